@@ -1,0 +1,68 @@
+"""Settings come from a flag, else the shell, else .env in the current folder.
+
+That folder may be a stranger's, so its .env is trusted with little.
+"""
+
+import io
+import os
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from full_agent.claude import KEYS
+from full_agent.events import AgentError
+from full_agent.workspace import Workspace, decode
+
+URL = "ANTHROPIC_BASE_URL"
+SETTINGS = [*KEYS, URL, "AGENT_MODEL", "AGENT_WORKSPACE"]
+
+
+def load_settings(workspace: str | None = None) -> Workspace:
+    """Add our settings from .env to the environment, where the SDK looks. Open the workspace."""
+    for name in SETTINGS:
+        if not os.getenv(name):
+            os.environ.pop(name, None)  # The SDK would take an empty URL at its word.
+    saved = read_dotenv()
+    added = {name: saved[name] for name in saved if name not in os.environ}
+    if has_key():
+        added = {name: added[name] for name in added if name not in KEYS}
+    chosen = workspace or os.getenv("AGENT_WORKSPACE")
+    folder = chosen or added.get("AGENT_WORKSPACE", "workspace")
+    if URL in added:
+        # With no key in .env, the SDK would find one of yours: a profile on disk, say.
+        if not added.keys() & KEYS or os.getenv("ANTHROPIC_CUSTOM_HEADERS"):
+            raise AgentError(
+                f"Only .env names {URL}, and no credential from outside .env is sent there. "
+                f"Set ANTHROPIC_API_KEY and {URL} in one place: both in .env, or both in the shell."
+            )
+        if not chosen and leaves_current_folder(folder):
+            raise AgentError(
+                f"Only .env names {URL}, and the workspace leads outside this folder. "
+                "If that server may read those files, name them with --workspace."
+            )
+    os.environ.update(added)
+    return open_workspace(folder)
+
+
+def read_dotenv() -> dict[str, str]:
+    file = Path(".env")
+    text = decode(file.read_bytes()) if file.is_file() else ""
+    # Without interpolation, ${NAME} can't copy a secret out of the shell.
+    saved = dotenv_values(stream=io.StringIO(text, newline=None), interpolate=False)
+    return {name: value for name in SETTINGS if (value := saved.get(name))}
+
+
+def has_key() -> bool:
+    return any(os.getenv(name) for name in KEYS)
+
+
+def leaves_current_folder(folder: str) -> bool:
+    return not Path(os.path.realpath(os.path.expanduser(folder))).is_relative_to(Path.cwd())
+
+
+def open_workspace(folder: str | Path) -> Workspace:
+    try:
+        return Workspace(folder)
+    except OSError as error:
+        problem = f"Can't use {folder} as the workspace: {error.strerror}."
+        raise AgentError(f"{problem} Name another folder with --workspace.") from error

@@ -1,0 +1,68 @@
+"""A tool is a description for Claude and a function for us."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from full_agent.events import Json, ToolCall
+from full_agent.workspace import Workspace
+
+PATH = {"type": "string", "description": "Relative to the workspace."}
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`function` gets the call's input as keywords. It refuses a call by raising ValueError."""
+
+    name: str
+    description: str
+    input_schema: Json
+    function: Callable[..., object]
+
+    def schema(self) -> Json:
+        """All that Claude ever learns of this tool."""
+        return {
+            "name": self.name,
+            "description": self.description,
+            "input_schema": self.input_schema,
+        }
+
+
+def run_tool(tools: list[Tool], call: ToolCall) -> tuple[str, bool]:
+    """The result, and whether it is an error. Claude reads an error and tries something else."""
+    functions = {tool.name: tool.function for tool in tools}
+    if call.name not in functions:
+        return f"There is no tool {call.name}. Use one of: {', '.join(functions)}.", True
+    try:
+        return str(functions[call.name](**call.input)), False
+    except OSError as error:
+        return f"{error.strerror or error}.", True  # The whole error would name a local path.
+    except ValueError as error:
+        return str(error) or "Refused.", True
+    except Exception as error:
+        return f"{type(error).__name__}: {error}. Check the tool's input_schema.", True
+
+
+def file_tools(workspace: Workspace) -> list[Tool]:
+    read_file = Tool(
+        name="read_file",
+        description="Read a text file.",
+        input_schema={"type": "object", "properties": {"path": PATH}, "required": ["path"]},
+        function=workspace.read_file,
+    )
+    write_file = Tool(
+        name="write_file",
+        description="Create a text file, or replace all of it. Makes missing folders.",
+        input_schema={
+            "type": "object",
+            "properties": {"path": PATH, "content": {"type": "string"}},
+            "required": ["path", "content"],
+        },
+        function=workspace.write_file,
+    )
+    list_files = Tool(
+        name="list_files",
+        description="List one folder, by default the workspace. Folders end in /.",
+        input_schema={"type": "object", "properties": {"path": PATH}},
+        function=workspace.list_files,
+    )
+    return [read_file, write_file, list_files]

@@ -1,0 +1,91 @@
+"""The wall, and reading and writing behind it."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+MAX_BYTES = 250_000
+MAX_NAMES = 500
+
+
+class Workspace:
+    """One folder, created if it is missing. Every path from Claude passes through `resolve`."""
+
+    def __init__(self, root: str | Path, max_bytes: int = MAX_BYTES) -> None:
+        self.root = Path(os.path.realpath(os.path.expanduser(root)))
+        self.max_bytes = max_bytes
+        self.root.mkdir(parents=True, exist_ok=True)
+
+    def resolve(self, path: str) -> Path:
+        file = Path(os.path.realpath(self.root / path))  # Follows every link and "..".
+        # A loop of links stops realpath half way. A second pass then gives another answer.
+        if not file.is_relative_to(self.root) or file != Path(os.path.realpath(file)):
+            raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
+        if any(map(is_private, Path(path).parts + file.relative_to(self.root).parts)):
+            raise ValueError(f"{path} is off limits: .git and .env files are private.")
+        return file
+
+    def name(self, path: str) -> str:
+        """The one name of a file that "./a", "b/../a" and a link to it all reach."""
+        return self.resolve(path).relative_to(self.root).as_posix()
+
+    def read_file(self, path: str) -> str:
+        text, _, newline = self.load(path)
+        return text.replace(newline, "\n")
+
+    def write_file(self, path: str, content: str) -> str:
+        file = self.resolve(path)
+        _, encoding, newline = self.load(path) if file.exists() else ("", "utf-8", "\n")
+        if file.exists() and not file.stat().st_mode & 0o200:
+            raise ValueError(f"{path} is read-only. Leave it as it is.")
+        replace(file, content.replace("\r\n", "\n").replace("\n", newline).encode(encoding))
+        return f"Wrote {path}."
+
+    def list_files(self, path: str = ".") -> str:
+        files = self.resolve(path).iterdir()
+        names = sorted(file.name + "/" if os.path.isdir(file) else file.name for file in files)
+        if len(names) > MAX_NAMES:
+            names[MAX_NAMES:] = [f"(and {len(names) - MAX_NAMES} more, not listed)"]
+        return "\n".join(names) or "(empty)"
+
+    def load(self, path: str) -> tuple[str, str, str]:
+        """A file's text, encoding and line end."""
+        file = self.resolve(path)
+        if file.stat().st_size > self.max_bytes:
+            raise ValueError(f"{path} is over the limit of {self.max_bytes} bytes. Choose another.")
+        if not file.is_file():
+            raise ValueError(f"{path} is not a regular file. For a folder, use list_files.")
+        data = file.read_bytes()
+        encoding = json.detect_encoding(data)
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            raise ValueError(f"{path} is not UTF-8 or UTF-16 text. Leave it as it is.") from None
+        if "\0" in text:
+            raise ValueError(f"{path} holds NUL, so it is not text. Leave it as it is.")
+        newline = re.search(r"\r\n|\r|\n", text)
+        return text, encoding, newline[0] if newline else "\n"
+
+
+def is_private(name: str) -> bool:
+    name = name.lower()
+    return name in (".git", ".env") or (name.startswith(".env.") and name != ".env.example")
+
+
+def replace(file: Path, data: bytes) -> None:
+    """Write a draft, then swap it in: a full disk or Ctrl-C never leaves half a file."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.write_bytes(data)
+        if file.exists():
+            shutil.copymode(file, draft)
+        draft.replace(file)
+
+
+def decode(data: bytes) -> str:
+    """Text to read and never to write back, such as settings: odd bytes do no harm there."""
+    return data.decode(json.detect_encoding(data), errors="replace")
