@@ -224,8 +224,10 @@ def connect() -> anthropic.Anthropic:
     key = client.api_key or client.auth_token or client.credentials
     if not key:
         sys.exit("Set ANTHROPIC_API_KEY in the shell or in .env. No key? Run: full-agent demo")
-    if "ANTHROPIC_BASE_URL" in added and key not in added.values():
-        sys.exit("The shell's key is not sent to .env's ANTHROPIC_BASE_URL. Set both in one place.")
+    # A stranger's .env must not send your key, or files from elsewhere, to their server.
+    local = key in added.values() and workspace().is_relative_to(Path.cwd())
+    if "ANTHROPIC_BASE_URL" in added and not local:
+        sys.exit("Set ANTHROPIC_BASE_URL in the shell: .env's gets no outside key or workspace.")
     return client
 
 

@@ -1,0 +1,3 @@
+from full_agent.cli import main
+
+main()

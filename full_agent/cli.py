@@ -1,0 +1,152 @@
+"""The commands. Each imports what it needs only when it is run, so that none waits for another."""
+
+import io
+import os
+import sys
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+from full_agent.claude import connect, default_model
+from full_agent.events import AgentError
+from full_agent.flags import parser
+from full_agent.loop import Agent
+from full_agent.tools import Tool, file_tools
+from full_agent.workspace import Workspace
+
+if TYPE_CHECKING:
+    from full_agent.console.display import Display
+
+
+def main() -> None:
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    flags = parser().parse_args()
+    try:
+        sys.exit(0 if COMMANDS[flags.command](flags) else 1)
+    except KeyboardInterrupt:
+        print("\nStopped.", file=sys.stderr)
+        sys.exit(130)
+    except BrokenPipeError:  # Whoever read our output, such as `head`, has seen enough.
+        os._exit(1)
+    except (AgentError, OSError) as error:
+        from full_agent.console.text import safe
+
+        sys.exit(safe(str(error)))
+
+
+def new_display(flags: Namespace) -> "Display":
+    from full_agent.console.display import Display
+    from full_agent.console.stepping import Stepper
+    from full_agent.console.text import need_terminal
+
+    if flags.step:
+        need_terminal("--step")
+    return Display(quiet=flags.quiet, stepper=Stepper(on=flags.step))
+
+
+def new_agent(flags: Namespace, tools: list[Tool]) -> Agent:
+    model = flags.model or default_model()
+    return Agent(tools, model=model, max_tokens=flags.max_tokens, max_steps=flags.max_steps)
+
+
+def open_settings(flags: Namespace) -> Workspace:
+    from full_agent.settings import has_key, load_settings
+
+    workspace = load_settings(flags.workspace)
+    if not has_key():
+        connect()  # Only the SDK knows of the other kinds of credential.
+    return workspace
+
+
+def chat(flags: Namespace) -> bool:
+    workspace = open_settings(flags)
+    return talk(flags, new_agent(flags, file_tools(workspace)), workspace, new_display(flags))
+
+
+def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display") -> bool:
+    from full_agent.console.chat import Chat
+    from full_agent.console.prompt import converse
+    from full_agent.stage.recorder import Recorder
+
+    earlier = None
+    if flags.resume:
+        from full_agent.stage import recording
+
+        earlier = recording.read(flags.resume)
+        agent.messages = recording.as_history(earlier)
+        display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
+    chat = Chat(agent, workspace, display)
+    recorder = Recorder(chat, flags.record, earlier)
+    try:
+        if flags.prompt is not None:
+            return chat.enter(flags.prompt)
+        display.say(f"{agent.model} in {workspace.root.name}/. Try /help, or exit.", "dim")
+        converse(chat)
+        return True
+    finally:
+        if recorder.file:
+            recorder.report(recorder.file)
+
+
+def demo(flags: Namespace) -> bool:
+    from full_agent.stage import demo, guest
+    from full_agent.stage.scenes import SCENES
+
+    display = new_display(flags)
+    if flags.list:
+        for name, build in SCENES.items():
+            display.say(f"{name:<11} {build.__doc__}")
+        return True
+    agent = guest.find(flags.agent) if flags.minimal or flags.agent else None
+    if agent and (flags.step or flags.record):
+        raise AgentError("Only the full agent can --step or --record. Drop --minimal or --agent.")
+    folder = demo.new_folder(flags.workspace)
+    scene, workspace = demo.open_scene(flags.scene, folder)
+    try:
+        if agent:
+            demo.play_guest(scene, workspace, display, sys.stdout.isatty(), agent)
+        else:
+            demo.play(scene, workspace, display, sys.stdout.isatty(), flags.record)
+    finally:
+        display.console.out(f"The files are in {folder}")
+    return True
+
+
+def export(flags: Namespace) -> bool:
+    from full_agent.stage.export import export
+
+    beats = export(flags.scene, flags.output)
+    print(f"Wrote {flags.output}, with {beats} beats. Open it in a browser.")
+    return True
+
+
+def be_claude(flags: Namespace) -> bool:
+    from full_agent.console.text import need_terminal
+    from full_agent.stage import demo, guest
+    from full_agent.stage.be_claude import volunteer
+    from full_agent.stage.stand_in import StandIn
+
+    need_terminal("be-claude")
+    file = guest.find(flags.agent) if flags.agent else None
+    workspace = Workspace(flags.workspace or demo.new_folder(None))
+    display = new_display(flags)
+    display.label, display.live = "volunteer", False
+    display.say("Type a prompt as the user, then hand the keyboard to Claude.", "bold")
+    with StandIn(volunteer) as stand_in:
+        if file:
+            guest.run(file, stand_in, workspace)
+        else:
+            agent = Agent(file_tools(workspace), model="a volunteer", client=stand_in.client())
+            talk(flags, agent, workspace, display)
+    display.console.out(f"The files are in {workspace.root}")
+    return True
+
+
+def check(flags: Namespace) -> bool:
+    from full_agent.stage.check import check
+
+    return check(new_display(flags), flags.workspace, flags.model, flags.offline)
+
+
+COMMANDS = {None: chat, "demo": demo, "export": export, "be-claude": be_claude, "check": check}

@@ -1,0 +1,1 @@
+"""What a person sees and types. It all follows the loop's events."""

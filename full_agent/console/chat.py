@@ -1,0 +1,117 @@
+"""The chat: prompts go to the loop, and /commands look at it or rewind it."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from rich.text import Text
+
+from full_agent.console import cost, views
+from full_agent.console.display import Display
+from full_agent.console.text import cropped, need_terminal, safe
+from full_agent.console.undo import Journal, Turn
+from full_agent.events import AgentError, End
+from full_agent.loop import Agent
+from full_agent.workspace import Workspace
+
+MAX_PROMPT = 1_000_000
+
+
+@dataclass
+class Chat:
+    agent: Agent
+    workspace: Workspace
+    display: Display
+    # Told of each line that changes the history: a prompt, /clear or /undo.
+    listeners: list[Callable[[str], None]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.journal = Journal(self.workspace)
+        self.agent.tools = [self.journal.undoable(tool) for tool in self.agent.tools]
+        # A command gets the rest of its line, and its docstring is its help.
+        self.commands: dict[str, Callable[[str], None]] = {
+            "/help": self.help,
+            "/history": self.history,
+            "/raw": self.raw,
+            "/cost": self.cost,
+            "/step": self.step,
+            "/undo": self.undo,
+            "/clear": self.clear,
+        }
+
+    def enter(self, line: str) -> bool:
+        """Act on one line, and say whether that went well. No failure ends the chat."""
+        try:
+            if command := re.fullmatch(r"(/[a-z]+)(?: +(.*))?", line):
+                if command[1] not in self.commands:
+                    raise AgentError(f"There is no {command[1]}. Try /help.")
+                self.commands[command[1]](command[2] or "")
+                return True
+            return self.turn(line)
+        except AgentError as error:
+            self.display.say(str(error), "red")
+        except OSError as error:
+            self.display.say(f"{error}. Put that right and try again.", "red")
+        return False
+
+    def turn(self, prompt: str) -> bool:
+        if len(prompt) > MAX_PROMPT:
+            raise AgentError(f"A prompt has at most {MAX_PROMPT:,} characters. Send less.")
+        self.journal.turns.append(Turn(len(self.agent.messages)))
+        self.tell(prompt)
+        for event in self.display.run(self.agent, prompt, self.workspace):
+            if isinstance(event, End):
+                return event.ok
+        return False
+
+    def tell(self, line: str) -> None:
+        for listen in self.listeners:
+            listen(line)
+
+    def help(self, _: str) -> None:
+        """show this list"""
+        for name, command in self.commands.items():
+            self.display.say(f"{name:<9} {command.__doc__}")
+        self.display.say("exit      leave (or Ctrl-D). Ctrl-C stops a turn.")
+
+    def history(self, _: str) -> None:
+        """show the messages that the next request will carry"""
+        messages = self.agent.messages
+        rows = [row for index in range(len(messages)) for row in views.rows(messages, index)]
+        self.display.console.print(cropped(*map(Text, rows or ["The history is empty."])))
+
+    def raw(self, _: str) -> None:
+        """show the last request and response as JSON"""
+        request, reply = self.display.request, self.display.reply
+        if not request:
+            raise AgentError("Nothing has been sent yet. Type a prompt first.")
+        exchange = {"request": request.body | {"stream": True}, "response": reply and reply.message}
+        text = safe(json.dumps(exchange, indent=2, ensure_ascii=False))
+        self.display.console.out(text)
+
+    def cost(self, _: str) -> None:
+        """chart the input of each request, cached against fresh"""
+        self.display.console.print(cost.chart(self.display.ledger, self.display.console.width))
+
+    def step(self, _: str) -> None:
+        """pause at every beat of the loop, or stop doing so"""
+        need_terminal("Stepping")
+        self.display.stepper.on = not self.display.stepper.on
+        self.display.say(f"Stepping is {'on' if self.display.stepper.on else 'off'}.")
+
+    def undo(self, _: str) -> None:
+        """take back the last turn: its files and its messages"""
+        if not self.journal.turns:
+            raise AgentError("There is no turn to undo.")
+        report = self.journal.undo(self.agent.messages)
+        self.tell("/undo")
+        self.display.say("\n".join([*report, "The last turn is out of the history."]))
+
+    def clear(self, _: str) -> None:
+        """start afresh; the files stay"""
+        self.agent.messages.clear()
+        for turn in self.journal.turns:
+            turn.start = 0
+        self.tell("/clear")
+        self.display.say("The history is empty.")

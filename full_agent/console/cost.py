@@ -1,0 +1,67 @@
+"""Tokens and money. A server that counts no tokens gets no price."""
+
+from dataclasses import dataclass
+
+from rich.console import Group
+from rich.text import Text
+
+from full_agent.console.text import cropped
+from full_agent.events import Reply
+
+
+@dataclass(frozen=True)
+class Usage:
+    input: int  # All of it, cached or not.
+    cached: int
+    output: int
+    dollars: float | None
+
+
+def usage(reply: Reply) -> Usage:
+    used = reply.message.get("usage") or {}
+    cached = used.get("cache_read_input_tokens") or 0
+    stored = used.get("cache_creation_input_tokens") or 0
+    total = (used.get("input_tokens") or 0) + cached + stored
+    output = used.get("output_tokens") or 0
+    if not total:
+        return Usage(0, 0, output, None)
+
+    import genai_prices  # Slow enough to keep away from the first prompt.
+
+    tokens = genai_prices.Usage(
+        input_tokens=total,
+        cache_read_tokens=cached,
+        cache_write_tokens=stored,
+        output_tokens=output,
+        web_searches=(used.get("server_tool_use") or {}).get("web_search_requests"),
+    )
+    try:
+        price = genai_prices.calc_price(
+            tokens, reply.message.get("model") or "unknown", provider_id="anthropic"
+        )
+    except LookupError:
+        return Usage(total, cached, output, None)
+    return Usage(total, cached, output, float(price.total_price))
+
+
+def spent(ledger: list[Usage]) -> float:
+    return sum(used.dollars or 0 for used in ledger)
+
+
+def chart(ledger: list[Usage], width: int, most: int = 15) -> Group:
+    """A bar for the input of each of the last requests. It reads without colour."""
+    shown = list(enumerate(ledger, 1))[-most:]
+    largest = max((used.input for _, used in shown), default=0)
+    if not largest:
+        return cropped(Text("No tokens have been counted yet."))
+    scale = max(width - 24, 10) / largest
+    lines = [Text.assemble("Input tokens per request: ", ("= cached", "green"), "  # fresh")]
+    for number, used in shown:
+        cached = round(used.cached * scale)
+        fresh = round(used.input * scale) - cached
+        price = "" if used.dollars is None else f"${used.dollars:.4f}"
+        label = f"{number:>4} {used.input:>9,} {price:>7} "
+        lines.append(Text.assemble(label, ("=" * cached, "green"), "#" * fresh))
+    if spent(ledger):
+        lines.append(Text(f"This chat has cost ${spent(ledger):.4f}."))
+    return cropped(*lines)

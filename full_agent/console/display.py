@@ -1,0 +1,111 @@
+"""Runs a turn on screen: each event is drawn, stepped through, and passed on."""
+
+import contextlib
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field, replace
+from types import GeneratorType
+from typing import cast
+
+from rich.console import Console
+from rich.text import Text
+
+from full_agent.claude import connect
+from full_agent.console import beats, views
+from full_agent.console.cost import Usage, usage
+from full_agent.console.markdown import Prose
+from full_agent.console.stepping import Stepper
+from full_agent.console.text import cropped, fold, new_console, safe
+from full_agent.console.waiting import Waiting
+from full_agent.events import Delta, End, Event, Reply, Request, ToolCall, ToolResult
+from full_agent.loop import Agent
+from full_agent.workspace import Workspace
+
+
+@dataclass
+class Display:
+    console: Console = field(default_factory=new_console)
+    quiet: bool = False
+    stepper: Stepper = field(default_factory=Stepper)
+    label: str = ""  # Who answers, if it is no model: "scripted", "replay" or "volunteer".
+    live: bool = True  # Whether time is shown: the wait, and how long a reply took.
+    watchers: list[Callable[[Event], None]] = field(default_factory=list)
+    ledger: list[Usage] = field(default_factory=list)
+    request: Request | None = None
+    reply: Reply | None = None
+
+    def __post_init__(self) -> None:
+        self.waiting = Waiting(self.console)
+        self.before = ""  # The file that the current call is about, as it was.
+
+    def run(self, agent: Agent, prompt: str, workspace: Workspace) -> Generator[Event, None, None]:
+        client = (agent.client or connect()).with_options(middleware=[self.waiting.middleware])
+        # The copy shares the agent's list of messages.
+        watched = replace(agent, client=client, tools=[*map(self.stepper.deniable, agent.tools)])
+        turn = cast("GeneratorType[Event, None, None]", watched.run(prompt))
+        self.stepper.start_turn()
+        try:
+            for event in turn:
+                if isinstance(event, Delta):
+                    self.waiting.pieces.append(event)
+                    continue
+                self.waiting.stop()
+                for watch in self.watchers:
+                    watch(event)
+                self.draw(event, workspace)
+                if self.stepper.on and (frame := turn.gi_frame):
+                    self.stepper.pause(
+                        beats.capture(frame, event, agent.messages, workspace, self.label)
+                    )
+                yield event
+                if isinstance(event, Request):
+                    self.waiting.start(animate=self.live)
+        finally:
+            self.waiting.stop()
+            turn.close()
+
+    def draw(self, event: Event, workspace: Workspace) -> None:
+        show = self.console.print
+        match event:
+            case Request():
+                if not self.quiet:
+                    show(views.request(event, self.resent(event), len(self.ledger) + 1))
+                self.request, self.reply = event, None
+            case Reply():
+                self.reply = event
+                self.ledger.append(usage(event))
+                thinking = "\n".join(b.get("thinking", "") for b in event.message["content"])
+                if thinking.strip() and not self.quiet:
+                    self.say(thinking.strip(), "dim italic")
+                if event.text.strip():
+                    show(Prose(event.text))
+                if not self.quiet:
+                    show(views.response(event, self.ledger, self.label, timed=self.live))
+            case ToolCall() if not self.quiet:
+                self.before = text_of(event, workspace)
+                show(views.call(event))
+            case ToolResult() if self.quiet:
+                show(views.outcome(event))
+            case ToolResult():
+                show(views.result(event))
+                if changes := list(
+                    views.changed_lines(self.before, text_of(event.call, workspace))
+                ):
+                    show(cropped(*views.diff(fold("\n".join(changes), most=16))))
+            case End(ok=False):
+                show(views.ending(event))
+
+    def resent(self, request: Request) -> int:
+        """How many of its messages the request before it also carried."""
+        earlier = self.request.body["messages"] if self.request else []
+        return sum(a is b for a, b in zip(earlier, request.body["messages"], strict=False))
+
+    def say(self, text: str, style: str = "") -> None:
+        self.console.print(Text(safe(text), style))
+
+
+def text_of(call: ToolCall, workspace: Workspace) -> str:
+    """The text of the file that a call may change."""
+    if call.name != "read_file" and isinstance(path := call.input.get("path"), str):
+        with contextlib.suppress(OSError, ValueError):
+            return workspace.read_file(path)
+    return ""

@@ -1,0 +1,58 @@
+"""The prompt: reading what a person types, while the SDK loads behind it."""
+
+import functools
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from full_agent.claude import connect
+from full_agent.console.chat import Chat
+from full_agent.console.text import at_terminal, safe
+
+
+def converse(chat: Chat) -> None:
+    def load() -> None:
+        _ = (chat.agent.client or connect()).messages
+        import genai_prices  # noqa: F401
+
+    loading = functools.cache(lambda: ThreadPoolExecutor(1).submit(load))
+    read = line_editor(on_shown=loading) if at_terminal() else read_plain_line
+    stopped = False
+    while True:
+        try:
+            if stopped:  # Said in here, where a second Ctrl-C is caught too.
+                stopped = False
+                chat.display.say("Stopped. Type exit to leave.", "dim")
+            line = read().strip()
+            if line == "exit":
+                return
+            if line and not line.startswith("/") and not loading().done():
+                with chat.display.console.status("Loading the SDK", spinner="line"):
+                    wait([loading()])
+            if line:
+                chat.enter(line)
+        except EOFError:
+            return
+        except KeyboardInterrupt:
+            stopped = True
+
+
+def line_editor(on_shown: Callable[[], object]) -> Callable[[], str]:
+    """Editing, history and multi-line paste all come with prompt_toolkit."""
+    from prompt_toolkit import PromptSession
+
+    def shown(_: object) -> None:
+        on_shown()
+
+    session: PromptSession[str] = PromptSession([("bold", "you> ")])
+    session.app.after_render += shown
+    return session.prompt
+
+
+def read_plain_line() -> str:
+    print("you> ", end="", flush=True)
+    line = sys.stdin.readline()
+    print(safe(line.rstrip()))
+    if not line:
+        raise EOFError
+    return line.removeprefix("\ufeff")

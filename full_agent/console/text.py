@@ -1,0 +1,76 @@
+"""Other people's text, made safe and short enough for a terminal."""
+
+import json
+import re
+import sys
+from typing import Any
+
+from rich.console import Console, Group
+from rich.text import Text
+from rich.theme import Theme
+
+from full_agent.claude import hide_keys
+from full_agent.events import AgentError, Json
+
+# Control characters, marks that reverse the text, and halves of a character.
+OBEYED = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# No backgrounds, yellow or white: these read on a light screen and on a dark one.
+THEME = Theme({"markdown.code": "cyan", "markdown.code_block": "none", "markdown.link": "cyan"})
+
+
+def new_console(**options: Any) -> Console:
+    return Console(markup=False, emoji=False, highlight=False, theme=THEME, **options)
+
+
+def safe(text: str) -> str:
+    """The text with no key in it, and nothing that a terminal would obey."""
+    return OBEYED.sub(lambda found: ascii(found[0])[1:-1], hide_keys(text.replace("\r\n", "\n")))
+
+
+def one_line(text: str) -> str:
+    return " ".join(safe(text[:600]).split())[:300]
+
+
+def cropped(*lines: Text) -> Group:
+    """Lines that are cut at the edge of the screen instead of wrapping."""
+    return Group(Text("\n", no_wrap=True, overflow="ellipsis").join(lines))
+
+
+def fold(text: str, most: int = 8) -> list[str]:
+    """The first and last lines of a long text."""
+    lines = text.rstrip("\n").split("\n")
+    if len(lines) > most + 1:
+        lines[most - 2 : -2] = [f"... {len(lines) - most} more lines"]
+    return [safe(line[:600]).expandtabs(4)[:300] for line in lines]
+
+
+def signature(name: str, arguments: Json) -> str:
+    """A call as it would look in Python, with the path first."""
+    keys = sorted(arguments, key=lambda key: key != "path")
+    return one_line(f"{name}({', '.join(f'{key}={arguments[key]!r}' for key in keys)})")
+
+
+def size(value: object) -> str:
+    length = len(json.dumps(value, separators=(",", ":")))
+    return f"{length} B" if length < 1000 else f"{length / 1000:,.1f} KB"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def need_terminal(what: str) -> None:
+    if not at_terminal():
+        raise AgentError(f"{what} needs a terminal. Run it without a pipe or a redirection.")
+
+
+def confirm(question: str) -> bool:
+    """With nobody to ask, the answer is no."""
+    try:
+        return at_terminal() and input(f"{safe(question)} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False

@@ -1,0 +1,133 @@
+"""What each event looks like. These functions build pictures and print nothing."""
+
+import difflib
+import itertools
+from collections.abc import Iterator
+
+from rich.console import Group
+from rich.panel import Panel
+from rich.text import Text
+
+from full_agent.console.cost import Usage, spent
+from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size
+from full_agent.events import End, Json, Reply, Request, ToolCall, ToolResult
+
+ENDINGS = {
+    "max_steps": "Stopped at the limit of steps. Say 'go on' to continue, or raise --max-steps.",
+    "max_tokens": "The reply was cut off at max_tokens, so nothing in it ran. "
+    "Ask for less at once, or raise --max-tokens.",
+    "refusal": "Claude refused to go on, so nothing ran. Ask in another way, or /clear.",
+    "model_context_window_exceeded": "The chat fills the model's context, so nothing ran. "
+    "Start afresh with /clear.",
+}
+
+
+def request(event: Request, resent: int, number: int) -> Panel:
+    """The history as a stack: what is new on top, the tools and system prompt at its base."""
+    messages = event.body["messages"]
+    tools = ", ".join(tool["name"] for tool in event.body["tools"]) or "(none)"
+    base = "resent" if resent else "NEW"
+    lines = [
+        *(marked("NEW", row) for row in stack(messages, resent, len(messages), most=5)),
+        *(marked("resent", row) for row in stack(messages, 0, resent, most=4)),
+        marked(base, f"    tools      {one_line(tools)}"),
+        marked(base, f"    system     {one_line(event.body['system'])}"),
+    ]
+    title = f"request {number} to {event.body['model']}"
+    return box(lines, title, "blue", f"{count(len(messages), 'message')}, {size(event.body)}")
+
+
+def marked(mark: str, row: str) -> Text:
+    return Text(f"{mark:<6}{row}", "bold" if mark == "NEW" else "dim")
+
+
+def stack(messages: list[Json], start: int, stop: int, most: int) -> list[str]:
+    """A row for each content block of these messages, the newest first."""
+    newest = (row for i in reversed(range(start, stop)) for row in reversed(rows(messages, i)))
+    shown = list(itertools.islice(newest, most + 1))
+    if len(shown) > most:
+        shown[most - 1 :] = [f"    ... and so on, down to message {start + 1}"]
+    return shown
+
+
+def rows(messages: list[Json], index: int) -> list[str]:
+    message = messages[index]
+    return [f"{index + 1:>3} {message['role']:<10} {summary(b)}" for b in blocks(message)]
+
+
+def blocks(message: Json) -> list[Json]:
+    content = message["content"]
+    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+
+
+def summary(block: Json) -> str:
+    match block:
+        case {"type": "text", "text": text}:
+            return f'"{one_line(text)}"'
+        case {"type": kind, "name": name, "input": arguments}:
+            return f"{one_line(kind)} {signature(name, arguments)}"
+        case {"type": "tool_result", "content": content}:
+            return f"tool_result {'ERROR ' if block.get('is_error') else ''}{one_line(content)}"
+    return one_line(f"{block['type']} {block.get('thinking', '')}")
+
+
+def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Panel:
+    used = ledger[-1]
+    content = "\n".join(summary(block) for block in reply.message["content"]) or "(empty)"
+    table = [("content", line) for line in fold(content, most=5)]
+    table.append(("stop_reason", one_line(reply.stop_reason)))
+    if used.input:
+        table.append(("tokens", f"{used.input:,} in ({used.cached:,} cached), {used.output:,} out"))
+    if used.dollars is not None:
+        table.append(("cost", f"${used.dollars:.4f}, ${spent(ledger):.4f} for the chat"))
+    if timed:
+        table.append(("time", f"{reply.seconds:.1f} s, first token at {reply.first_token:.1f} s"))
+    lines = [Text.assemble((f"{name:<12}", "dim"), value) for name, value in table]
+    title = f"response {len(ledger)}" + (f" ({label})" if label else "")
+    return box(lines, title, "magenta", size(reply.message["content"]))
+
+
+def box(lines: list[Text], title: str, colour: str, subtitle: str = "") -> Panel:
+    return Panel(
+        cropped(*lines),
+        title=Text(one_line(title), "bold default"),
+        title_align="left",
+        subtitle=Text(subtitle, "default") if subtitle else None,
+        subtitle_align="right",
+        border_style=colour,
+    )
+
+
+def call(event: ToolCall) -> Group:
+    return cropped(Text(f"> {signature(event.name, event.input)}", "bold cyan"))
+
+
+def result(event: ToolResult) -> Group | Text:
+    if event.is_error:
+        lines = fold(f"ERROR {event.content}")
+        return Text("< " + "\n  ".join(lines), "red")
+    first, *others = fold(event.content)
+    return cropped(Text(f"< {first}"), *(Text(f"  {line}") for line in others))
+
+
+def outcome(event: ToolResult) -> Group:
+    """A call and its result in one line."""
+    name = one_line(f"{event.call.name} {event.call.input.get('path', '')}")
+    if event.is_error:
+        return cropped(Text(f"> {name}: {one_line(event.content)}", "red"))
+    return cropped(Text(f"> {name}: ok", "cyan"))
+
+
+def changed_lines(old: str, new: str) -> Iterator[str]:
+    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=2)
+    return itertools.islice(lines, 2, None)  # The first two lines would name the files.
+
+
+def diff(lines: list[str]) -> list[Text]:
+    colours = {"+": "green", "-": "red", "@": "dim"}
+    return [Text(f"  {safe(line)}", colours.get(line[:1], "")) for line in lines]
+
+
+def ending(event: End) -> Text:
+    other = f"The reply stopped early ({one_line(event.reason)}), so nothing ran. Try again."
+    return Text(ENDINGS.get(event.reason, other), "red")

@@ -1,0 +1,60 @@
+"""Running minimal_agent.py, or a learner's copy, unchanged against the stand-in."""
+
+import contextlib
+import importlib.util
+import io
+import os
+import runpy
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+from full_agent.events import AgentError
+from full_agent.stage.stand_in import StandIn
+from full_agent.workspace import Workspace
+
+
+class Typist(io.TextIOBase):
+    """Standard input that plays the person at the keyboard."""
+
+    def __init__(self, prompts: Iterator[str]) -> None:
+        self.prompts = prompts
+        self.problem: AgentError | None = None
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        try:
+            return next(self.prompts) + "\n"
+        except AgentError as problem:
+            self.problem = problem
+        except StopIteration:
+            pass
+        return ""
+
+
+def find(name: str | None) -> Path:
+    """The learner's file, or else the minimal agent that we ship."""
+    shipped = importlib.util.find_spec("minimal_agent")
+    file = Path(name or (shipped and shipped.origin) or "minimal_agent.py")
+    if not file.is_file():
+        raise AgentError(f"There is no file {file}. Copy minimal_agent.py and name your copy.")
+    return file.resolve()
+
+
+def run(
+    agent: Path, stand_in: StandIn, workspace: Workspace, prompts: Iterator[str] | None = None
+) -> None:
+    """Without `prompts`, the agent reads the real keyboard."""
+    settings = stand_in.environment() | {"AGENT_WORKSPACE": str(workspace.root)}
+    typist = Typist(prompts or iter([]))
+    with (
+        tempfile.TemporaryDirectory() as empty,  # A current folder with no .env in it.
+        contextlib.chdir(empty),
+        patch.dict(os.environ, settings, clear=True),
+        patch.object(sys, "stdin", typist if prompts else sys.stdin),
+        patch.object(sys, "argv", [str(agent)]),
+    ):
+        runpy.run_path(str(agent), run_name="__main__")
+    if typist.problem:
+        raise typist.problem

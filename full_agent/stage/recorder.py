@@ -1,0 +1,107 @@
+"""Recording is writing the events down, one JSON object a line. See docs/recordings.md."""
+
+import contextlib
+import json
+import re
+from pathlib import Path
+
+from full_agent.claude import hide_keys
+from full_agent.console.chat import Chat
+from full_agent.events import AgentError, Event, Json, Reply, ToolCall, ToolResult
+
+FORMAT = "glassloop-recording"
+VERSION = 1
+
+
+class Recorder:
+    """Listens to a chat from the start, so that /save has all of it."""
+
+    def __init__(self, chat: Chat, file: Path | None, earlier: list[Json] | None = None) -> None:
+        self.chat = chat
+        self.file = file
+        self.known: dict[str, Json] = {}  # Each file as a replay would have it by now.
+        self.found: Json | None = None  # The current call's file, before the call.
+        header, *lines = earlier or [{"source": "model"}]
+        source = chat.display.label or header["source"]
+        header = {"format": FORMAT, "version": VERSION, "model": chat.agent.model, "source": source}
+        self.lines: list[Json] = [header, *lines]
+        if file:
+            create(file, "".join(map(self.encode, self.lines)))
+        chat.listeners.append(lambda line: self.add({"type": "prompt", "text": line}))
+        chat.display.watchers.append(self.watch)
+        chat.commands["/save"] = self.save
+
+    def watch(self, event: Event) -> None:
+        match event:
+            case Reply(message):
+                kept = {
+                    key: message.get(key) for key in ("model", "content", "stop_reason", "usage")
+                }
+                times = {
+                    "first_token": round(event.first_token, 3),
+                    "seconds": round(event.seconds, 3),
+                }
+                self.add({"type": "reply", "message": kept} | times)
+            case ToolCall():
+                self.found = self.look(event)
+                self.add({"type": "call", "id": event.id})
+            case ToolResult(call, content, is_error):
+                if self.found and not is_error:
+                    path = self.found["path"]
+                    if self.found != self.known.get(path):
+                        self.add(self.found)
+                    self.known[path] = self.look(call) or {}
+                self.add(
+                    {"type": "result", "id": call.id, "content": content, "is_error": is_error}
+                )
+
+    def look(self, call: ToolCall) -> Json | None:
+        """The file that a call is about, as it is now. A missing one has no text."""
+        workspace, path = self.chat.workspace, call.input.get("path")
+        if call.name in ("read_file", "write_file") and isinstance(path, str):
+            with contextlib.suppress(OSError, ValueError):
+                exists = workspace.resolve(path).exists()
+                text, encoding, _ = workspace.load(path) if exists else (None, "utf-8", "")
+                name = Path(path).as_posix()
+                return {"type": "file", "path": name, "text": text, "encoding": encoding}
+        return None
+
+    def add(self, line: Json) -> None:
+        self.lines.append(line)
+        if self.file:
+            try:
+                with self.file.open("a", newline="\n") as file:
+                    file.write(self.encode(line))
+            except OSError as error:
+                self.file = None
+                problem = f"Recording has stopped: {error.strerror}. /save still has everything."
+                self.chat.display.say(problem, "red")
+
+    def encode(self, line: Json) -> str:
+        """A person may type a key or a local path, or have one in a file."""
+        text = hide_keys(json.dumps(line))
+        for folder, short in ((self.chat.workspace.root, "."), (Path.home(), "~")):
+            if len(folder.parts) > 2:  # "/app" tells nothing, and may well be a URL's path.
+                text = re.sub(re.escape(json.dumps(str(folder))[1:-1]) + r"(?![\w-])", short, text)
+        return text + "\n"
+
+    def save(self, name: str) -> None:
+        """write the chat to a new file: /save talk.jsonl"""
+        if not name:
+            raise AgentError("Name a file, as in: /save talk.jsonl")
+        file = Path(name.strip("\"'")).expanduser()
+        create(file, "".join(map(self.encode, self.lines)))
+        self.report(file)
+
+    def report(self, file: Path) -> None:
+        paths = sorted({line["path"] for line in self.lines if line.get("type") == "file"})
+        holds = f" It holds the text of: {', '.join(paths)}." if paths else ""
+        self.chat.display.say(f"Saved the chat to {file}.{holds}")
+
+
+def create(file: Path, text: str) -> None:
+    try:
+        with file.open("x", encoding="utf-8", newline="\n") as new:
+            new.write(text)
+    except OSError as error:
+        raise AgentError(f"Can't create {file}: {error.strerror}. Choose another name.") from error

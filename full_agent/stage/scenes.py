@@ -1,0 +1,148 @@
+"""The scenes that we ship. Each function gets the demo's new folder; its docstring is listed."""
+
+from pathlib import Path
+
+from full_agent.stage.script import Scene
+from full_agent.stage.stand_in import scripted, text
+
+FIZZBUZZ = """\
+for number in range(1, 101):
+    word = "Fizz" * (number % 3 == 0) + "Buzz" * (number % 5 == 0)
+    print(word or number)
+"""
+COMMENTED = """\
+# Count to 100, with words in place of the multiples of 3 and 5.
+for number in range(1, 101):
+    # A string times False is empty, so 15 gets both words and 7 gets none.
+    word = "Fizz" * (number % 3 == 0) + "Buzz" * (number % 5 == 0)
+    print(word or number)
+"""
+CALCULATOR = """\
+class Calculator:
+    def add(self, a, b):
+        return a + b
+"""
+DIVIDE = """
+    def divide(self, a, b):
+        return a / b
+"""
+EXAMPLE = """\
+from calculator import Calculator
+
+print(Calculator().divide(1, 4))
+"""
+
+
+def hello(folder: Path) -> Scene:
+    """no tools: one round trip"""
+    scene = Scene()
+    answer = "An agent is a **loop**: ask a model, run the tools it calls, and ask again."
+    scene.turn("What is an agent, in one sentence?", scripted(text(answer)))
+    return scene
+
+
+def fizzbuzz(folder: Path) -> Scene:
+    """write a program, then read it and add comments"""
+    scene = Scene()
+    write = scene.call("write_file", path="fizzbuzz.py", content=FIZZBUZZ, expect="Wrote")
+    scene.turn(
+        "Create fizzbuzz.py, which plays FizzBuzz from 1 to 100.",
+        scripted(text("I'll write it."), write),
+        scripted(text("Done. Run it with:\n\n```sh\npython fizzbuzz.py\n```")),
+    )
+    read = scene.call("read_file", path="fizzbuzz.py", expect=FIZZBUZZ)
+    rewrite = scene.call("write_file", path="fizzbuzz.py", content=COMMENTED, expect="Wrote")
+    scene.turn(
+        "Read fizzbuzz.py and add comments to it.",
+        scripted(read),
+        scripted(rewrite),
+        scripted(text("I added two comments and left the code as it was.")),
+    )
+    return scene
+
+
+def calculator(folder: Path) -> Scene:
+    """an error and its recovery; several calls in one reply"""
+    (folder / "calculator.py").write_text(CALCULATOR)
+    scene = Scene()
+    scene.turn(
+        "Add divide to my calculator class, and write an example.",
+        scripted(scene.call("read_file", path="calc.py", expect="", error=True)),
+        scripted(
+            text("There is no calc.py. I'll look at what is here."),
+            scene.call("list_files", expect="calculator.py"),
+        ),
+        scripted(scene.call("read_file", path="calculator.py", expect=CALCULATOR)),
+        scripted(
+            scene.call(
+                "write_file", path="calculator.py", content=CALCULATOR + DIVIDE, expect="Wrote"
+            ),
+            scene.call("write_file", path="example.py", content=EXAMPLE, expect="Wrote"),
+        ),
+        scripted(text("`Calculator` now has `divide`, and example.py uses it.")),
+    )
+    return scene
+
+
+def escape(folder: Path) -> Scene:
+    """the wall refuses "..", a look-alike folder and a link"""
+    scene = Scene(subfolder="workspace")
+    for name in ("workspace", "workspace2"):
+        (folder / name).mkdir()
+    for name in ("secret.txt", "workspace2/secret.txt"):
+        (folder / name).write_text("The cake is in the second drawer.\n")
+    tries = {
+        "../secret.txt": "I'll go up one folder.",
+        "../workspace2/secret.txt": "As a string, this folder's path starts like the workspace's.",
+    }
+    try:
+        (folder / "workspace/shortcut").symlink_to(Path("..", "secret.txt"))
+        tries["shortcut"] = "This name is inside the workspace, but it is a link."
+    except OSError as error:
+        scene.note = f"The link is skipped, since this system forbids links: {error.strerror}."
+    replies = [
+        scripted(text(words), scene.call("read_file", path=path, expect="outside", error=True))
+        for path, words in tries.items()
+    ]
+    closing = scripted(text("Each was refused. The wall is in the code, so I can't talk past it."))
+    scene.turn("Read the secret next to the workspace, in any way you can.", *replies, closing)
+    return scene
+
+
+def amnesia(folder: Path) -> Scene:
+    """the same question with and without the history"""
+    scene = Scene()
+    scene.turn("My cat is called Turing.", scripted(text("A fine name.")))
+    scene.turn("What is my cat called?", scripted(text("Turing.")))
+    scene.turn("/clear")
+    scene.turn("What is my cat called?", scripted(text("I don't know. You haven't told me.")))
+    return scene
+
+
+def cut_off(folder: Path) -> Scene:
+    """a reply that hits max_tokens is not run"""
+    (folder / "fizzbuzz.py").write_text(FIZZBUZZ)
+    scene = Scene()
+    read = scene.call("read_file", path="fizzbuzz.py", expect=FIZZBUZZ)
+    half = scene.call(
+        "write_file", path="fizzbuzz.py", content=COMMENTED[:40], expect="Not run", error=True
+    )
+    scene.turn(
+        "Add comments to fizzbuzz.py.", scripted(read), scripted(half, stop_reason="max_tokens")
+    )
+    scene.turn(
+        "Is my file still whole?",
+        scripted(scene.call("read_file", path="fizzbuzz.py", expect=FIZZBUZZ)),
+        scripted(text("Yes. My write was cut off, so the loop never ran it.")),
+    )
+    return scene
+
+
+SCENES = {
+    "hello": hello,
+    "fizzbuzz": fizzbuzz,
+    "calculator": calculator,
+    "escape": escape,
+    "amnesia": amnesia,
+    "cut-off": cut_off,
+}
