@@ -20,6 +20,7 @@ from full_agent.events import End, Event, Json, Reply, Request, ToolCall, ToolRe
 from full_agent.workspace import Workspace
 
 ROWS = 6  # Of the history, and of the files.
+MARK = "bold reverse blue on bright_white"  # Reversed, so that it stands out with NO_COLOR too.
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,8 @@ def narrate(event: Event) -> tuple[str, str]:
 
 def listing(workspace: Workspace) -> list[str]:
     """A glance, which takes no longer in a huge folder."""
-    walk = os.walk(workspace.root) if workspace.root.is_dir() else ()
     names = []
-    for folder, folders, files in itertools.islice(walk, ROWS):
+    for folder, folders, files in itertools.islice(os.walk(workspace.root), ROWS):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(files)[: ROWS + 1]:
             names.append(one_line(os.path.relpath(os.path.join(folder, name), workspace.root)))
@@ -84,7 +84,7 @@ def screen(beat: Beat, height: int, keys: str) -> Group:
     lines = []
     for number, line in list(enumerate(source, first))[top : top + room]:
         if number == beat.line:
-            lines.append(Text(f"> {number:>2} {line.plain} ", "bold reverse"))
+            lines.append(Text(f"> {number:>2} {line.plain} ", MARK))
         else:
             lines.append(Text.assemble((f"  {number:>2} ", "dim"), line))
     history = [Text(row, "" if i else "bold") for i, row in enumerate(padded(beat.history))]

@@ -8,6 +8,7 @@ from rich.console import Group
 from rich.panel import Panel
 from rich.text import Text
 
+from full_agent import loop
 from full_agent.console.cost import Usage, spent
 from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size
 from full_agent.events import End, Json, Reply, Request, ToolCall, ToolResult
@@ -66,6 +67,8 @@ def summary(block: Json) -> str:
             return f'"{one_line(text)}"'
         case {"type": kind, "name": name, "input": arguments}:
             return f"{one_line(kind)} {signature(name, arguments)}"
+        case {"type": "tool_result", "content": loop.NOT_RUN}:
+            return "tool_result (a placeholder: not run)"
         case {"type": "tool_result", "content": content}:
             return f"tool_result {'ERROR ' if block.get('is_error') else ''}{one_line(content)}"
     return one_line(f"{block['type']} {block.get('thinking', '')}")
