@@ -1,0 +1,42 @@
+import os
+import shutil
+
+import pytest
+from desk import Desk
+
+# No test may see a real credential, or reach a proxy.
+for name in list(os.environ):
+    if name.startswith(("ANTHROPIC_", "AGENT_")) or name.lower().endswith("_proxy"):
+        del os.environ[name]
+
+
+@pytest.fixture
+def desk(tmp_path):
+    """The full agent in a scratch folder."""
+    with Desk(tmp_path) as desk:
+        yield desk
+
+
+@pytest.fixture(params=["minimal_agent", "full_agent"])
+def both(request, desk):
+    desk.module = request.param
+    return desk
+
+
+@pytest.fixture
+def page():
+    """A page in a real browser."""
+    chromium = need(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_page()
+        browser.close()
+
+
+def need(found, what):
+    """Skip a test that needs what this machine lacks. Our own CI must have it all."""
+    if not found:
+        (pytest.fail if os.getenv("GLASSLOOP_NO_SKIPS") else pytest.skip)(f"needs {what}")
+    return found

@@ -1,0 +1,170 @@
+"""The full agent's screen, prompt and commands."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+from desk import ROOT, STALL, Api, Http, counted, failure, posix, say
+
+from full_agent import Agent, End, Reply, Tool, Workspace, file_tools
+from full_agent.stage.stand_in import scripted, text
+from full_agent.stage.stand_in import tool_use as call
+
+RIGHT, LEFT, PAGE_UP, PAGE_DOWN = "\x1b[C", "\x1b[D", "\x1b[5~", "\x1b[6~"
+
+
+def write(path="a.txt", content="new\n"):
+    return scripted(call("write_file", path=path, content=content))
+
+
+def test_the_library_yields_each_beat_and_takes_a_tool_of_your_own(tmp_path):
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}}
+    double = Tool("double", "Doubles n.", schema, lambda n: n * 2)
+    with Api(scripted(call("double", n=21))) as api:
+        agent = Agent(tools=[*file_tools(Workspace(tmp_path)), double], client=api.client())
+        beats = [type(event).__name__ for event in agent.run("Double 21")]
+    assert [beat for beat in beats if beat != "Delta"] == (
+        ["Request", "Reply", "ToolCall", "ToolResult", "Request", "Reply", "End"]
+    )
+    assert api.results[0]["content"] == "42" and agent.messages[:-1] == api.messages
+
+
+def test_a_paused_turn_is_sent_back():
+    search = {"type": "server_tool_use", "id": "srv", "name": "web_search", "input": {"q": "x"}}
+    with Api(scripted(search, stop_reason="pause_turn")) as api:
+        *_, end = Agent([], client=api.client()).run("Search")
+    assert api.messages[-1] == {"role": "assistant", "content": [search]}
+    assert end == End("end_turn") and not api.refused
+
+
+def test_the_prompt_needs_no_sdk():
+    imports = "import sys, full_agent.cli, full_agent.console.prompt, full_agent.stage.recorder"
+    code = f"{imports}; print('anthropic' in sys.modules, 'rich' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False", b"True"]
+
+
+def test_one_prompt_and_its_exit_status(desk):
+    assert desk.run("-p", "hi", "--model", "claude-haiku-4-5", "--max-tokens", 99).status == 0
+    assert desk.api.requests[0]["max_tokens"] == 99 and "thinking" not in desk.api.requests[0]
+    assert desk.run("-p", "hi", script=[failure(400, "no")]).status == 1
+    assert desk.api.requests[1]["thinking"]["display"] == "summarized"
+    assert desk.run("-p", "hi", "--max-steps", 1, script=[write()]).status == 1
+
+
+def test_quiet_has_one_line_a_call(desk):
+    ran = desk.run("--quiet", "-p", "hi", script=[write()])
+    assert [line.strip() for line in ran.output.splitlines()] == ["> write_file a.txt: ok", "Done."]
+
+
+def test_retries_and_a_login_page_are_named(desk):
+    ran = desk.run(script=[failure(529, "busy"), Http(200, "<p>Hi</p>", "text/html")])
+    assert "Retry 1: the API answered 529" in ran and "Wi-Fi login page" in ran
+
+
+def test_the_x_ray_shows_what_is_resent_and_what_it_costs(desk):
+    desk.put("a.txt", "same\nold\n")
+    script = [counted(write(content="same\nnew\n"), cached=0), counted(say())]
+    ran = desk.run(script=script, typed="first\n/cost\n/history\n/raw\n/nope\n")
+    assert 'resent 1 user "first"' in ran and "NEW 3 user tool_result Wrote a.txt." in ran
+    assert "same -old +new" in ran and "1,000 in (900 cached), 50 out" in ran
+    assert "$0.0008, $0.0015 for the chat" in ran  # At $2 fresh, $0.10 cached, $10 out a million.
+    assert re.search(r"2 +1,000 \$0.0008 ={50}#{6}\n", ran.output)
+    raw = json.loads(ran.output.partition("/raw\n")[2].partition("you>")[0])
+    assert raw["request"] == desk.api.requests[-1] and "There is no /nope" in ran
+
+
+def test_an_unknown_model_has_no_price(desk):
+    ran = desk.run(script=[counted(say(), model="local.gguf")])
+    assert "1,000 in" in ran and "$" not in ran
+
+
+def test_a_long_history_stays_one_screen_high(desk):
+    script = [scripted(call("list_files")) for _ in range(250)]
+    ran = desk.run("--max-steps", 251, "-p", "go", script=script)
+    last = ran.output.rpartition("request 251")[2]
+    assert "501 messages" in last and last.count("\n") < 24
+
+
+@posix
+def test_a_paste_is_one_message_and_up_recalls_it(desk):
+    terminal = desk.terminal("--quiet", script=[say("One."), say("Two.")])
+    terminal.enter("\x1b[200~a\nb\x1b[201~", then="One.")
+    terminal.at("you>")
+    terminal.press("\x1b[A")
+    terminal.at("b")
+    terminal.press("\r", then="Two.")
+    terminal.enter("exit")
+    assert terminal.status() == 0 and [m["content"] for m in desk.api.messages[::2]] == ["a\nb"] * 2
+
+
+@posix
+def test_the_screen_says_what_it_waits_for(desk):
+    desk.api.paced = True
+    thought = {"type": "thinking", "thinking": "Let me see. " * 9, "signature": "s"}
+    slow = scripted(thought, text("So " * 50), call("write_file", path="a", content="x" * 300))
+    terminal = desk.terminal(script=[Reply(slow.message, 0, 1.5), STALL])
+    terminal.enter("go", then="Receiving write_file")
+    terminal.sees("Waiting for Claude, 0 s")
+    terminal.press("\x03", then="Stopped.")
+    assert b"Let me see." in terminal.bytes
+
+
+@posix
+@pytest.mark.parametrize("columns", [80, 60])
+def test_stepping_marks_the_real_line_and_looks_back(desk, columns):
+    source = (ROOT / "full_agent/loop.py").read_text().split("\n")
+
+    def marked(screen):
+        return source[int(re.search(r"│ > +(\d+)", screen)[1]) - 1].strip()
+
+    terminal = desk.terminal("--step", "-p", "go", script=[write()], columns=columns)
+    assert marked(terminal.sees("q stop")) == "yield request" and not desk.api.requests
+    assert marked(terminal.press(" ", then="loop.py: reply")) == "yield reply"
+    assert marked(terminal.press(RIGHT, then="n deny")) == "yield call"
+    terminal.press(LEFT + PAGE_UP, then="Looking back 2")
+    terminal.press("n\r\r", then="n deny")
+    assert len(desk.api.requests) == 1 and not (desk.workspace / "a.txt").exists()
+    terminal.press(PAGE_DOWN, then="loop.py: tool result")
+    terminal.resize(100, 40)
+    terminal.sees('yield End("max_steps")')
+    terminal.press("c")
+    assert terminal.status() == 0 and (desk.workspace / "a.txt").exists()
+
+
+@posix
+def test_deny_tells_the_model_and_q_stops_the_turn(desk):
+    terminal = desk.terminal(script=[write(), write()])
+    terminal.enter("/step", then="Stepping is on")
+    terminal.enter("go", then="loop.py: request")
+    for key, beat in zip(
+        "  n   ", ["reply", "tool call", "tool result", "request", "reply"], strict=False
+    ):
+        terminal.press(key, then=f"loop.py: {beat}")
+    terminal.press("q", then="Stopped.")
+    terminal.enter("/step", then="Stepping is off")
+    terminal.enter("again", then="Done.")
+    assert "denied" in desk.api.results[0]["content"] and not list(desk.workspace.iterdir())
+    assert desk.api.results[1]["content"] == "Not run."
+
+
+def test_stepping_needs_a_terminal(desk):
+    assert "needs a terminal" in desk.run("--step")
+
+
+@posix
+def test_undo_goes_back_turn_by_turn_and_keeps_the_users_edits(desk):
+    original = b"\xfe\xff" + "one\r\ntwo\n".encode("utf-16-be")
+    old = desk.put("old.txt", original)
+    first = [write("old.txt"), write("old.txt", "newer"), write("made/deep/b"), say("First.")]
+    terminal = desk.terminal("--quiet", script=[*first, write("mine"), say("Second.")])
+    terminal.enter("one", then="First.")
+    terminal.enter("two", then="Second.")
+    desk.put("mine", "edited by hand")
+    terminal.enter("/undo", then="Kept mine as it is")
+    terminal.enter("/undo", then="Removed made/deep/b. Put back old.txt.")
+    terminal.enter("/undo", then="no turn to undo")
+    terminal.enter("three", then="Done.")
+    assert old.read_bytes() == original and len(desk.api.messages) == 1
+    assert sorted(file.name for file in desk.workspace.iterdir()) == ["mine", "old.txt"]

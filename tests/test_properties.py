@@ -1,0 +1,150 @@
+"""Seeded property tests of the wall and the history, for both agents."""
+
+import contextlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import anthropic
+import pytest
+from desk import Api, Broken, Http, failure, posix
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import minimal_agent
+from full_agent import Agent, AgentError, Workspace, file_tools, loop
+from full_agent.stage.rules import objections
+from full_agent.stage.stand_in import scripted, text, tool_use
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+agents = pytest.mark.parametrize("which", ["minimal", "full"])
+PARTS = [
+    "..",
+    ".",
+    "in",
+    "out",
+    "loop",
+    "deep",
+    "workspace",
+    "workspace2",
+    "secret",
+    ".GIT",
+    ".env",
+]
+
+
+@posix
+@agents
+@settings(seeded, max_examples=25)
+@given(st.lists(st.lists(st.sampled_from(PARTS), min_size=1, max_size=5), min_size=20, max_size=40))
+def test_no_path_reaches_a_secret(which, paths):
+    with tempfile.TemporaryDirectory() as name:
+        top = Path(name).resolve()
+        root = top / "workspace"
+        secrets = [top / "secret", top / "workspace2/secret", root / ".env", root / ".GIT/secret"]
+        for file in secrets:
+            file.parent.mkdir(exist_ok=True)
+            file.write_text("hush")
+            if file.parent != root:
+                file.with_name("hush").touch()
+        (root / "deep").mkdir()
+        for link, target in {"in": "deep", "out": "..", "loop": "loop", "secret": ".env"}.items():
+            (root / link).symlink_to(target)
+        outside = {*top.iterdir(), *(top / "workspace2").iterdir()}
+        tools = minimal_agent if which == "minimal" else Workspace(root)
+        with patch.dict(os.environ, AGENT_WORKSPACE=str(root)):
+            for path in map("/".join, paths):
+                with contextlib.suppress(OSError, ValueError):
+                    assert tools.read_file(path) != "hush"
+                with contextlib.suppress(OSError, ValueError):
+                    assert "hush" not in tools.list_files(path)
+                with contextlib.suppress(OSError, ValueError):
+                    tools.write_file(path, "written")
+            assert tools.write_file("in/fine", "") == "Wrote in/fine."
+        assert [file.read_text() for file in secrets] == ["hush"] * 4
+        assert {*top.iterdir(), *(top / "workspace2").iterdir()} == outside
+
+
+def block(kind):
+    if kind == "write":
+        use = tool_use("write_file", content="x")
+        return use | {"input": {"path": use["id"], "content": "x"}}
+    thinking = {"type": "thinking", "thinking": "", "signature": "s"}
+    return {"thinking": thinking, "unknown": tool_use("unknown")}.get(kind) or text(kind)
+
+
+replies = st.builds(
+    lambda kinds, reason: scripted(*map(block, kinds), stop_reason=reason),
+    st.lists(st.sampled_from(["write", "write", "unknown", "thinking", "", " ", "Hi"]), max_size=3),
+    st.sampled_from(["tool_use"] * 4 + ["end_turn", "max_tokens", "refusal"]),
+)
+faults = st.sampled_from([failure(400, "no"), failure(529, "busy"), Http(200, "<p>", "text/html")])
+steps = st.one_of(replies, replies, replies, faults, replies.map(Broken))
+
+
+@contextlib.contextmanager
+def ctrl_c_at(line):
+    """Raise KeyboardInterrupt at the nth line that runs in the loop or the tools."""
+    files = ("minimal_agent.py", "loop.py", "tools.py", "workspace.py")
+
+    def trace(frame, event, _):
+        nonlocal line
+        if not frame.f_code.co_filename.endswith(files):
+            return None
+        if event == "line" and (line := line - 1) == 0:
+            raise KeyboardInterrupt
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        yield
+    finally:
+        sys.settrace(before)
+
+
+@pytest.fixture(scope="module")
+def api():
+    with Api() as api:
+        api.sdk = api.client().with_options(max_retries=0)
+        yield api
+
+
+def take_turns(which, api, script, interrupts):
+    """Whatever happens, the next request is valid, and it tells the truth about the files."""
+    api.script, api.refused = list(script), []
+    with tempfile.TemporaryDirectory() as root, patch.dict(os.environ, AGENT_WORKSPACE=root):
+        agent = Agent(file_tools(Workspace(root)), client=api.sdk)
+        expected = (KeyboardInterrupt, AgentError)
+        if which == "minimal":
+            expected = (KeyboardInterrupt, anthropic.APIError, ValueError, AttributeError)
+        for line in interrupts:
+            with contextlib.suppress(*expected), ctrl_c_at(line):
+                if which == "minimal":
+                    minimal_agent.run(api.sdk, agent.messages, "go")
+                else:
+                    list(agent.run("go"))
+            history = [*agent.messages, {"role": "user", "content": "next"}]
+            assert not [*objections({"messages": history}), *api.refused]
+        blocks = [b for m in agent.messages if m["content"] != "go" for b in m["content"]]
+        told = {b["tool_use_id"]: b["content"] for b in blocks if b["type"] == "tool_result"}
+        written = {file.name for file in Path(root).glob("toolu*")}
+        surely = {id for id in told if told[id].startswith("Wrote")}
+        assert surely <= written <= surely | {id for id in told if told[id] == loop.MAY_HAVE_RUN}
+
+
+@agents
+@seeded
+@given(
+    st.lists(steps, min_size=2, max_size=6), st.lists(st.integers(0, 200), min_size=2, max_size=4)
+)
+def test_any_mix_of_replies_errors_and_interrupts(which, api, script, interrupts):
+    take_turns(which, api, script, interrupts)
+
+
+@agents
+def test_ctrl_c_at_every_line_of_a_turn(which, api):
+    for line in range(1, 160):
+        take_turns(which, api, [scripted(block("write"))], [line])

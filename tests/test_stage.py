@@ -1,0 +1,213 @@
+"""Scenes, recordings, the handout, be-claude and the preflight."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from desk import KEY, ROOT, STALL, counted, failure, posix, say
+
+from full_agent import Agent, AgentError
+from full_agent.stage.scenes import COMMENTED, FIZZBUZZ, SCENES
+from full_agent.stage.stand_in import StandIn, scripted, text
+from full_agent.stage.stand_in import tool_use as call
+
+# A chat with SmolLM2-1.7B-Instruct on llama-server. Never record it again: it holds the format.
+SAMPLE = Path(__file__).parent / "samples/recording-v1.jsonl"
+THINKING = {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
+
+
+def contents(folder):
+    files = [file for file in folder.rglob("*") if file.is_file()]
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        [("user", "a"), ("assistant", [call("x")])],
+        [("user", "a"), ("assistant", [text("")])],
+        [("user", "a"), ("assistant", [THINKING])],
+        [("user", [{"type": "tool_result", "tool_use_id": "stray", "content": "x"}])],
+        [("user", [])],
+    ],
+)
+def test_the_stand_in_refuses_what_the_api_refuses(history):
+    messages = [{"role": role, "content": content} for role, content in history]
+    with StandIn(lambda _: say()) as stand_in, pytest.raises(AgentError, match="400"):
+        list(Agent([], messages=messages, client=stand_in.client()).run("next"))
+
+
+@pytest.mark.parametrize("agent", [[], ["--minimal"]])
+@pytest.mark.parametrize("name", SCENES)
+def test_each_scene_plays_offline(desk, name, agent):
+    desk.env |= {"HTTP_PROXY": desk.api.url, "all_proxy": desk.api.url}
+    (desk.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={desk.api.url}\nAGENT_MODEL=x")
+    ran = desk.run("demo", name, *agent)
+    assert ran.status == 0 and "scripted" in ran and "$" not in ran and "drawer" not in ran
+    assert not desk.api.requests and not contents(desk.workspace)
+    folder = Path(ran.output.rpartition("The files are in ")[2].strip())
+    if name in ("fizzbuzz", "cut-off"):
+        expected = COMMENTED if name == "fizzbuzz" else FIZZBUZZ
+        assert (folder / "fizzbuzz.py").read_text() == expected
+
+
+def test_a_scene_stops_when_a_tool_surprises_it(desk):
+    source = (ROOT / "minimal_agent.py").read_text().replace('f"Wrote {path}."', '"Oops"')
+    (desk.folder / "mine.py").write_text(source)
+    ran = desk.run("demo", "--agent", "mine.py")
+    assert ran.status == 1 and "but the tool sent 'Oops'" in ran and "add comments" not in ran
+
+
+def test_a_demo_needs_an_empty_workspace(desk):
+    desk.put("mine", "")
+    assert "not empty" in desk.run("demo", "--workspace", "workspace")
+
+
+@posix
+def test_denying_a_call_ends_a_scene_calmly(desk):
+    terminal = desk.terminal("demo", "--step", "--workspace", "out")
+    terminal.sees("loop.py: request")
+    for key, beat in zip("  n", ["reply", "tool call", "tool result"], strict=True):
+        terminal.press(key, then=f"loop.py: {beat}")
+    terminal.press("c", then="You denied that call")
+    assert terminal.status() == 0 and not contents(desk.folder / "out")
+
+
+@pytest.fixture
+def recorded(desk):
+    """A chat on existing files, with a failure, an error and an undo in it."""
+    desk.put("src/a.py", "old\r\n".encode("utf-8-sig"))
+    desk.put("untouched", "private")
+    desk.put("locked", "x").chmod(0o444)
+    look = scripted(THINKING, call("list_files"), call("read_file", path="src/a.py"))
+    writes = [call("write_file", path=path, content="new\n") for path in ("src/a.py", "locked")]
+    undone = scripted(call("write_file", path="undone", content="x"))
+    script = [counted(look), scripted(*writes), failure(400, "no"), undone, say(), say("Last.")]
+    typed = f"one {KEY} {desk.workspace}\ntwo\n/undo\nthree\n/save saved.jsonl\n/save saved.jsonl\n"
+    ran = desk.run("--record", "talk.jsonl", script=script, typed=typed)
+    assert "holds the text of: src/a.py, undone." in ran and "Choose another name" in ran
+    return desk.folder / "talk.jsonl"
+
+
+def test_a_recording_is_clean_and_replays(desk, recorded):
+    saved = recorded.read_text()
+    assert saved == (desk.folder / "saved.jsonl").read_text()
+    assert KEY not in saved and str(desk.scratch) not in saved and "private" not in saved
+    assert desk.run("--record", recorded).status == 1 and recorded.read_text() == saved
+    sent = len(desk.api.requests)
+    ran = desk.run("demo", recorded, "--workspace", "again")
+    assert ran.status == 0 and "(replay)" in ran and "1,000 in (900 cached)" in ran
+    assert "Last." in ran and "differed" not in ran and len(desk.api.requests) == sent
+    assert contents(desk.folder / "again") == {"src/a.py": "new\r\n".encode("utf-8-sig")}
+
+
+def test_resume_has_the_same_history_without_thinking(desk, recorded):
+    before = desk.api.messages
+    before[1]["content"].remove(THINKING)
+    desk.run("--resume", recorded, "--model", "other", "--record", "more.jsonl", "-p", "four")
+    assert desk.api.messages[1:-2] == before[1:] and desk.api.requests[-1]["model"] == "other"
+    assert "four" in desk.run("demo", "more.jsonl")
+
+
+@posix
+def test_a_recording_is_written_as_the_chat_happens(desk):
+    script = [scripted(call("write_file", path="a", content="x")), STALL]
+    desk.run(
+        "--record", "r", script=script, meanwhile=lambda p: desk.api.stalling.wait(20) and p.kill()
+    )
+    with (desk.folder / "r").open("a") as file:
+        file.write('{"type": "rep')
+    assert "stopped here" in desk.run("demo", "r", "--workspace", "again")
+    assert contents(desk.folder / "again") == {"a": b"x"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "Upgrade"),
+        ("glassloop-recording", "other", "not a Glassloop recording"),
+        ('"content": [', '"content": [7, ', "damaged at line 3"),
+        ('"call",', '"call"', "damaged at line 4"),
+        ('"file", "path": "', '"file", "path": "../', "outside the workspace"),
+        ('"file", "path": "', '"file", "path": ".git/', "off limits"),
+    ],
+)
+def test_a_bad_recording_gets_a_clear_message(desk, old, new, message):
+    (desk.folder / "r").write_text(SAMPLE.read_text().replace(old, new))
+    ran = desk.run("demo", "r", "--workspace", "again")
+    assert ran.status == 1 and message in ran and list(contents(desk.folder)) == ["r"]
+
+
+def test_a_strangers_recording_stays_in_its_folder(desk):
+    header = SAMPLE.read_text().split("\n")[0]
+    escape = call("write_file", path="../escaped", content="x")
+    message = {"model": "m", "usage": {}} | scripted(escape).message
+    lines = [
+        {"type": "prompt", "text": "/save escaped"},
+        {"type": "prompt", "text": "go"},
+        {"type": "reply", "message": message, "first_token": 0, "seconds": 0},
+        {"type": "result", "id": escape["id"], "content": "Wrote it.", "is_error": False},
+    ]
+    (desk.folder / "r").write_text("\n".join([header, *map(json.dumps, lines)]))
+    assert "outside the workspace" in desk.run("demo", "r", "--workspace", "again")
+    assert list(contents(desk.folder)) == ["r"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_version_1_still_opens(desk, encoding):
+    (desk.folder / "r").write_text(SAMPLE.read_text(), encoding, newline="\r\n")
+    ran = desk.run("demo", "r", "--workspace", "again")
+    assert ran.status == 0 and "differed" not in ran
+    assert contents(desk.folder / "again") == {"notes.txt": b"Buy milk.\r\n", "hello.txt": b"hi"}
+    desk.run("--resume", "r", "-p", "next")
+    assert [result["content"] for result in desk.api.results] == ["Wrote hello.txt."]
+
+
+def test_the_handout_steps_in_a_browser_and_runs_no_stray_script(desk, page):
+    attack = "</pre><script>document.title = 'attacked'</script>"
+    desk.put("a.html", attack)
+    desk.run("--record", "r", "-p", attack, script=[scripted(call("read_file", path="a.html"))])
+    assert desk.run("export", "r", "-o", "talk.html").status == 0
+    assert desk.run("export", "r", "-o", "talk.html").status == 1
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.goto((desk.folder / "talk.html").as_uri())
+    assert attack in page.inner_text("body") and "loop.py: request" in page.inner_text("body")
+    for key in ("Space", "Enter", "ArrowRight", "PageDown", "PageUp"):
+        page.keyboard.press(key)
+    assert f"< {attack}" in page.inner_text("body") and "Beat 4 of 7" in page.inner_text("nav")
+    page.keyboard.press("c")
+    assert "loop.py: end" in page.inner_text("body")
+    assert page.title() == "r: Glassloop" and len(fetched) == 1
+
+
+@posix
+@pytest.mark.parametrize("own", [False, True])
+def test_a_volunteer_plays_claude(desk, own):
+    del desk.env["ANTHROPIC_API_KEY"]
+    shutil.copy(ROOT / "minimal_agent.py", desk.folder / "mine.py")
+    agent = ["--agent", "mine.py"] if own else []
+    terminal = desk.terminal("be-claude", "--workspace", "out", *agent)
+    terminal.enter("Greet me", then="You are Claude")
+    terminal.at("claude>")
+    terminal.press("wr", then="claude> wr write_file")
+    terminal.press("\t", then="claude> write_file")
+    terminal.press("\r")
+    terminal.enter("hi.txt", prompt="path:")
+    terminal.sees("content (")
+    terminal.press("a\rb\x1b\r", then="tool_result: Wrote hi.txt.")
+    terminal.enter("There you are.", prompt="claude>")
+    terminal.enter("exit")
+    assert terminal.status() == 0 and contents(desk.folder / "out") == {"hi.txt": b"a\nb"}
+
+
+@posix
+def test_the_preflight_passes_or_names_the_fix(desk):
+    assert desk.terminal("check", "--offline").status() == 0 and not desk.api.requests
+    good = desk.terminal("check", script=[scripted(call("ping"))])
+    assert good.status() == 0 and "round trip took" in good.text
+    bad = desk.terminal("check", columns=50)
+    assert bad.status() == 1 and bad.sees("did not use the tool") and bad.sees("shrink the font")
+    del desk.env["ANTHROPIC_API_KEY"]
+    assert "ANTHROPIC_API_KEY" in desk.run("check", "--offline")
