@@ -1,0 +1,220 @@
+"""Fills the docs' snippets, outputs and pictures from the code and from real runs.
+
+python docs/generate.py            rewrite what is stale
+python docs/generate.py --check    fail if anything is stale
+"""
+
+import ast
+import contextlib
+import difflib
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from cogapp import Cog
+from exercises.solutions import solve
+
+from full_agent import Reply, Workspace
+from full_agent.console import beats
+from full_agent.console.display import Display
+from full_agent.console.text import new_console
+from full_agent.events import Json
+from full_agent.stage import demo, export, guest, stand_in
+
+ROOT = Path(__file__).parent.parent
+MINIMAL = "minimal_agent.py"
+
+
+def fenced(language: str, text: str) -> None:
+    fence = "````" if "```" in text else "```"
+    print(f"{fence}{language}", *map(str.rstrip, text.rstrip().split("\n")), fence, sep="\n")
+
+
+def find(name: str, file: str) -> ast.stmt:
+    for node in ast.walk(ast.parse((ROOT / file).read_text("utf-8"))):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name:
+            return node
+        if isinstance(node, ast.Assign | ast.AnnAssign) and re.match(
+            rf"{name}\b", ast.unparse(node)
+        ):
+            return node
+    raise LookupError(f"{file} has no {name}")
+
+
+def source(*names: str, file: str = MINIMAL) -> None:
+    lines = (ROOT / file).read_text("utf-8").split("\n")
+    nodes = [find(name, file) for name in names]
+    parts = [[line[n.col_offset :] for line in lines[n.lineno - 1 : n.end_lineno]] for n in nodes]
+    print(f"From [{file}](/{file}#L{nodes[0].lineno}), line {nodes[0].lineno}:\n")
+    fenced("python", "\n\n\n".join("\n".join(part) for part in parts))
+
+
+def include(file: str) -> None:
+    fenced("python", (ROOT / file).read_text("utf-8"))
+
+
+def output(*arguments: str) -> str:
+    ran = subprocess.check_output(
+        [sys.executable, "-m", "full_agent", *arguments],
+        env=os.environ | {"COLUMNS": "88", "PYTHONUTF8": "1"},
+        encoding="utf-8",
+    )
+    return re.sub(r"(?m)^The files are in .*\n", "", ran)
+
+
+def transcript(command: str) -> None:
+    """A command to try, and what it prints."""
+    fenced("sh", command)
+    print()
+    fenced("text", output(*command.split()[1:]))
+
+
+def usage(*command: str) -> None:
+    fenced("text", output(*command, "--help"))
+
+
+def chat_commands() -> None:
+    ran = subprocess.check_output(
+        [sys.executable, "-m", "full_agent", "-p", "/help", "--workspace", tempfile.gettempdir()],
+        env=os.environ | {"ANTHROPIC_API_KEY": "unused", "ANTHROPIC_BASE_URL": "http://127.0.0.1"},
+        encoding="utf-8",
+    )
+    fenced("text", ran)
+
+
+def wire() -> None:
+    """The second exchange of the scene fizzbuzz, as the stand-in received and sent it."""
+    exchanges: list[Json] = []
+
+    class Listener(stand_in.Handler):
+        def reply(self, request: Json, reply: Reply) -> None:
+            exchanges.append({"request": request})
+            super().reply(request, reply)
+
+        def send(
+            self, status: int, content_type: str, parts: list[str], seconds: float = 0
+        ) -> None:
+            exchanges[-1]["response"] = json.loads(parts[0])
+            super().send(status, content_type, parts)
+
+    call = stand_in.tool_use("list_files") | {"id": "toolu_01"}
+    replies = [stand_in.scripted(call), stand_in.scripted(stand_in.text("It is empty."))]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        stand_in.StandIn(lambda _: replies.pop(0)) as server,
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
+        server.RequestHandlerClass = Listener
+        guest.run(ROOT / MINIMAL, server, Workspace(folder), iter(["What is in the workspace?"]))
+    for name, body in exchanges[1].items():
+        print(f"\nThe {name}:\n")
+        fenced("json", compact(body))
+
+
+def compact(value: object, indent: str = "") -> str:
+    """JSON with each part that fits on one line left on one line."""
+    inner = indent + "  "
+    if len(flat := json.dumps(value)) + len(indent) < 84 or not isinstance(value, dict | list):
+        return flat
+    if isinstance(value, list):
+        return "[\n" + ",\n".join(inner + compact(item, inner) for item in value) + f"\n{indent}]"
+    fields = [f'{inner}"{key}": {compact(item, inner)}' for key, item in value.items()]
+    return "{\n" + ",\n".join(fields) + f"\n{indent}}}"
+
+
+def solution(number: int) -> None:
+    before = (ROOT / MINIMAL).read_text("utf-8")
+    diff = difflib.unified_diff(
+        before.split("\n"), solve(number, before).split("\n"), lineterm="", n=2
+    )
+    print("<details><summary>A solution</summary>\n")
+    fenced("diff", "\n".join(list(diff)[2:]))
+    print("\n</details>")
+
+
+def limits(*rows: tuple[str, str, str]) -> None:
+    print("| Limit | Value |\n| --- | --- |")
+    for what, module, name in rows:
+        print(
+            f"| {what} | {getattr(__import__(f'full_agent.{module}', fromlist=[name]), name):,} |"
+        )
+
+
+def places(*rows: tuple[str, str, str, str]) -> None:
+    print("| Part | `minimal_agent.py` | `full_agent` |\n| --- | --- | --- |")
+    for part, minimal, file, name in rows:
+        left = f"[`{minimal}`](/{MINIMAL}#L{find(minimal, MINIMAL).lineno})"
+        line = find(name, f"full_agent/{file}").lineno
+        print(f"| {part} | {left} | [`{name}` in {file}](/full_agent/{file}#L{line}) |")
+
+
+FRAME = """<g class="frame"><style>.{unique_id}-matrix {{ font-size: {char_height}px }}
+{styles}</style><defs>{lines}</defs><g transform="translate(12, 12)">{backgrounds}
+<g class="{unique_id}-matrix">{matrix}</g></g></g>"""
+
+
+def svg(frames: list[str], rows: int, seconds: int = 3) -> str:
+    """One frame is a still picture. Several take turns."""
+    width, height = 80 * 12.2 + 24, round(rows * 24.4 + 24)
+    style = "text { font-family: 'DejaVu Sans Mono', Menlo, Consolas, monospace }"
+    if len(frames) > 1:
+        turn = f"{seconds * len(frames)}s step-end infinite"
+        style += f" .frame {{ opacity: 0; animation: turn {turn} }}"
+        style += (
+            f" @keyframes turn {{ 0% {{ opacity: 1 }} {100 / len(frames):.3f}% {{ opacity: 0 }} }}"
+        )
+    timed = [
+        frame.replace('class="frame"', f'class="frame" style="animation-delay: {i * seconds}s"')
+        for i, frame in enumerate(frames)
+    ]
+    return (
+        f'<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">'
+        f'<style>{style}</style><rect width="100%" height="100%" rx="8" fill="#fff"/>\n'
+        + "\n".join(timed)
+        + "</svg>\n"
+    )
+
+
+def pictures() -> dict[str, str]:
+    console = new_console(file=io.StringIO(), width=80, record=True, legacy_windows=False)
+
+    def develop(name: str) -> str:
+        return console.export_svg(theme=export.PAPER, code_format=FRAME, unique_id=name)
+
+    frames = []
+    for number, beat in enumerate(export.film("fizzbuzz").beats[:7]):
+        console.print(beats.screen(beat, 24, "Space on  Left back  c to the end  q stop"))
+        frames.append(develop(f"beat{number}"))
+    with tempfile.TemporaryDirectory() as folder:
+        scene, workspace = demo.open_scene("fizzbuzz", Path(folder))
+        del scene.turns[1:]
+        demo.play(scene, workspace, Display(console, live=False), paced=False)
+    rows = console.export_text(clear=False).count("\n")
+    return {"stepping.svg": svg(frames, 24), "console.svg": svg([develop("console")], rows)}
+
+
+def main() -> int:
+    os.chdir(ROOT)
+    check = "--check" in sys.argv
+    pages = ["README.md", *map(str, sorted(Path("docs").rglob("*.md")))]
+    options = ["-P", "-U", "-n", "utf-8", "-p", "from generate import *", "--verbosity=1"]
+    status: int = Cog().main(["cog", "--check" if check else "-r", *options, *pages])
+    for name, picture in pictures().items():
+        file = Path("docs/pictures", name)
+        if not check:
+            file.write_text(picture, "utf-8", newline="\n")
+        elif file.read_text("utf-8") != picture:
+            print(f"{file} is stale")
+            status = 1
+    if status and check:
+        print("Run: python docs/generate.py")
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

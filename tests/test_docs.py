@@ -1,0 +1,73 @@
+"""The docs' commands run, and the exercises can be done."""
+
+import re
+import runpy
+import shlex
+import shutil
+
+import pytest
+from desk import ROOT, posix, say
+
+from full_agent.stage.stand_in import scripted, tool_use
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+solve = runpy.run_path(ROOT / "docs/exercises/solutions.py")["solve"]
+
+
+def commands(page):
+    text = page.read_text("utf-8")
+    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", re.sub(r"(?ms)^````.*?^````", "", text))
+    tables = re.findall(r"(?m)^\|.*?\| `(full-agent (?:demo|be-claude)(?:(?!FILE)[^`])*)`", text)
+    return list(dict.fromkeys([*"".join(blocks).splitlines(), *tables]))
+
+
+@posix
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
+def test_each_offline_command_runs(desk, page):
+    del desk.env["ANTHROPIC_API_KEY"]
+    for name in ("minimal_agent.py", "docs", "tests"):
+        (desk.folder / name).symlink_to(ROOT / name)
+    for command in commands(page):
+        program, *arguments = shlex.split(command)
+        desk.module = "full_agent"
+        if program == "cp":
+            shutil.copy(*(desk.folder / name for name in arguments))
+        elif program == "python":
+            desk.module = "docs.exercises.check"
+            assert arguments[0] == "docs/exercises/check.py"
+            assert "Not yet." in desk.run(*arguments[1:]), command
+        elif "--step" in arguments:
+            terminal = desk.terminal(*arguments)
+            terminal.sees("loop.py: request")
+            terminal.press("q", then="Stopped.")
+        elif "be-claude" in arguments:
+            terminal = desk.terminal(*arguments)
+            terminal.enter("exit", then="The files are in")
+        else:
+            assert program == "full-agent" and desk.run(*arguments).status == 0, command
+    assert not desk.api.requests
+
+
+@pytest.mark.parametrize("number", range(1, 6))
+def test_each_solution_passes_its_check(desk, number):
+    desk.module = "docs.exercises.check"
+    source, mine = (ROOT / "minimal_agent.py").read_text(), desk.folder / "mine.py"
+    for text, status in ((source, 1), (solve(number, source), 0)):
+        mine.write_text(text)
+        assert desk.run(number, mine, "../workspace-old/secret.txt").status == status
+
+
+def test_the_library_example_runs(desk):
+    desk.module = "docs.own_tool"
+    desk.put("notes.txt", "one two three")
+    ran = desk.run(script=[scripted(tool_use("count_words", path="notes.txt")), say("Three.")])
+    assert desk.api.results[0]["content"] == "3" and "Three." in ran
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(
+        r"\]\((?!https?:)([^)#\s]+)", re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
+    )
+    targets = [ROOT / link[1:] if link[0] == "/" else page.parent / link for link in links]
+    assert [target for target in targets if not target.exists()] == []
