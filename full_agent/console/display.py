@@ -45,12 +45,12 @@ class Display:
         self.stepper.start_turn()
         try:
             for event in turn:
+                for watch in self.watchers:
+                    watch(event)
                 if isinstance(event, Delta):
                     self.waiting.pieces.append(event)
                     continue
                 self.waiting.stop()
-                for watch in self.watchers:
-                    watch(event)
                 self.draw(event, workspace)
                 if self.stepper.on and (frame := turn.gi_frame):
                     self.stepper.pause(

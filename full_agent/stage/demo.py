@@ -10,7 +10,7 @@ from full_agent import workspace as files
 from full_agent.console.chat import Chat
 from full_agent.console.display import Display
 from full_agent.console.text import one_line, safe
-from full_agent.events import AgentError, Event, Request, ToolCall
+from full_agent.events import AgentError, Delta, Event, Request, ToolCall
 from full_agent.loop import NOT_RUN, Agent
 from full_agent.stage import guest, recording
 from full_agent.stage.recorder import Recorder
@@ -78,7 +78,7 @@ def play(
     prompter = Prompter(scene)
 
     def direct(event: Event) -> None:
-        if paced and not display.stepper.on:
+        if paced and not display.stepper.on and not isinstance(event, Delta):
             time.sleep(0.7)
         if isinstance(event, ToolCall):
             current[:] = [event]

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from string import Template
 
+from rich.color import parse_rgb_hex
 from rich.terminal_theme import TerminalTheme
 
 from full_agent.console import beats
@@ -16,8 +17,9 @@ from full_agent.stage import demo
 from full_agent.stage.recorder import create
 
 KEYS = "Space on  Left back  c to the end  q to the start"
-INK = [(31, 35, 40), (185, 28, 28), (17, 115, 50), (140, 90, 0), (9, 90, 200), (130, 60, 200)]
-PAPER = TerminalTheme((255, 255, 255), INK[0], [*INK, (10, 110, 125), (110, 110, 110)])
+# The terminal's eight colours, from black to white, dark enough for a white page.
+INKS = ["1f2328", "b91c1c", "117332", "8c5a00", "095ac8", "823cc8", "0a6e7d", "ffffff"]
+PAPER = TerminalTheme(parse_rgb_hex(INKS[7]), parse_rgb_hex(INKS[0]), [*map(parse_rgb_hex, INKS)])
 
 
 class Camera(Stepper):
