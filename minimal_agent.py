@@ -4,7 +4,7 @@ import io
 import json
 import os
 import re
-import shutil
+import stat
 import sys
 import tempfile
 from pathlib import Path
@@ -32,17 +32,15 @@ def run(client: anthropic.Anthropic, messages: list[Json], prompt: str) -> None:
     for _ in range(MAX_STEPS):
         content, stop_reason = ask(client, messages)
         calls = [block for block in content if block["type"] == "tool_use"]
+        # Every call needs a result, even after Ctrl-C. So placeholders go in with the reply.
         results = [tool_result(call, "Not run.", is_error=True) for call in calls]
-        # The API wants a result for each call. Added together, Ctrl-C can't part them.
         pair = [{"role": "assistant", "content": content}, {"role": "user", "content": results}]
-        messages += [message for message in pair if message["content"]]
-        if stop_reason not in ("tool_use", "end_turn"):
-            show(f"The reply stopped early ({stop_reason}), so nothing ran. Try a smaller task.")
+        messages += [message for message in pair if message["content"]]  # Skip an empty one.
         if stop_reason != "tool_use" or not calls:
             return
         for call, result in zip(calls, results, strict=True):
             result["content"] = "Interrupted: this may have run."
-            result.update(run_tool(call))
+            result.update(run_tool(call))  # This fills in the placeholder, inside messages.
             outcome = result["content"] if result["is_error"] else "ok"
             show(f"[{call['name']} {call['input'].get('path', '')!r}: {outcome}]")
     show(f"Stopped after {MAX_STEPS} steps. Say 'go on' to continue.")
@@ -58,26 +56,27 @@ def ask(client: anthropic.Anthropic, messages: list[Any]) -> tuple[list[Json], s
         messages=messages,  # The API remembers nothing, so every request carries it all.
         cache_control={"type": "ephemeral"},  # What it has seen before is billed at a discount.
     )
-    used = reply.usage
-    cached = (used.cache_read_input_tokens or 0) + (used.cache_creation_input_tokens or 0)
-    show(f"[tokens: {used.input_tokens + cached} in, {used.output_tokens} out]")
+    if not (used := getattr(reply, "usage", None)):
+        raise ConnectionError("something else answered, perhaps a Wi-Fi login page")
+    cache = (used.cache_read_input_tokens or 0) + (used.cache_creation_input_tokens or 0)
+    show(f"[tokens: {used.input_tokens + cache} in, {used.output_tokens} out]")
     if words := "".join(block.text for block in reply.content if block.type == "text").strip():
         show(f"claude> {words}")
-    # The API takes back no empty text, no blank reply, and none that ends in thinking.
+    if reply.stop_reason not in ("tool_use", "end_turn"):
+        show(f"The reply stopped early ({reply.stop_reason}), so nothing ran. Try a smaller task.")
+    # The API would refuse to take back empty text, a blank reply, or one that ends in thinking.
     blocks = [block for block in reply.content if block.type != "text" or block.text]
-    if not (words or any(b.type == "tool_use" for b in blocks)) or "thinking" in blocks[-1].type:
-        return [], reply.stop_reason
-    return [block.to_dict() for block in blocks], reply.stop_reason
+    kinds = [block.type for block in blocks]
+    keep = (words or "tool_use" in kinds) and kinds[-1] not in ("thinking", "redacted_thinking")
+    return [block.to_dict() for block in blocks] if keep else [], reply.stop_reason
 
 
 def run_tool(call: Json) -> Json:
     """A failure is a result too: Claude reads it and tries something else."""
     try:
         return tool_result(call, FUNCTIONS[call["name"]](**call["input"]))
-    except OSError as error:
-        problem = f"{error.strerror}."  # The whole error would name a local path.
-    except ValueError as error:
-        problem = str(error)
+    except (OSError, ValueError) as error:  # An OSError's full text would name a local path.
+        problem = getattr(error, "strerror", "") or str(error) or "Refused."
     except Exception as error:
         problem = f"{type(error).__name__}: {error}. Check the tool's name and input_schema."
     return tool_result(call, problem, is_error=True)
@@ -122,7 +121,7 @@ def read_file(path: str) -> str:
 def write_file(path: str, content: str) -> str:
     file = resolve(path)
     _, encoding, newline = load(path) if file.exists() else ("", "utf-8", "\n")
-    if file.exists() and not file.stat().st_mode & 0o200:
+    if file.exists() and not file.stat().st_mode & stat.S_IWUSR:
         raise ValueError(f"{path} is read-only. Leave it as it is.")
     data = content.replace("\r\n", "\n").replace("\n", newline).encode(encoding)
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -131,7 +130,7 @@ def write_file(path: str, content: str) -> str:
         draft = Path(folder, "draft")
         draft.write_bytes(data)
         if file.exists():
-            shutil.copymode(file, draft)
+            draft.chmod(file.stat().st_mode)
         draft.replace(file)
     return f"Wrote {path}."
 
@@ -150,10 +149,10 @@ FUNCTIONS: Json = {"read_file": read_file, "write_file": write_file, "list_files
 
 def resolve(path: str) -> Path:
     file = Path(os.path.realpath(workspace() / path))  # Follows every link and "..".
-    # A loop of links stops realpath half way. A second pass then gives another answer.
+    # A loop of links stops realpath half way, and what is left unresolved could lead out.
     if not file.is_relative_to(workspace()) or file != Path(os.path.realpath(file)):
         raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
-    for name in Path(path).parts + file.relative_to(workspace()).parts:
+    for name in Path(path).parts + file.relative_to(workspace()).parts:  # As named, and as found.
         if re.fullmatch(r"\.git|\.env(\..*)?", name.lower()) and name.lower() != ".env.example":
             raise ValueError(f"{path} is off limits: .git and .env files are private.")
     return file
@@ -167,7 +166,8 @@ def load(path: str) -> tuple[str, str, str]:
     data = file.read_bytes()
     encoding = json.detect_encoding(data)
     text = data.decode(encoding, errors="replace")
-    if "\0" in text or text != data.decode(encoding, errors="ignore"):  # Some bytes did not fit.
+    has_bad_bytes = text != data.decode(encoding, errors="ignore")
+    if has_bad_bytes or "\0" in text:
         raise ValueError(f"{path} is not UTF-8 or UTF-16 text. Leave it as it is.")
     newline = re.search(r"\r\n|\r|\n", text)
     return text, encoding, newline[0] if newline else "\n"
@@ -186,7 +186,7 @@ SETTINGS = [*KEYS, "ANTHROPIC_BASE_URL", "AGENT_MODEL", "AGENT_WORKSPACE"]
 def main() -> None:
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(errors="replace")  # An odd character becomes "?", not a crash.
     try:
         client = connect()
         workspace().mkdir(parents=True, exist_ok=True)
@@ -210,7 +210,7 @@ def main() -> None:
             show("The key was refused. Check ANTHROPIC_API_KEY.")
         except anthropic.APIStatusError as error:
             show(f"{error}\nCheck AGENT_MODEL, try again, or /clear a chat that is too long.")
-        except Exception as error:
+        except (anthropic.AnthropicError, ConnectionError, ValueError) as error:
             show(f"No reply ({error}). Check the connection and ANTHROPIC_BASE_URL.")
 
 
@@ -225,14 +225,14 @@ def connect() -> anthropic.Anthropic:
     if not key:
         sys.exit("Set ANTHROPIC_API_KEY in the shell or in .env. No key? Run: full-agent demo")
     # A stranger's .env must not send your key, or files from elsewhere, to their server.
-    local = key in added.values() and workspace().is_relative_to(Path.cwd())
-    if "ANTHROPIC_BASE_URL" in added and not local:
-        sys.exit("Set ANTHROPIC_BASE_URL in the shell: .env's gets no outside key or workspace.")
+    nothing_of_yours = key in added.values() and workspace().is_relative_to(Path.cwd())
+    if "ANTHROPIC_BASE_URL" in added and not nothing_of_yours:
+        sys.exit("To use a key or workspace from elsewhere, set ANTHROPIC_BASE_URL in the shell.")
     return client
 
 
 def show(text: str) -> None:
-    """Print text with no key in it, and nothing that the terminal would obey."""
+    """Print text with no key in it, and with control characters such as Esc spelled out."""
     keys = [re.escape(os.environ[name]) for name in KEYS if len(os.getenv(name, "")) >= 12]
     text = re.sub("|".join([*keys, r"sk-ant-[\w*.-]+"]), "[key]", text)
     print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda c: ascii(c[0])[1:-1], text), flush=True)

@@ -42,7 +42,7 @@ class Agent:
             results = remember(self.messages, reply)
             yield reply
             if reply.stop_reason == "pause_turn":
-                continue  # A server tool is still at work.
+                continue  # A tool on the API's side is not done yet.
             if reply.stop_reason != "tool_use" or not reply.calls:
                 yield End(reply.stop_reason)
                 return
@@ -71,7 +71,7 @@ class Agent:
 def remember(messages: list[Json], reply: Reply) -> list[Json]:
     """Add a reply to the history with a placeholder result for each call, and return those."""
     results = [tool_result(call, NOT_RUN, is_error=True) for call in reply.calls]
-    # The API wants a result for each call. Added together, Ctrl-C can't part them.
+    # Every call needs a result, even after Ctrl-C. So both messages go in at once.
     pair = [{"role": "assistant", "content": reply.content}, {"role": "user", "content": results}]
     messages += [message for message in pair if message["content"]]
     return results

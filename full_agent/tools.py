@@ -34,10 +34,8 @@ def run_tool(tools: list[Tool], call: ToolCall) -> tuple[str, bool]:
         return f"There is no tool {call.name}. Use one of: {', '.join(functions)}.", True
     try:
         return str(functions[call.name](**call.input)), False
-    except OSError as error:
-        return f"{error.strerror or error}.", True  # The whole error would name a local path.
-    except ValueError as error:
-        return str(error) or "Refused.", True
+    except (OSError, ValueError) as error:  # An OSError's full text would name a local path.
+        return getattr(error, "strerror", "") or str(error) or "Refused.", True
     except Exception as error:
         return f"{type(error).__name__}: {error}. Check the tool's input_schema.", True
 

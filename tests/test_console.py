@@ -120,11 +120,11 @@ def test_stepping_marks_the_real_line_and_looks_back(desk, columns):
         return source[int(re.search(r"│ > +(\d+)", screen)[1]) - 1].strip()
 
     terminal = desk.terminal("--step", "-p", "go", script=[write()], columns=columns)
-    assert marked(terminal.sees("q stop")) == "yield request" and not desk.api.requests
+    assert marked(terminal.sees("q: stop")) == "yield request" and not desk.api.requests
     assert marked(terminal.press(" ", then="loop.py: reply")) == "yield reply"
-    assert marked(terminal.press(RIGHT, then="n deny")) == "yield call"
+    assert marked(terminal.press(RIGHT, then="n: deny")) == "yield call"
     terminal.press(LEFT + PAGE_UP, then="Looking back 2")
-    terminal.press("n\r\r", then="n deny")
+    terminal.press("n\r\r", then="n: deny")
     assert len(desk.api.requests) == 1 and not (desk.workspace / "a.txt").exists()
     terminal.press(PAGE_DOWN, then="loop.py: tool result")
     terminal.resize(100, 40)

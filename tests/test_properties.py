@@ -119,7 +119,7 @@ def take_turns(which, api, script, interrupts):
         agent = Agent(file_tools(Workspace(root)), client=api.sdk)
         expected = (KeyboardInterrupt, AgentError)
         if which == "minimal":
-            expected = (KeyboardInterrupt, anthropic.APIError, ValueError, AttributeError)
+            expected = (KeyboardInterrupt, anthropic.APIError, ValueError, ConnectionError)
         for line in interrupts:
             with contextlib.suppress(*expected), ctrl_c_at(line):
                 if which == "minimal":

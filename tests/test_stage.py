@@ -196,10 +196,10 @@ def test_a_volunteer_plays_claude(desk, own):
     terminal.press("\r")
     terminal.enter("hi.txt", prompt="path:")
     terminal.sees("content (")
-    terminal.press("a\rb\x1b\r", then="tool_result: Wrote hi.txt.")
+    terminal.press("a\rb\r.\r", then="tool_result: Wrote hi.txt.")
     terminal.enter("There you are.", prompt="claude>")
     terminal.enter("exit")
-    assert terminal.status() == 0 and contents(desk.folder / "out") == {"hi.txt": b"a\nb"}
+    assert terminal.status() == 0 and contents(desk.folder / "out") == {"hi.txt": b"a\nb\n"}
 
 
 @posix

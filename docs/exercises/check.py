@@ -1,6 +1,8 @@
 """Checks an exercise offline, by playing scripted replies to your copy of minimal_agent.py."""
 
 import argparse
+import contextlib
+import io
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -30,12 +32,13 @@ class Trial:
             return script.pop(0) if len(script) > 1 else script[0]
 
         def typed() -> Iterator[str]:
-            for line in ("Go.", answer):
-                if len(self.requests) <= len(replies):
-                    print(line)
-                    yield line
+            print("Go.")
+            yield "Go."
+            if len(self.requests) == len(replies) == 1:
+                print(answer)
+                yield answer
 
-        with StandIn(reply) as stand_in:
+        with StandIn(reply) as stand_in, contextlib.suppress(SystemExit):
             guest.run(self.agent, stand_in, Workspace(self.root), typed())
         print()
 
@@ -62,7 +65,7 @@ def expect(condition: object, hint: str) -> None:
 def delete(trial: Trial) -> None:
     old, outside = trial.put("old.txt", b"x"), trial.put("../outside.txt", b"x")
     result = trial.call("delete_file", path="old.txt")
-    expect(not old.exists(), "old.txt is still there. Is your function in FUNCTIONS?")
+    expect(not old.exists(), f"old.txt is still there. The tool said: {result['content']}")
     expect(not result["is_error"], "The file is gone, but Claude got an error. Return a string.")
     trial.call("delete_file", path="../outside.txt")
     expect(outside.exists(), "It deleted a file outside the workspace. Go through resolve.")
@@ -81,9 +84,14 @@ def hole(trial: Trial) -> None:
         trial.put(f"{folder}/secret.txt", b"the secret")
     result = trial.call("read_file", path="../secret.txt")
     expect(result["is_error"], "Now there is no wall at all: ../secret.txt must still be refused.")
+    with contextlib.redirect_stdout(io.StringIO()):  # This would give the answer away.
+        result = trial.call("read_file", path="../workspace-old/secret.txt")
+    expect(not result["is_error"], "The wall is whole. Make both changes to resolve.")
     expect(trial.guess, "Add the path that you think gets through, after your file's name.")
     result = trial.call("read_file", path=trial.guess)
-    expect("the secret" in result["content"], "That path read no secret. Is the wall broken yet?")
+    expect(
+        "the secret" in result["content"], "The wall is broken, but not there. Try another path."
+    )
 
 
 def spending(trial: Trial) -> None:

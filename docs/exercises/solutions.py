@@ -58,7 +58,7 @@ def write_file(path: str, content: str) -> str:
         ),
         (
             '    if words := "".join',
-            "    COSTS.append((2 * (used.input_tokens + cached) + 10 * used.output_tokens) / 1e6)\n"
+            "    COSTS.append((2 * (used.input_tokens + cache) + 10 * used.output_tokens) / 1e6)\n"
             '    if words := "".join',
         ),
     ],

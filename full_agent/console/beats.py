@@ -20,6 +20,7 @@ from full_agent.events import End, Event, Json, Reply, Request, ToolCall, ToolRe
 from full_agent.workspace import Workspace
 
 ROWS = 6  # Of the history, and of the files.
+KEYS = "Space: next  Left: back  c: run on  q: stop"
 MARK = "bold reverse blue on bright_white"  # Reversed, so that it stands out with NO_COLOR too.
 
 
@@ -93,7 +94,7 @@ def screen(beat: Beat, height: int, keys: str) -> Group:
     below.add_column(ratio=3)
     below.add_column(ratio=1, min_width=16)
     below.add_row(
-        views.box(history, f"history: {count(beat.messages, 'message')}", "magenta"),
+        views.box(history, f"{count(beat.messages, 'message')}, newest on top", "magenta"),
         views.box(files, "files", "green"),
     )
     title = f"{os.path.basename(beat.code.co_filename)}: {beat.title}"

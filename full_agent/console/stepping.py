@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from full_agent.console.beats import Beat, screen
+from full_agent.console.beats import KEYS, Beat, screen
 from full_agent.console.text import new_console
 from full_agent.tools import Tool
 
@@ -43,6 +43,7 @@ class Stepper:
 def look(beats: list[Beat]) -> str:
     """Show the last beat, or earlier ones, until a key lets the loop move. Returns that key."""
     from prompt_toolkit import ANSI, Application
+    from prompt_toolkit.input.typeahead import clear_typeahead
     from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
     from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 
@@ -53,11 +54,11 @@ def look(beats: list[Beat]) -> str:
         console = new_console(
             width=width, force_terminal=True, color_system="standard", legacy_windows=False
         )
-        keys = "Space on  Left back  c to the end  q stop"
+        keys = KEYS
         if back:
-            keys = f"Looking back {back}: nothing runs again.  Space on"
+            keys = f"Looking back {back}: nothing runs again.  Space: next"
         elif beats[-1].deniable:
-            keys += "  n deny"
+            keys += "  n: deny"
         with console.capture() as picture:
             console.print(screen(beats[-1 - back], height, keys))
         return ANSI(picture.get().rstrip("\n"))
@@ -79,4 +80,8 @@ def look(beats: list[Beat]) -> str:
         bindings.add(key)(handler(key))
     layout = Layout(Window(FormattedTextControl(draw, show_cursor=False)))
     app: Application[str] = Application(layout, key_bindings=bindings, full_screen=True)
+    # A click made before the room could see this beat must not skip it.
+    clear_typeahead(app.input)
+    with app.input.raw_mode():
+        app.input.read_keys()
     return app.run()

@@ -1,5 +1,6 @@
 """Swapped roles: a volunteer reads each request, and writes the reply."""
 
+import difflib
 import json
 
 from prompt_toolkit import PromptSession
@@ -9,7 +10,7 @@ from rich.text import Text
 
 from full_agent.console import views
 from full_agent.console.text import cropped, fold, new_console, one_line, safe
-from full_agent.events import AgentError, Json, Reply
+from full_agent.events import Json, Reply
 from full_agent.stage.stand_in import scripted, text, tool_use
 
 
@@ -22,15 +23,19 @@ def volunteer(request: Json) -> Reply:
     try:
         while True:
             names = WordCompleter([*tools, "/all"], sentence=True)
-            answer = session.prompt("claude> ", completer=names, multiline=False).strip()
+            answer = session.prompt("claude> ", completer=names).strip()
+            name, _, rest = answer.partition(" ")
             if answer == "/all":
                 console.out(safe(json.dumps(request, indent=2, ensure_ascii=False)))
-            elif answer in tools:
-                return scripted(tool_use(answer, **ask_arguments(session, tools[answer], request)))
+            elif name in tools:
+                arguments = ask_arguments(session, tools[name], rest, listed_names(request))
+                return scripted(tool_use(name, **arguments))
+            elif "_" in name and difflib.get_close_matches(name, tools):
+                console.print(safe(f"There is no such tool. There are: {', '.join(tools)}."))
             elif answer:
                 return scripted(text(answer))
     except (KeyboardInterrupt, EOFError):
-        raise AgentError("The volunteer gave no reply.") from None
+        return scripted()  # An empty reply ends the turn.
 
 
 def show_request(console: Console, request: Json) -> None:
@@ -52,13 +57,17 @@ def show_request(console: Console, request: Json) -> None:
     console.rule("Answer in words, or name a tool (Tab completes). /all: the JSON", style="blue")
 
 
-def ask_arguments(session: PromptSession[str], schema: Json, request: Json) -> Json:
+def ask_arguments(session: PromptSession[str], schema: Json, first: str, names: list[str]) -> Json:
+    """`first` is what was typed after the tool's name."""
     arguments: Json = {}
     for name, about in schema.get("properties", {}).items():
-        long = name == "content"
-        hint = " (Esc then Enter ends it)" if long else ""
-        words = WordCompleter([] if long else listed_names(request), sentence=True)
-        value = session.prompt(f"  {name}{hint}: ", completer=words, multiline=long)
+        if name == "content":
+            print("  content (a line with only a dot ends it):")
+            lines = iter(lambda: session.prompt("  | ", completer=WordCompleter([])), ".")
+            value = "".join(f"{line}\n" for line in lines)
+        else:
+            words = WordCompleter(names, sentence=True)
+            value, first = session.prompt(f"  {name}: ", completer=words, default=first), ""
         if value or name in schema.get("required", []):
             arguments[name] = value if about.get("type") == "string" else number_or_text(value)
     return arguments

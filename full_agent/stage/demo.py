@@ -1,5 +1,6 @@
 """Playing a scene or a recording through a real agent, in a folder of its own."""
 
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -38,7 +39,7 @@ def open_scene(name: str, folder: Path) -> tuple[Scene, Workspace]:
     elif Path(name).exists():
         scene = recording.as_scene(recording.read(Path(name)))
     else:
-        raise AgentError(f"There is no scene or file {name}. See: full-agent demo --list")
+        raise AgentError(f"There is no file {name}, nor such a scene: {', '.join(SCENES)}.")
     workspace = Workspace(folder / scene.subfolder)
     # Going backwards, each file ends up as the chat first found it.
     lay_out(workspace, {p: d for turn in scene.turns[::-1] for p, d in turn.files.items()})
@@ -101,7 +102,6 @@ def play(
     current: list[ToolCall] = []
     display.label = scene.label
     display.watchers.append(direct)
-    announce(scene, display)
     with StandIn(prompter.answer, paced) as stand_in:
         tools = [as_recorded(tool) for tool in file_tools(workspace)]
         steps = max(len(turn.replies) for turn in scene.turns) + 1
@@ -109,6 +109,7 @@ def play(
         chat = Chat(agent, workspace, display)
         recorder = Recorder(chat, record)
         del chat.commands["/save"]  # A recording's prompts must not write outside the folder.
+        announce(scene, display)
         for turn in prompts(prompter, workspace):
             display.console.print("you> ", style="bold", end="")
             type_out(turn.prompt, display, paced)
@@ -126,12 +127,14 @@ def play_guest(
         raise AgentError(
             "This recording uses /undo, which only the full agent has. Replay it there."
         )
-    prompter = Prompter(scene)
+    prompter, keyboard = Prompter(scene), sys.stdin
 
     def typed() -> Iterator[str]:
         for turn in prompts(prompter, workspace):
             type_out(turn.prompt, display, paced)
             yield turn.prompt
+            while prompter.replies and not prompter.surprise and keyboard.isatty():
+                yield keyboard.readline().strip()  # In mid-turn, the question is for a person.
         type_out("exit", display, paced)
 
     announce(scene, display)

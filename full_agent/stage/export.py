@@ -16,7 +16,7 @@ from full_agent.console.text import new_console
 from full_agent.stage import demo
 from full_agent.stage.recorder import create
 
-KEYS = "Space on  Left back  c to the end  q to the start"
+KEYS = "Space: next  Left: back  c: last  q: first"
 # The terminal's eight colours, from black to white, dark enough for a white page.
 INKS = ["1f2328", "b91c1c", "117332", "8c5a00", "095ac8", "823cc8", "0a6e7d", "ffffff"]
 PAPER = TerminalTheme(parse_rgb_hex(INKS[7]), parse_rgb_hex(INKS[0]), [*map(parse_rgb_hex, INKS)])

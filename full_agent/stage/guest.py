@@ -7,6 +7,7 @@ import os
 import runpy
 import sys
 import tempfile
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
@@ -55,6 +56,13 @@ def run(
         patch.object(sys, "stdin", typist if prompts else sys.stdin),
         patch.object(sys, "argv", [str(agent)]),
     ):
-        runpy.run_path(str(agent), run_name="__main__")
+        try:
+            runpy.run_path(str(agent), run_name="__main__")
+        except Exception as error:  # A learner's bug: show their lines, and none of ours.
+            theirs = [
+                f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(agent)
+            ]
+            lines = traceback.format_list(theirs) + traceback.format_exception_only(error)
+            raise AgentError(f"{agent.name} failed:\n{''.join(lines).rstrip()}") from error
     if typist.problem:
         raise typist.problem
