@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from full_agent.claude import connect, default_model
 from full_agent.events import AgentError
-from full_agent.flags import parser
+from full_agent.flags import parse
 from full_agent.loop import Agent
 from full_agent.tools import Tool, file_tools
 from full_agent.workspace import Workspace
@@ -16,19 +16,25 @@ from full_agent.workspace import Workspace
 if TYPE_CHECKING:
     from full_agent.console.display import Display
 
+EXTRAS = {"mcp": "lessons", "streamlit": "web"}
+
 
 def main() -> None:
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    flags = parser().parse_args()
     try:
-        sys.exit(0 if COMMANDS[flags.command](flags) else 1)
+        flags = parse(sys.argv[1:])
+        sys.exit(0 if COMMANDS.get(flags.command, lesson)(flags) else 1)
     except KeyboardInterrupt:
         print("\nStopped.", file=sys.stderr)
         sys.exit(130)
     except BrokenPipeError:  # Whoever read our output, such as `head`, has seen enough.
         os._exit(1)
+    except ModuleNotFoundError as error:
+        if not (extra := EXTRAS.get((error.name or "").split(".")[0])):
+            raise
+        sys.exit(f'This needs the extra "{extra}". In the clone, run: pip install ".[{extra}]"')
     except (AgentError, OSError) as error:
         from full_agent.console.text import safe
 
@@ -81,7 +87,7 @@ def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display
     try:
         if flags.prompt is not None:
             return chat.enter(flags.prompt)
-        display.say(f"{agent.model} in {workspace.root.name}/. Try /help, or exit.", "dim")
+        display.say(f"Model: {agent.model}. Workspace: {workspace.root.name}/. Try /help.", "dim")
         converse(chat)
         return True
     finally:
@@ -90,18 +96,24 @@ def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display
 
 
 def demo(flags: Namespace) -> bool:
+    from full_agent.lessons import scenes as lessons
+    from full_agent.lessons.lab import Lab
     from full_agent.stage import demo, guest
     from full_agent.stage.scenes import SCENES
 
     display = new_display(flags)
     if flags.list:
-        for name, build in SCENES.items():
+        for name, build in [*SCENES.items(), *lessons.SCENES.items()]:
             display.say(f"{name:<11} {build.__doc__}")
         return True
     agent = guest.find(flags.agent) if flags.minimal or flags.agent else None
     if agent and (flags.step or flags.record):
         raise AgentError("Only the full agent can --step or --record. Drop --minimal or --agent.")
+    if flags.scene in lessons.SCENES and (agent or flags.record):
+        raise AgentError("A lesson runs code, so it has no --minimal, --agent or --record.")
     folder = demo.new_folder(flags.workspace)
+    if flags.scene in lessons.SCENES:
+        return lessons.play(flags.scene, Lab(folder, display=display), sys.stdout.isatty()).ok
     scene, workspace = demo.open_scene(flags.scene, folder)
     try:
         if agent:
@@ -109,7 +121,7 @@ def demo(flags: Namespace) -> bool:
         else:
             demo.play(scene, workspace, display, sys.stdout.isatty(), flags.record)
     finally:
-        display.console.out(f"The files are in {folder}")
+        display.console.out(f"\nThe files are in {folder}")
     return True
 
 
@@ -139,7 +151,7 @@ def be_claude(flags: Namespace) -> bool:
         else:
             agent = Agent(file_tools(workspace), model="a volunteer", client=stand_in.client())
             talk(flags, agent, workspace, display)
-    display.console.out(f"The files are in {workspace.root}")
+    display.console.out(f"\nThe files are in {workspace.root}")
     return True
 
 
@@ -147,6 +159,15 @@ def check(flags: Namespace) -> bool:
     from full_agent.stage.check import check
 
     return check(new_display(flags), flags.workspace, flags.model, flags.offline)
+
+
+def lesson(flags: Namespace) -> bool:
+    from full_agent.lessons import commands
+    from full_agent.settings import load_settings
+
+    # The page asks for a key itself.
+    workspace = load_settings(flags.workspace) if flags.command == "web" else open_settings(flags)
+    return commands.run(flags, workspace.root, new_display(flags))
 
 
 COMMANDS = {None: chat, "demo": demo, "export": export, "be-claude": be_claude, "check": check}

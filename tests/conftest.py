@@ -4,6 +4,8 @@ import shutil
 import pytest
 from desk import Desk
 
+from full_agent.lessons import engines
+
 # No test may see a real credential, or reach a proxy.
 for name in list(os.environ):
     if name.startswith(("ANTHROPIC_", "AGENT_")) or name.lower().endswith("_proxy"):
@@ -33,6 +35,12 @@ def page():
         browser = playwright.chromium.launch(executable_path=chromium)
         yield browser.new_page()
         browser.close()
+
+
+@pytest.fixture(scope="session")
+def box():
+    """Bubblewrap, with the Python that runs the tests."""
+    return need(engines.working_bubblewrap(None), "bubblewrap")
 
 
 def need(found, what):

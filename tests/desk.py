@@ -35,7 +35,7 @@ if os.name == "posix":
     PROCESSES.set_forkserver_preload(
         [
             *("anthropic.resources.messages", "httpcore2", "genai_prices", "prompt_toolkit"),
-            *("rich.markdown", "rich.live", "dotenv", "pytest", "pyte"),
+            *("rich.markdown", "rich.live", "mcp", "dotenv", "pytest", "pyte"),
         ]
     )
 

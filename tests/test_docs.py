@@ -65,7 +65,8 @@ def test_the_library_example_runs(desk):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+def test_links_lead_somewhere_and_no_snippet_is_empty(page):
+    assert "]]] -->\n<!-- [[[end]]]" not in page.read_text("utf-8")
     links = re.findall(
         r"\]\((?!https?:)([^)#\s]+)", re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
     )

@@ -1,0 +1,1 @@
+"""The same loop with other tools. Each lesson reads as: prompt, tools, when to stop."""

@@ -1,0 +1,114 @@
+"""Copying and comparing folders that code has run in. No link is ever followed."""
+
+import difflib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from full_agent.events import AgentError
+from full_agent.workspace import decode
+
+MAX_FILES = 10_000
+MAX_BYTES = 200_000_000
+MAX_DIFF_BYTES = 5_000_000
+CLUTTER = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules"}
+
+
+def walk(root: Path, without: Path | None = None) -> Iterator[tuple[str, os.stat_result]]:
+    """The plain files and folders that a copy holds."""
+    folders = [root]
+    while folders:
+        for path in sorted(folders.pop().iterdir()):
+            info = path.lstat()
+            if (
+                path.name.lower() == ".git"
+                or path.name.lower().startswith(".env")
+                or path == without
+            ):
+                continue
+            if stat.S_ISDIR(info.st_mode):
+                environment = any(os.path.lexists(path / n) for n in ("pyvenv.cfg", "conda-meta"))
+                if environment or path.name in CLUTTER:
+                    continue
+                folders.append(path)
+            elif not stat.S_ISREG(info.st_mode):
+                continue
+            yield path.relative_to(root).as_posix(), info
+
+
+def copy(source: Path, target: Path, without: Path | None = None) -> None:
+    """Measures first, so that a folder that is too big is refused at once."""
+    entries, size = [], 0
+    for name, info in walk(source, without):
+        entries.append((name, stat.S_ISDIR(info.st_mode)))
+        size += info.st_size
+        if len(entries) > MAX_FILES or size > MAX_BYTES:
+            raise AgentError(
+                f"{source} holds over {MAX_FILES:,} files or {MAX_BYTES:,} bytes. "
+                "Put what is needed in a smaller folder."
+            )
+    target.mkdir(parents=True, exist_ok=True)
+    for name, is_folder in entries:
+        if is_folder:
+            (target / name).mkdir(exist_ok=True)
+        else:
+            copy_file(source / name, target / name)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    if source.stat().st_size > MAX_BYTES:
+        raise AgentError(f"{source.name} is over {MAX_BYTES:,} bytes. Use a smaller file.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+    target.chmod(source.stat().st_mode & 0o777 | 0o600)
+
+
+def files(root: Path) -> dict[str, int]:
+    """Each file's name and size."""
+    return {name: info.st_size for name, info in walk(root) if stat.S_ISREG(info.st_mode)}
+
+
+def changed(old: Path, new: Path) -> list[str]:
+    """The files of `new` that `old` lacks, or has with other bytes."""
+    before = files(old)
+    return sorted(
+        name
+        for name, size in files(new).items()
+        if size != before.get(name) or (old / name).read_bytes() != (new / name).read_bytes()
+    )
+
+
+def diff(old: Path, new: Path) -> str:
+    before, after = files(old), files(new)
+    parts = []
+    for name in sorted({*changed(old, new), *(before.keys() - after.keys())}):
+        if max(before.get(name, 0), after.get(name, 0)) > MAX_DIFF_BYTES:
+            parts.append(f"{name} differs, and is too big to show.\n")
+            continue
+        was = decode((old / name).read_bytes()) if name in before else ""
+        now = decode((new / name).read_bytes()) if name in after else ""
+        if "\0" in was + now:
+            parts.append(f"{name} differs, and is not text.\n")
+        else:
+            parts.append(text_diff(was, now, name) or f"{name} differs, but not in its lines.\n")
+    return "".join(parts)
+
+
+def text_diff(old: str, new: str, name: str) -> str:
+    lines = difflib.unified_diff(
+        old.splitlines(), new.splitlines(), f"a/{name}", f"b/{name}", lineterm=""
+    )
+    return "".join(f"{line}\n" for line in lines)
+
+
+def check_output(output: str | Path | None) -> None:
+    if output and os.path.lexists(output):
+        raise AgentError(f"{output} exists already, and is never overwritten. Name a new --output.")
+
+
+def deliver(result: Path, output: str | Path | None) -> None:
+    if output:
+        check_output(output)
+        (copy if result.is_dir() else copy_file)(result, Path(output))

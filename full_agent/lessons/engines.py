@@ -1,0 +1,81 @@
+"""Finding the sandbox that this machine has."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from full_agent.events import AgentError
+from full_agent.lessons.sandbox import Sandbox
+
+HOW = (
+    "To get a sandbox, install bubblewrap (on Debian or Ubuntu: sudo apt install bubblewrap), "
+    "or install and start Docker or Podman."
+)
+IMAGE = "localhost/glassloop:1"
+RECIPE = "FROM docker.io/library/python:3.13-slim\nRUN pip install --no-cache-dir 'pytest>=9,<10'\n"
+WHERE = """
+import json, os, sys
+links = [sys._base_executable, os.path.realpath(sys.executable)]
+homes = [os.path.dirname(os.path.dirname(link)) for link in links]
+print(json.dumps([sys.executable, sys.prefix, sys.base_prefix, *homes]))
+"""
+
+
+def find(kind: str, python: str | None, image: str | None) -> Sandbox | None:
+    """The sandbox asked for, or for "auto" the first that works. None if there is none."""
+    if python and (image or kind in ("podman", "docker")):
+        raise AgentError("--python is for bubblewrap, and --image for a container. Use one.")
+    if kind == "none":
+        return on_this_machine("none", python)
+    if kind in ("auto", "bubblewrap") and not image and (sandbox := working_bubblewrap(python)):
+        return sandbox
+    for engine in ("podman", "docker"):
+        if kind in ("auto", engine) and not python and works(engine, "info"):
+            return Sandbox(engine, image=ready_image(engine, image))
+    if kind != "auto" or image:
+        raise AgentError(f"The sandbox that you asked for does not work here. {HOW}")
+    return None
+
+
+def working_bubblewrap(python: str | None) -> Sandbox | None:
+    """Some systems have it installed, and forbid what it does."""
+    if not shutil.which("bwrap"):
+        return None
+    sandbox = on_this_machine("bubblewrap", python)
+    with tempfile.TemporaryDirectory() as folder:
+        return None if sandbox.run(["true"], Path(folder), timeout=10).status else sandbox
+
+
+def on_this_machine(kind: str, python: str | None) -> Sandbox:
+    program = os.path.expanduser(python or sys.executable)
+    try:
+        found = subprocess.check_output([program, "-I", "-c", WHERE], timeout=30)
+        executable, *prefixes = json.loads(found)
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        problem = f"{program} is not a Python that runs."
+        raise AgentError(f"{problem} Give --python a path such as .venv/bin/python.") from error
+    return Sandbox(kind, executable, sorted(set(prefixes) - {"/"}))
+
+
+def works(*command: str) -> bool:
+    try:
+        return subprocess.run(command, capture_output=True, timeout=20).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+def ready_image(engine: str, image: str | None) -> str:
+    if works(engine, "image", "inspect", "--", image or IMAGE):
+        return image or IMAGE
+    if image:
+        raise AgentError(f"There is no image {image} here. Get it with: {engine} pull {image}")
+    print(f"Building the image {IMAGE}, once. This needs the network.", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "Dockerfile").write_text(RECIPE)
+        if subprocess.run([engine, "build", "-t", IMAGE, folder]).returncode:
+            raise AgentError("The build failed. Check the network, or name an image with --image.")
+    return IMAGE

@@ -1,0 +1,86 @@
+"""The judge of `fix` tests a fresh copy of the original, plus only the changed source."""
+
+import re
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from full_agent.lessons import copies
+from full_agent.lessons.lab import Lab
+from full_agent.lessons.verdict import Report, run_tests
+
+TEST = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
+# The tests' helpers and data, and all that pytest reads its settings from.
+THE_USERS = re.compile(
+    r"(.*/)?(tests?/.*|tests?\.py|conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)",
+    re.IGNORECASE,
+)
+TAKEN = {*sys.stdlib_module_names, "pytest", "_pytest", "pluggy", "sitecustomize"}
+
+
+@dataclass
+class Judge:
+    lab: Lab
+    original: Path
+    work: Path
+    targets: list[str]  # What pytest is pointed at. None: whatever it finds.
+    timeout: float
+    lone_file: bool
+
+    def __post_init__(self) -> None:
+        self.own_tests: dict[str, bytes] = {}
+        self.baseline = self.last = self.test({})
+        self.last_changes: dict[str, bytes] = {}
+
+    @property
+    def needs_tests(self) -> bool:
+        return not self.targets and self.baseline.ending == "exit 5"  # Pytest found none.
+
+    def changes(self) -> dict[str, bytes]:
+        names = filter(self.is_source, copies.changed(self.original, self.work))
+        return {name: (self.work / name).read_bytes() for name in names}
+
+    def is_source(self, name: str) -> bool:
+        tested = {
+            test.partition("::")[0] for test in self.baseline.tests if "::test" in test.lower()
+        }
+        if TEST.fullmatch(name) or THE_USERS.fullmatch(name) or name in {*self.targets, *tested}:
+            return False
+        if (self.original / name).is_file():
+            return True
+        # A new module is welcome, unless an import could mistake it for one that exists.
+        module = name.removeprefix("src/").split("/")[0].removesuffix(".py")
+        return name.endswith(".py") and module not in TAKEN and not self.lone_file
+
+    def verdict(self) -> Report:
+        changes = self.changes()
+        if changes != self.last_changes:
+            self.last, self.last_changes = self.test(changes), changes
+        return self.last
+
+    def accept_tests(self) -> str:
+        """The agent's own tests count only if they fail on the original. Then they are frozen."""
+        names = list(filter(TEST.fullmatch, copies.changed(self.original, self.work)))
+        if not names:
+            raise ValueError("There is no test yet. Write test_bug.py, which shows the bug.")
+        tests = {name: (self.work / name).read_bytes() for name in names}
+        report = self.test(tests)
+        if not (report.named("failed") or report.timed_out):
+            raise ValueError(f"{report.output}\nA test must run and fail on the original code.")
+        self.own_tests, self.baseline, self.last, self.last_changes = tests, report, report, {}
+        return (
+            f"{report.output}\nYour tests fail on the original, and are now frozen. Fix the code."
+        )
+
+    def test(self, changes: dict[str, bytes]) -> Report:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            folder = Path(scratch).resolve() / "work"
+            self.assemble(folder, changes)
+            return run_tests(self.lab, folder, self.targets, self.timeout)
+
+    def assemble(self, folder: Path, changes: dict[str, bytes]) -> None:
+        copies.copy(self.original, folder)
+        for name, data in (changes | self.own_tests).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)

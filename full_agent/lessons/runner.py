@@ -1,0 +1,96 @@
+"""Running the script for `debug`. Each run gets a fresh copy, so nothing that it changes lasts."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from full_agent.events import AgentError
+from full_agent.lessons import copies, inside
+from full_agent.lessons.crash import Crash
+from full_agent.lessons.lab import Lab
+from full_agent.lessons.sandbox import Ran
+
+PACKAGES = {
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python",
+    "dateutil": "python-dateutil",
+    "dotenv": "python-dotenv",
+    "PIL": "pillow",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
+
+
+@dataclass
+class Runner:
+    lab: Lab
+    work: Path
+    script: list[str]  # Its name and its arguments.
+    timeout: float
+    cache: bool
+    errors: set[str] = field(default_factory=set)  # Those that an uncached run has shown.
+    missing: list[str] = field(default_factory=list)  # The packages that we have asked about.
+    recorded: list[bytes] | None = None  # The other edited files, when the cache was filled.
+
+    def run(self, command: list[str], code: str = "", crash: Crash | None = None) -> Ran:
+        folder = self.work.with_name("last-run")
+        shutil.rmtree(folder, ignore_errors=True)
+        copies.copy(self.work, folder)
+        beside = {"packages": "ro"} | ({"cache": "rw"} if crash else {})
+        beside = {name: beside[name] for name in beside if folder.with_name(name).exists()}
+        listen = crash.listen if crash else None
+        return self.lab.run(command, folder, self.timeout, code, beside=beside, listen=listen)
+
+    def once(self, mode: str = "") -> Crash | None:
+        """None if the script exits 0. `mode` is that of the cache, if it is used."""
+        wrapper = ["-c", inside.source("run_cached.py"), mode] if mode else []
+        crash = Crash()
+        self.lab.display.say(
+            f"Running {self.script[0]}" + (f" (cache: {mode})." if mode else "."), "dim"
+        )
+        ran = self.run([self.lab.box.python, *wrapper, *self.script], crash=crash)
+        if ran.timed_out:
+            crash = Crash()  # Any traceback was one that the script survived.
+        crash.error = self.lab.box.anonymous(crash.error, self.work.with_name("last-run"))
+        crash.tail = str(ran)[-800:]
+        if ran.status and self.install_missing(crash.error):
+            return self.once(mode)
+        return crash if ran.status else None
+
+    def run_script(self) -> Crash | None:
+        """The cache skips side effects, so neither a success nor a new error is taken from it."""
+        if not self.cache:
+            return self.once()
+        edited = copies.changed(self.work.with_name("original"), self.work)
+        others = [(self.work / name).read_bytes() for name in edited if name != self.script[0]]
+        if others != self.recorded:  # A cached function may import or read any of them.
+            shutil.rmtree(self.work.with_name("cache"), ignore_errors=True)
+            self.work.with_name("cache").mkdir()
+            self.recorded = others
+        elif not (crash := self.once("reuse")):
+            return self.once()
+        elif crash.error in self.errors:
+            return crash
+        if (crash := self.once("record")) and crash.error:
+            self.errors.add(crash.error)
+        return crash
+
+    def install_missing(self, error: str) -> bool:
+        """Into a folder of this run, and only if the user agrees. Else the model gets the error."""
+        missing = re.fullmatch(r"ModuleNotFoundError: No module named '(\w+)'", error)
+        if not missing or (package := PACKAGES.get(missing[1], missing[1])) in self.missing:
+            return False
+        self.missing.append(package)
+        need = f"The script needs {missing[1]}. To install it yourself: pip install {package}"
+        question = f"{need}\nThat name is a guess. Install {package} for this run alone?"
+        if self.lab.box.image or not self.lab.ask(question):
+            self.lab.display.say(need, "red")
+            return False
+        target = self.work.with_name("packages")
+        # Wheels only: building a package would run its code outside the sandbox.
+        pip = [self.lab.box.python, "-I", "-m", "pip", "install", "-q", "--only-binary", ":all:"]
+        if subprocess.run([*pip, "--target", str(target), package]).returncode:
+            raise AgentError(f"The install failed. {need}")
+        return True

@@ -1,0 +1,187 @@
+"""Running a command where it can do no harm: no network, no key, and one folder to write to."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+INSIDE = "/lesson"  # Where the folder's parent seems to be, so that "../name" works everywhere.
+MEMORY = 4 * 2**30
+FILE_SIZE = 2**30
+PROCESSES = 1024
+KEPT = 4000  # Bytes from each end of the output.
+LINE = 2**20
+ENVIRONMENT = {
+    "LANG": "C.UTF-8",
+    "PYTHONUTF8": "1",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONHASHSEED": "0",
+    "PYTHONPATH": "../packages",
+    # An edit of the same size within a second would run stale bytecode.
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+MARK = "@@glassloop@@"  # From here to its end, a line is a message to us and not output.
+# Sees each line of output, and may return an answer for the program's stdin.
+Listener = Callable[[str], str | None]
+
+
+@dataclass(frozen=True)
+class Ran:
+    output: str
+    status: int
+    timed_out: bool
+
+    def __str__(self) -> str:
+        ending = "It ran out of time." if self.timed_out else f"Exit status {self.status}."
+        return f"{self.output.rstrip()}\n{ending}".lstrip("\n")
+
+
+@dataclass
+class Sandbox:
+    kind: str  # "bubblewrap", "podman", "docker" or "none"
+    python: str = "python3"
+    prefixes: list[str] = field(default_factory=list)  # Where that Python is installed.
+    image: str = ""
+    stop: Callable[[], None] = lambda: None  # Ends the command that is running.
+
+    def run(
+        self,
+        command: list[str],
+        folder: Path,
+        timeout: float,
+        beside: Mapping[str, str] | None = None,
+        listen: Listener | None = None,
+        answers: bool = False,
+    ) -> Ran:
+        """`beside` names what else it may see in the folder's parent, each as "ro" or "rw".
+
+        Its stdin is empty, unless `answers` says that the listener will write to it.
+        """
+        name = f"glassloop-{uuid.uuid4().hex}"
+        mounts = {folder.name: "rw", **(beside or {})}
+        process = subprocess.Popen(
+            [*self.wrapper(name, folder, mounts), *command],
+            cwd=folder,
+            env=self.environment(folder),
+            stdin=subprocess.PIPE if answers else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        late = threading.Event()
+
+        def expire() -> None:
+            late.set()
+            self.kill(process, name)
+
+        self.stop = expire
+        timer = threading.Timer(timeout, expire)
+        with contextlib.suppress(BrokenPipeError), process:
+            try:
+                timer.start()
+                output = collect(process, listen)
+                process.wait()
+            finally:  # Also on Ctrl-C.
+                timer.cancel()
+                self.stop = lambda: None
+                self.kill(process, name)
+        return Ran(self.anonymous(output, folder), process.returncode, late.is_set())
+
+    def wrapper(self, name: str, folder: Path, mounts: dict[str, str]) -> list[str]:
+        if self.kind == "bubblewrap":
+            return bubblewrap(folder, mounts, self.prefixes)
+        if self.kind == "none":
+            return limits() if shutil.which("prlimit") else []
+        return [*container(self.kind, name, folder, mounts), self.image]
+
+    def environment(self, folder: Path) -> dict[str, str]:
+        if self.image:  # For the container's client. The container inherits none of it.
+            return {name: os.environ[name] for name in os.environ if "ANTHROPIC" not in name}
+        # Even bubblewrap itself starts without our variables: /proc/1/environ would show them.
+        path = os.pathsep.join([os.path.dirname(self.python), os.defpath])
+        home = str(folder) if self.kind == "none" else "/tmp"
+        windows = {"SYSTEMROOT": os.environ["SYSTEMROOT"]} if os.name == "nt" else {}
+        return ENVIRONMENT | windows | {"PATH": path, "HOME": home}
+
+    def kill(self, process: subprocess.Popen[bytes], name: str) -> None:
+        """End the command and all that it started."""
+        if self.image and process.poll() is None:
+            subprocess.run([self.kind, "kill", name], capture_output=True)
+        if os.name == "posix":
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        elif process.poll() is None:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+
+    def anonymous(self, text: str, folder: Path) -> str:
+        """The output goes to the model, which is told no local path."""
+        for prefix in sorted(self.prefixes, key=len, reverse=True):
+            text = text if prefix.startswith("/usr") else text.replace(prefix + os.sep, "/python/")
+        return text.replace(str(folder.parent), INSIDE).replace(f"{INSIDE}/{folder.name}/", "")
+
+
+def collect(process: subprocess.Popen[bytes], listen: Listener | None) -> str:
+    """Read all of the output, and keep its head and its tail."""
+    assert process.stdout
+    kept, dropped = bytearray(), 0
+    while line := process.stdout.readline(LINE):
+        kept += line.partition(MARK.encode())[0]
+        dropped += max(len(kept) - 2 * KEPT, 0)
+        del kept[KEPT:-KEPT]
+        if listen and (answer := listen(line.decode(errors="replace"))) and process.stdin:
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.write(answer.encode())
+                process.stdin.flush()
+    if dropped:
+        kept[KEPT:KEPT] = f"\n[{dropped} bytes left out]\n".encode()
+    return kept.decode(errors="replace")
+
+
+def limits() -> list[str]:
+    """Data, since a limit on address space would break threads and numpy."""
+    return ["prlimit", f"--data={MEMORY}", f"--fsize={FILE_SIZE}"]
+
+
+def bubblewrap(folder: Path, mounts: dict[str, str], prefixes: list[str]) -> list[str]:
+    command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL"]
+    command += ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
+    for scratch in ("/tmp", "/dev/shm"):
+        command += ["--size", str(FILE_SIZE), "--tmpfs", scratch]
+    system = ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"]
+    # Only these parts: an environment's folder may also be a project's, with a .env in it.
+    python = [f"{p}/{part}" for p in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
+    for path in system + python:
+        command += ["--ro-bind-try", path, path]
+    for name, mode in mounts.items():
+        bind = "--bind" if mode == "rw" else "--ro-bind"
+        command += [bind, str(folder.parent / name), f"{INSIDE}/{name}"]
+    command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", f"{INSIDE}/{folder.name}"]
+    return [*command, *limits(), f"--nproc={PROCESSES}"]
+
+
+def container(engine: str, name: str, folder: Path, mounts: dict[str, str]) -> list[str]:
+    command = [engine, "run", "--rm", "-i", "--init", "--name", name, "--network", "none"]
+    command += ["--read-only", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
+    command += ["--tmpfs", f"/tmp:size={FILE_SIZE}", "--workdir", f"{INSIDE}/{folder.name}"]
+    for limit, value in {
+        "data": MEMORY,
+        "fsize": FILE_SIZE,
+        "nproc": PROCESSES,
+        "nofile": 1024,
+    }.items():
+        command += ["--ulimit", f"{limit}={value}:{value}"]
+    if engine == "podman":
+        command += ["--http-proxy=false"]  # A proxy's URL may hold a password.
+    elif os.name == "posix":
+        command += ["--user", f"{os.getuid()}:{os.getgid()}"]  # Or its files would belong to root.
+    for variable, setting in (ENVIRONMENT | {"HOME": "/tmp"}).items():
+        command += ["--env", f"{variable}={setting}"]
+    for path, mode in mounts.items():
+        command += ["--volume", f"{folder.parent / path}:{INSIDE}/{path}:{mode}"]
+    return command

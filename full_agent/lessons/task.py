@@ -1,0 +1,62 @@
+"""What `codemode` works on: an issue, and a clone of its repository."""
+
+import json
+import os
+import re
+import subprocess
+import urllib.request
+from pathlib import Path
+
+from full_agent.events import AgentError
+
+
+def issue(title: str | None, body: str | None, url: str | None) -> str:
+    if bool(title) == bool(url):
+        raise AgentError("Give the task as --issue-title and --issue-body, or as --issue-url.")
+    if url:
+        parts = re.match(r"https://github\.com/([\w.-]+/[\w.-]+/issues/\d+)", url)
+        if not parts:
+            raise AgentError("--issue-url looks like https://github.com/OWNER/NAME/issues/NUMBER.")
+        api = os.getenv("GITHUB_API_URL") or "https://api.github.com"
+        try:
+            with urllib.request.urlopen(f"{api}/repos/{parts[1]}", timeout=20) as response:
+                fetched = json.load(response)
+            title, body = fetched["title"], fetched["body"]
+        except (OSError, ValueError, KeyError) as error:
+            problem = f"Could not fetch the issue ({error})."
+            raise AgentError(f"{problem} Pass --issue-title and --issue-body instead.") from error
+    return f"{title}\n\n{body or ''}".strip()
+
+
+def clone(repo: str, target: Path) -> None:
+    if re.fullmatch(r"[\w-]+/[\w.-]+", repo) and not Path(repo).exists():
+        repo = f"https://github.com/{repo}"
+    # A remote's URL may hold a token, and the program is not meant to push.
+    commands = [
+        ["git", "clone", "-q", "--no-hardlinks", "-o", "origin", "--", repo, str(target)],
+        ["git", "-C", str(target), "remote", "remove", "origin"],
+    ]
+    for command in commands:
+        try:
+            environment = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
+            subprocess.run(command, env=environment, capture_output=True, check=True)
+        except FileNotFoundError:
+            raise AgentError("--repo needs git. Install it, and try again.") from None
+        except subprocess.CalledProcessError as error:
+            said = error.stderr.decode(errors="replace").strip()
+            raise AgentError(f"Could not clone: {said}\nCheck --repo.") from error
+
+
+def planted_git(folder: Path, own: Path | None) -> str:
+    """A repository that a program has made. Git on the host would run its hooks and settings."""
+    if not os.access(folder, os.R_OK):
+        return "."
+    for parent, folders, files in os.walk(folder):
+        if own and Path(parent) == own.parent:
+            folders.remove(own.name)
+        names = {name.lower() for name in folders + files}
+        bare = "head" in names and names & {"objects", "commondir"}
+        hidden = not all(os.access(os.path.join(parent, name), os.R_OK) for name in folders)
+        if ".git" in names or bare or hidden:
+            return os.path.relpath(parent, folder)
+    return ""
