@@ -64,7 +64,7 @@ def output(*arguments: str) -> str:
         env=os.environ | {"COLUMNS": "88", "PYTHONUTF8": "1"},
         encoding="utf-8",
     )
-    return re.sub(r"(?m)^The files are in .*\n", "", ran)
+    return re.sub(r"(?m)^The (files are|result is) in .*\n", "", ran)
 
 
 def transcript(command: str) -> None:
@@ -78,6 +78,14 @@ def usage(*command: str) -> None:
     fenced("text", output(*command, "--help"))
 
 
+def signature(name: str, file: str) -> None:
+    lines = (ROOT / "full_agent/lessons" / file).read_text("utf-8").split("\n")
+    node = find(name, f"full_agent/lessons/{file}")
+    assert isinstance(node, ast.FunctionDef)
+    print(f"`from full_agent.lessons.{file.removesuffix('.py')} import {name}`\n")
+    fenced("python", "\n".join(lines[node.lineno - 1 : node.body[0].lineno]))
+
+
 def chat_commands() -> None:
     ran = subprocess.check_output(
         [sys.executable, "-m", "full_agent", "-p", "/help", "--workspace", tempfile.gettempdir()],
@@ -88,7 +96,7 @@ def chat_commands() -> None:
 
 
 def wire() -> None:
-    """The second exchange of the scene fizzbuzz, as the stand-in received and sent it."""
+    """The second exchange of a turn, as the stand-in received and sent it."""
     exchanges: list[Json] = []
 
     class Listener(stand_in.Handler):
@@ -188,7 +196,7 @@ def pictures() -> dict[str, str]:
 
     frames = []
     for number, beat in enumerate(export.film("fizzbuzz").beats[:7]):
-        console.print(beats.screen(beat, 24, "Space on  Left back  c to the end  q stop"))
+        console.print(beats.screen(beat, 24, beats.KEYS))
         frames.append(develop(f"beat{number}"))
     with tempfile.TemporaryDirectory() as folder:
         scene, workspace = demo.open_scene("fizzbuzz", Path(folder))

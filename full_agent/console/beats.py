@@ -1,11 +1,13 @@
 """A beat is the paused loop at one event: its line, the history and the files, on one screen."""
 
+import contextlib
 import functools
 import inspect
 import itertools
 import os
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
 from types import CodeType, FrameType
 
 from rich.console import Console, ConsoleOptions, Group, RenderResult
@@ -70,11 +72,15 @@ def narrate(event: Event) -> tuple[str, str]:
 
 def listing(workspace: Workspace) -> list[str]:
     """A glance, which takes no longer in a huge folder."""
-    names = []
-    for folder, folders, files in itertools.islice(os.walk(workspace.root), ROWS):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(files)[: ROWS + 1]:
-            names.append(one_line(os.path.relpath(os.path.join(folder, name), workspace.root)))
+    names: list[str] = []
+    folders = [workspace.root]
+    while folders and len(names) <= ROWS:
+        with contextlib.suppress(OSError), os.scandir(folders.pop(0)) as entries:
+            for entry in sorted(itertools.islice(entries, 30), key=lambda entry: entry.name):
+                if not entry.is_dir(follow_symlinks=False):
+                    names.append(one_line(entry.path.removeprefix(f"{workspace.root}{os.sep}")))
+                elif not entry.name.startswith("."):
+                    folders.append(Path(entry))
     return [*names[: ROWS - 1], "..."] if len(names) > ROWS else names or ["(empty)"]
 
 

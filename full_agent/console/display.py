@@ -14,7 +14,7 @@ from full_agent.console import beats, views
 from full_agent.console.cost import Usage, usage
 from full_agent.console.markdown import Prose
 from full_agent.console.stepping import Stepper
-from full_agent.console.text import cropped, fold, new_console, safe
+from full_agent.console.text import cropped, fold, new_console, safe, weight
 from full_agent.console.waiting import Waiting
 from full_agent.events import Delta, End, Event, Reply, Request, ToolCall, ToolResult
 from full_agent.loop import Agent
@@ -35,6 +35,7 @@ class Display:
 
     def __post_init__(self) -> None:
         self.waiting = Waiting(self.console)
+        self.weights: list[int] = []  # Of each message, so that none is measured twice.
         self.before = ""  # The file that the current call is about, as it was.
 
     def run(self, agent: Agent, prompt: str, workspace: Workspace) -> Generator[Event, None, None]:
@@ -67,8 +68,11 @@ class Display:
         show = self.console.print
         match event:
             case Request():
+                resent = self.resent(event)
+                self.weights[resent:] = map(weight, event.body["messages"][resent:])
+                length = sum(self.weights) + weight(event.body | {"messages": []})
                 if not self.quiet:
-                    show(views.request(event, self.resent(event), len(self.ledger) + 1))
+                    show(views.request(event, resent, len(self.ledger) + 1, length))
                 self.request, self.reply = event, None
             case Reply():
                 self.reply = event

@@ -50,8 +50,14 @@ def signature(name: str, arguments: Json) -> str:
     return one_line(f"{name}({', '.join(f'{key}={arguments[key]!r}' for key in keys)})")
 
 
-def size(value: object) -> str:
-    length = len(json.dumps(value, separators=(",", ":")))
+def weight(value: object) -> int:
+    """Bytes on the wire."""
+    return len(
+        json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    )
+
+
+def size(length: int) -> str:
     return f"{length} B" if length < 1000 else f"{length / 1000:,.1f} KB"
 
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from full_agent import loop
 from full_agent.console.cost import Usage, spent
-from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size
+from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size, weight
 from full_agent.events import End, Json, Reply, Request, ToolCall, ToolResult
 
 ENDINGS = {
@@ -23,7 +23,7 @@ ENDINGS = {
 }
 
 
-def request(event: Request, resent: int, number: int) -> Panel:
+def request(event: Request, resent: int, number: int, length: int) -> Panel:
     """The history as a stack: what is new on top, the tools and system prompt at its base."""
     messages = event.body["messages"]
     tools = ", ".join(tool["name"] for tool in event.body["tools"]) or "(none)"
@@ -35,7 +35,7 @@ def request(event: Request, resent: int, number: int) -> Panel:
         marked(base, f"    system     {one_line(event.body['system'])}"),
     ]
     title = f"request {number} to {event.body['model']}"
-    return box(lines, title, "blue", f"{count(len(messages), 'message')}, {size(event.body)}")
+    return box(lines, title, "blue", f"{count(len(messages), 'message')}, {size(length)}")
 
 
 def marked(mark: str, row: str) -> Text:
@@ -87,7 +87,7 @@ def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Pane
         table.append(("time", f"{reply.seconds:.1f} s, first token at {reply.first_token:.1f} s"))
     lines = [Text.assemble((f"{name:<12}", "dim"), value) for name, value in table]
     title = f"response {len(ledger)}" + (f" ({label})" if label else "")
-    return box(lines, title, "magenta", size(reply.message["content"]))
+    return box(lines, title, "magenta", size(weight(reply.message["content"])))
 
 
 def box(lines: list[Text], title: str, colour: str, subtitle: str = "") -> Panel:

@@ -20,6 +20,7 @@ SYSTEM = (
     "edit_file, then call run_script. Never hide the error. Guards refuse an edit that does not "
     "parse, removes a function, changes library code or has failed before."
 )
+ASK = "Fix it. In edit_file, old is the wrong text and new is the right text."
 MAX_REQUEST = 8000  # Bytes. At three to a token, this leaves room for a reply in 4,096 tokens.
 MAX_RESULT = 1800
 
@@ -135,7 +136,6 @@ class Case:
                 self.files.restore_file,
             ),
         ]
-        self.files.last_call = None  # A fresh history may well need to look again.
         return [self.files.unrepeated(tool) for tool in tools]
 
     def note(self, event: ToolResult) -> None:
@@ -146,7 +146,7 @@ class Case:
 
     def briefing(self) -> str:
         tried = "\n".join(["Tried so far:", *self.tried[-5:]]) if self.tried else ""
-        parts = [f"{self.runner.script[0]} fails:\n{self.report}", tried, self.last_look]
+        parts = [f"{self.runner.script[0]} fails:\n{self.report}", tried, self.last_look, ASK]
         return "\n\n".join(filter(None, parts))
 
     def summary(self) -> str:

@@ -1,0 +1,102 @@
+"""What is measured inside one process: recordings at two sizes, the sandbox and the cache."""
+
+import io
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from full_agent import Agent, Workspace, file_tools
+from full_agent.console.chat import Chat
+from full_agent.console.display import Display
+from full_agent.console.text import new_console
+from full_agent.lessons.lab import Lab
+from full_agent.lessons.runner import Runner
+from full_agent.stage import demo, export, recording
+from full_agent.stage.recorder import Recorder
+from full_agent.stage.stand_in import StandIn, scripted, text, tool_use
+
+SLOW = """\
+import time
+def load():
+    time.sleep(20)
+    return list(range(10**6))
+load()["x"]
+"""
+
+
+def timed(function, *arguments, clock=time.perf_counter):
+    start = clock()
+    function(*arguments)
+    return clock() - start
+
+
+def unseen():
+    return Display(new_console(file=io.StringIO()))
+
+
+class Resending:
+    """The SDK's time for each request, from the call to the answer's headers."""
+
+    def __init__(self, monkeypatch):
+        from anthropic.lib.streaming import MessageStreamManager
+
+        self.seconds, enter = 0, MessageStreamManager.__enter__
+
+        def entered(manager):
+            start = time.thread_time()
+            stream = enter(manager)
+            self.seconds += time.thread_time() - start
+            return stream
+
+        monkeypatch.setattr(MessageStreamManager, "__enter__", entered)
+
+    def beyond(self, function, *arguments):
+        self.seconds = 0
+        return timed(function, *arguments, clock=time.thread_time) - self.seconds
+
+
+def recordings(files, resending):
+    """One turn that writes this many files, and so has twice as many messages."""
+    writes = [tool_use("write_file", path=f"{n}.py", content="x = 1\n" * 20) for n in range(files)]
+    replies = iter([*map(scripted, writes), scripted(text("Done."))])
+    with tempfile.TemporaryDirectory() as name, StandIn(lambda _: next(replies)) as server:
+        folder, took = Path(name), {"record": 0}
+        workspace, file = Workspace(folder / "workspace"), folder / "chat.jsonl"
+        agent = Agent(file_tools(workspace), max_steps=files + 1, client=server.client())
+        chat = Chat(agent, workspace, unseen())
+        recorder = Recorder(chat, file)
+
+        def record(event):
+            took["record"] += timed(recorder.watch, event, clock=time.thread_time)
+
+        chat.display.watchers[:] = [record]
+        assert chat.enter("go")
+        scene = demo.open_scene(str(file), folder / "again")
+        return took | {
+            "undo": resending.beyond(chat.enter, "/undo"),
+            "resume": resending.beyond(lambda: recording.as_history(recording.read(file))),
+            "replay": resending.beyond(demo.play, *scene, unseen(), False),
+            "export": resending.beyond(export.export, str(file), folder / "chat.html"),
+        }
+
+
+def sandbox(folder):
+    box = Lab(folder, "bubblewrap", display=unseen()).box
+    command = [box.python, "-c", "pass"]
+    return {
+        "inside": timed(box.run, command, folder, 10),
+        "outside": timed(subprocess.run, command),
+    }
+
+
+def cache():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for copy in ("original", "result"):
+            (folder / copy).mkdir()
+            (folder / copy / "s.py").write_text(SLOW)
+        runner = Runner(Lab(folder, display=unseen()), folder / "result", ["s.py"], 60, cache=True)
+        first = timed(runner.run_script)
+        (folder / "result/s.py").write_text("\n" + SLOW.replace('"x"', '"y"'))
+        return {"first": first, "rerun": timed(runner.run_script)}
