@@ -79,7 +79,7 @@ class Runner:
 
     def install_missing(self, error: str) -> bool:
         """Into a folder of this run, and only if the user agrees. Else the model gets the error."""
-        missing = re.fullmatch(r"ModuleNotFoundError: No module named '(\w+)'", error)
+        missing = re.match(r"ModuleNotFoundError: No module named '(\w+)'", error)
         if not missing or (package := PACKAGES.get(missing[1], missing[1])) in self.missing:
             return False
         self.missing.append(package)

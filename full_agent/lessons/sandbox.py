@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -121,6 +122,8 @@ class Sandbox:
 
     def anonymous(self, text: str, folder: Path) -> str:
         """The output goes to the model, which is told no local path."""
+        # Python 3.15 names each editable install that it can't see from in there.
+        text = re.sub(r"(?m)^In .*\.pth: .* skipping sys\.path.*\n", "", text)
         for prefix in sorted(self.prefixes, key=len, reverse=True):
             text = text if prefix.startswith("/usr") else text.replace(prefix + os.sep, "/python/")
         return text.replace(str(folder.parent), INSIDE).replace(f"{INSIDE}/{folder.name}/", "")
