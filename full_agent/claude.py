@@ -61,7 +61,8 @@ def explain(error: Exception) -> str:
         case AgentError():
             return str(error)
         case anthropic.APIConnectionError():
-            return f"Could not connect ({error}). Check the network and ANTHROPIC_BASE_URL."
+            check = "Check the network (is there a Wi-Fi login page?) and ANTHROPIC_BASE_URL."
+            return f"Could not connect ({error}). {check}"
         case anthropic.AuthenticationError() | anthropic.CredentialsError():
             return "The key was refused. Check ANTHROPIC_API_KEY."
         case anthropic.APIStatusError(status_code=status):
@@ -72,6 +73,8 @@ def explain(error: Exception) -> str:
             return f"The API answered {status}: {said:.500}\n{advice(status, said)}"
         case UnicodeEncodeError():
             return "The request holds a character that can't be sent. Retype ANTHROPIC_API_KEY."
+        case TypeError():
+            return f"The request could not be built: {error}. Check the tools and the messages."
     return CUT  # A broken stream shows up as many kinds of error, down to a bare assert.
 
 

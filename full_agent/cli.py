@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
@@ -39,6 +40,8 @@ def main() -> None:
         from full_agent.console.text import safe
 
         sys.exit(safe(str(error)))
+    finally:  # Python may yet wait for the SDK to finish loading. Ctrl-C then just leaves.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def new_display(flags: Namespace) -> "Display":

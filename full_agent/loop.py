@@ -34,7 +34,7 @@ class Agent:
 
     def run(self, prompt: str) -> Generator[Event, None, None]:
         """Ask Claude, run the tools that it calls, and ask again until it calls none."""
-        self.messages.append({"role": "user", "content": sendable(prompt)})
+        self.messages.append(user_message(prompt))
         for _ in range(self.max_steps):
             request = self.request()
             yield request
@@ -75,6 +75,12 @@ def remember(messages: list[Json], reply: Reply) -> list[Json]:
     pair = [{"role": "assistant", "content": reply.content}, {"role": "user", "content": results}]
     messages += [message for message in pair if message["content"]]
     return results
+
+
+def user_message(prompt: str) -> Json:
+    if not prompt.strip():
+        raise ValueError("The prompt is blank, which the API would refuse.")
+    return {"role": "user", "content": sendable(prompt)}
 
 
 def tool_result(call: ToolCall, text: str, is_error: bool) -> Json:

@@ -49,7 +49,10 @@ def read_dotenv() -> dict[str, str]:
     text = decode(file.read_bytes()) if file.is_file() else ""
     # Without interpolation, ${NAME} can't copy a secret out of the shell.
     saved = dotenv_values(stream=io.StringIO(text, newline=None), interpolate=False)
-    return {name: value for name in SETTINGS if (value := saved.get(name))}
+    ours = {name: value for name in SETTINGS if (value := saved.get(name))}
+    if {"\0", "\ufffd"} & set("".join(ours.values())):
+        raise AgentError("A setting in .env is not UTF-8 or UTF-16 text. Save the file as UTF-8.")
+    return ours
 
 
 def has_key() -> bool:

@@ -168,3 +168,15 @@ def test_undo_goes_back_turn_by_turn_and_keeps_the_users_edits(desk):
     terminal.enter("three", then="Done.")
     assert old.read_bytes() == original and len(desk.api.messages) == 1
     assert sorted(file.name for file in desk.workspace.iterdir()) == ["mine", "old.txt"]
+
+
+def test_a_setting_in_a_legacy_encoding_is_not_guessed_at(desk):
+    (desk.folder / ".env").write_text("AGENT_WORKSPACE=Größe", "cp1252")
+    assert "Save the file as UTF-8" in desk.run() and not desk.api.requests
+
+
+def test_a_blank_prompt_never_enters_the_history():
+    agent = Agent([])
+    with pytest.raises(ValueError, match="blank"):
+        next(agent.run(" "))
+    assert agent.messages == []

@@ -1,6 +1,7 @@
 """Repairing a crashing script with a weak model: short reports, fresh starts, and guards."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -118,7 +119,10 @@ class Case:
 
     def tools(self) -> list[Tool]:
         def run_command(command: str) -> str:
-            return str(self.runner.run(["sh", "-c", command], command))[-MAX_RESULT:]
+            shell = (
+                ["cmd", "/c"] if os.name == "nt" and not self.runner.lab.box.image else ["sh", "-c"]
+            )
+            return str(self.runner.run([*shell, command], command))[-MAX_RESULT:]
 
         nothing = {"type": "object", "properties": {}}
         shell = {"type": "object", "properties": {"command": TEXT}, "required": ["command"]}

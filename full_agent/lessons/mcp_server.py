@@ -58,7 +58,8 @@ def connect(
             if url:
                 client = Client(url, read_timeout_seconds=TIMEOUT, keep_open_on_network_error=True)
             else:
-                program, *arguments = shlex.split(command or "", posix=os.name == "posix")
+                line = (command or "").replace(os.sep, "/")  # To shlex, a backslash is an escape.
+                program, *arguments = shlex.split(line)
                 process = stdio_client(StdioServerParameters(command=program, args=arguments), file)
                 client = Client(process, read_timeout_seconds=TIMEOUT)
             stack.enter_context(portal.wrap_async_context_manager(client))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from full_agent.events import AgentError, Json, Reply
-from full_agent.loop import MAY_HAVE_RUN, remember, sendable
+from full_agent.loop import MAY_HAVE_RUN, remember, sendable, user_message
 from full_agent.stage.recorder import FORMAT, VERSION
 from full_agent.stage.script import Scene, Turn
 from full_agent.workspace import decode
@@ -128,7 +128,7 @@ def as_history(lines: list[Json]) -> list[Json]:
                 del messages[starts.pop() if starts else 0 :]
             case {"type": "prompt", "text": prompt}:
                 starts.append(len(messages))
-                messages.append({"role": "user", "content": prompt})
+                messages.append(user_message(prompt))
             case {"type": "reply", "message": message}:
                 placeholders = remember(messages, without_thinking(Reply(message)))
                 results = {result["tool_use_id"]: result for result in placeholders}

@@ -1,7 +1,6 @@
 """A run of `fix` in a thread of its own, and what the page shows of it."""
 
 import io
-import json
 import queue
 import threading
 import time
@@ -11,7 +10,7 @@ from dataclasses import dataclass
 from full_agent.console.display import Display
 from full_agent.console.text import fold, new_console, safe
 from full_agent.events import AgentError, Event, Reply, ToolCall, ToolResult
-from full_agent.lessons.lab import Lab, Outcome
+from full_agent.lessons.lab import Lab
 
 
 @dataclass
@@ -34,10 +33,6 @@ class Job:
         self.thread = threading.Thread(target=self.work, args=[lesson], daemon=True)
         self.thread.start()
 
-    @property
-    def outcome(self) -> Outcome | None:
-        return self.lab.outcome
-
     def work(self, lesson: Callable[[Lab], object]) -> None:
         try:
             lesson(self.lab)
@@ -53,7 +48,7 @@ class Job:
             case Reply() if event.text.strip():
                 self.add("Claude", event.text)
             case ToolCall():
-                self.add(event.name, json.dumps(event.input, ensure_ascii=False))
+                self.add(event.name, "\n".join(f"{k}: {v}" for k, v in event.input.items()))
             case ToolResult():
                 self.log[-1].output = "\n".join(fold(event.content, most=30))
 

@@ -28,7 +28,8 @@ def main() -> None:
     st.set_page_config("Glassloop: fix")
     st.title("Fix a bug")
     if job := st.session_state.get("job"):
-        running(job) if job.thread.is_alive() else finished(job)
+        view = running if job.thread.is_alive() else finished
+        view(job)
         return
     if st.button("Play the offline scene"):
         lab = Lab(page_lab().new_folder("scene"))
@@ -108,7 +109,7 @@ def finished(job: Job) -> None:
     st.button("Start again", on_click=st.session_state.clear)
     if job.problem:
         complain("The run did not finish.", job.problem)
-    if outcome := job.outcome:
+    if outcome := job.lab.outcome:
         (st.success if outcome.ok else st.error)("The tests pass." if outcome.ok else "Not fixed.")
         st.text(safe(outcome.summary))
         st.code(safe(outcome.diff) or "No change.", language="diff")
