@@ -85,7 +85,7 @@ def advice(status: int, said: str) -> str:
         return "Check the model's name (AGENT_MODEL or --model) and ANTHROPIC_BASE_URL."
     if status in (200, 429) or status >= 500:  # 200: the error came in the middle of a stream.
         return "Wait a moment and try again."
-    return "Put that right and try again, or start afresh with /clear."
+    return "Put that right and try again. In a chat, /clear starts afresh."
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from rich.text import Text
 from full_agent.claude import connect
 from full_agent.console import beats, views
 from full_agent.console.cost import Usage, usage
+from full_agent.console.ctrl_c import held_back
 from full_agent.console.markdown import Prose
 from full_agent.console.stepping import Stepper
 from full_agent.console.text import cropped, fold, new_console, safe, weight
@@ -51,18 +52,21 @@ class Display:
                 if isinstance(event, Delta):
                     self.waiting.pieces.append(event)
                     continue
-                self.waiting.stop()
-                self.draw(event, workspace)
+                with held_back():
+                    self.waiting.stop()
+                    self.draw(event, workspace)
                 if self.stepper.on and (frame := turn.gi_frame):
                     self.stepper.pause(
                         beats.capture(frame, event, agent.messages, workspace, self.label)
                     )
                 yield event
                 if isinstance(event, Request):
-                    self.waiting.start(animate=self.live)
+                    with held_back():
+                        self.waiting.start(animate=self.live)
         finally:
-            self.waiting.stop()
-            turn.close()
+            with held_back():
+                self.waiting.stop()
+                turn.close()
 
     def draw(self, event: Event, workspace: Workspace) -> None:
         show = self.console.print

@@ -1,12 +1,14 @@
 """The prompt: reading what a person types, while the SDK loads behind it."""
 
 import functools
+import signal
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from full_agent.claude import connect
 from full_agent.console.chat import Chat
+from full_agent.console.ctrl_c import TurnStopper
 from full_agent.console.text import at_terminal, safe
 
 
@@ -17,24 +19,28 @@ def converse(chat: Chat) -> None:
 
     loading = functools.cache(lambda: ThreadPoolExecutor(1).submit(load))
     read = line_editor(on_shown=loading) if at_terminal() else read_plain_line
-    stopped = False
+    ctrl_c = TurnStopper()
+    usual = signal.signal(signal.SIGINT, ctrl_c)
     while True:
         try:
-            if stopped:  # Said in here, where a second Ctrl-C is caught too.
-                stopped = False
-                chat.display.say("Stopped. Type exit to leave.", "dim")
             line = read().strip()
             if line == "exit":
-                return
-            if line and not line.startswith("/") and not loading().done():
-                with chat.display.console.status("Loading the SDK", spinner="line"):
-                    wait([loading()])
+                break
+            is_prompt = bool(line) and not line.startswith("/")
+            if is_prompt and not loading().done():
+                chat.display.say("Loading the SDK...", "dim")
+            ctrl_c.armed = is_prompt
+            if is_prompt:
+                wait([loading()])
             if line:
                 chat.enter(line)
+            ctrl_c.armed = False
         except EOFError:
-            return
+            break
         except KeyboardInterrupt:
-            stopped = True
+            ctrl_c.armed = False
+            chat.display.say("Stopped. Type exit to leave.", "dim")
+    signal.signal(signal.SIGINT, usual)
 
 
 def line_editor(on_shown: Callable[[], object]) -> Callable[[], str]:

@@ -14,12 +14,12 @@ from full_agent.console.text import count, cropped, fold, one_line, safe, signat
 from full_agent.events import End, Json, Reply, Request, ToolCall, ToolResult
 
 ENDINGS = {
-    "max_steps": "Stopped at the limit of steps. Say 'go on' to continue, or raise --max-steps.",
+    "max_steps": "Stopped at the limit of steps. Raise --max-steps or, in a chat, say 'go on'.",
     "max_tokens": "The reply was cut off at max_tokens, so nothing in it ran. "
     "Ask for less at once, or raise --max-tokens.",
-    "refusal": "Claude refused to go on, so nothing ran. Ask in another way, or /clear.",
+    "refusal": "Claude refused to go on, so nothing ran. Ask in another way.",
     "model_context_window_exceeded": "The chat fills the model's context, so nothing ran. "
-    "Start afresh with /clear.",
+    "Start afresh: in a chat, with /clear.",
 }
 
 
@@ -39,7 +39,7 @@ def request(event: Request, resent: int, number: int, length: int) -> Panel:
 
 
 def marked(mark: str, row: str) -> Text:
-    return Text(f"{mark:<6}{row}", "bold" if mark == "NEW" else "dim")
+    return Text(f"{mark:<7}{row}", "bold" if mark == "NEW" else "dim")
 
 
 def stack(messages: list[Json], start: int, stop: int, most: int) -> list[str]:
