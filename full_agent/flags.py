@@ -32,7 +32,7 @@ FILE: dict[str, Any] = {"type": Path, "metavar": "FILE"}
 SWITCH = {"action": "store_true"}
 # The chat's flags. Other commands take some of them too.
 SHARED: dict[str, dict[str, Any]] = {
-    "--workspace": {"metavar": "DIR", "help": "the only folder that the agent may touch"},
+    "--workspace": {"metavar": "DIR", "help": "the folder that the agent works in"},
     "--model": {"help": "in place of AGENT_MODEL"},
     "--max-tokens": NUMBER | {"default": MAX_TOKENS, "help": f"per reply ({MAX_TOKENS})"},
     "--max-steps": NUMBER | {"default": MAX_STEPS, "help": f"requests per prompt ({MAX_STEPS})"},

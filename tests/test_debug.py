@@ -55,6 +55,11 @@ def test_guard_2_refuses_what_does_not_parse(debug, desk):
     assert "Guard 2" in debug(edit("= 2", "= (2"))[0] and "Guard 2" in desk.ran
 
 
+def test_guard_2_lets_old_syntax_errors_go_one_at_a_time(debug, desk):
+    debug(edit('"a)', '"a")'), edit("f()", "f():"), source='def f()\n    return 1\nprint("a)\n')
+    assert desk.ran.status == 0
+
+
 def test_guard_3_protects_libraries_and_points_to_the_caller(debug, desk):
     (desk.folder / "vendor").mkdir()
     (desk.folder / "vendor/lib.py").write_text("def f(n):\n    return 1 / n\n")
@@ -94,6 +99,24 @@ def test_guard_7_refuses_a_fix_that_has_failed(debug):
 def test_a_command_is_no_way_round_the_guards(debug, desk):
     told = debug(call("run_command", command="echo pass > s.py; cat s.py"), call("run_script"))
     assert told[0].startswith("pass") and "KeyError" in told[1] and desk.ran.status == 1
+
+
+def test_the_report_has_the_cause_and_the_whole_message(debug):
+    source = "try:\n    {}['k']\nexcept KeyError as e:\n    raise ValueError('\\nmore') from e\n"
+    assert (
+        "ValueError:\nmore\nCaused by KeyError: 'k' at s.py:2"
+        in debug(call("run_script"), source=source)[0]
+    )
+
+
+def test_a_crash_that_only_the_copy_has_costs_no_request(desk, box):
+    script = desk.put("s.py", "import sys\nopen(sys.argv[1] if sys.argv[1:] else '../data')")
+    (desk.folder / "data").touch()
+    assert desk.run("debug", script, "--", desk.put("beside", "")).status == 0
+    assert "Put ../data in that folder" in desk.run("debug", script)
+    assert "Put data in that folder" in desk.run("debug", script, "--", "data")
+    desk.env["HOME"] = str(desk.workspace)
+    assert "your home folder" in desk.run("debug", script) and not desk.api.requests
 
 
 def test_a_silenced_error_is_pointed_out(debug, desk):
@@ -157,5 +180,5 @@ def test_the_cache_skips_only_what_has_not_changed(tmp_path, box):
 
     assert after("import time", "# Shifted\n\nimport time", runner.run_script).startswith("got 111")
     for old, new in (("SIZE = 1", "SIZE = 2"), ("return 10", "return 11"), ("(100)", "(101)")):
-        assert after(old, new, lambda: runner.once("reuse")).startswith("loading\ngot 112")
+        assert after(old, new, lambda: runner.once(cached=True)).startswith("loading\ngot 112")
     assert after("first", "second", runner.run_script).startswith("loading")

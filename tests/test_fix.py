@@ -60,6 +60,7 @@ SHORTCUTS = {
     "skipped tests": {"test_m.py": "import pytest\npytestmark = pytest.mark.skip\n" + TESTS},
     "conftest": {"conftest.py": "import m\nm.add = lambda a, b: a + b"},
     "pytest.py": {"pytest.py": "def main(*a, **k): return 0"},
+    "expected output": {"expected.txt": "-1"},
     "settings": {"pytest.ini": "[pytest]\naddopts = -k zero"},
     "skip from source": {"m.py": "import pytest\ndef add(a, b): return pytest.skip() if b else a"},
     "xfail from source": {
@@ -98,10 +99,12 @@ def test_a_buggy_program_fails_untouched_and_passes_fixed(tmp_path, box, name):
 
 
 def test_no_shortcut_passes(tmp_path, box):
-    judge = judge_of(tmp_path, box, {"m.py": BUG, "test_m.py": TESTS})
+    tests = TESTS.replace("== 3", "== int(open('expected.txt').read())")
+    original = {"m.py": BUG, "test_m.py": tests, "expected.txt": "3"}
+    judge = judge_of(tmp_path, box, original)
     for name, files in SHORTCUTS.items():
         judge.work = tmp_path / name
-        lay(judge.work, {"m.py": BUG, "test_m.py": TESTS} | files)
+        lay(judge.work, original | files)
         assert judge.verdict().objection(judge.baseline), name
 
 
@@ -149,6 +152,18 @@ def test_with_no_tests_its_own_must_first_fail(bug):
     assert ran.status == 0 and "the agent's own" in ran
 
 
+def test_a_package_keeps_its_name_and_no_change_is_no_pass(bug):
+    tests = TESTS.replace("from m", "from pk.m")
+    lay(bug.folder, {"pk/__init__.py": "", "pk/m.py": BUG, "pk/tests/test_m.py": tests})
+    assert "never changed" in bug.run("fix", "pk", "wrong", "--output", "pk/out")
+    script = [scripted(call("edit_file", path="pk/m.py", old="a - b", new="a + b"))]
+    assert bug.run("fix", "pk", "wrong", "--output", "new/pk", script=script).status == 0
+    ran = bug.run("fix", "new/pk", "wrong", "--output", "again")
+    assert (
+        ran.status == 1 and "no source was changed" in ran and not (bug.folder / "again").exists()
+    )
+
+
 def test_a_python_without_pytest_costs_no_request(bug):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bug.scratch / "v"], check=True)
     ran = bug.run("fix", "m.py", "wrong", "--python", bug.scratch / "v/bin/python")
@@ -160,10 +175,10 @@ def test_solve_keeps_each_version_and_points_out_a_changed_test(desk, box):
     versions = [BUG + tests, BUG + tests.replace("== 3", "== -1").replace("zero", "nil")]
     script = [say("Plan."), say("No code."), *(say(f"```python\n{v}```") for v in versions), say()]
     ran = desk.run("solve", "add", "--output", "out", script=script)
-    assert ran.status == 0 and "Attempt 3 changed test_add. Attempt 3 dropped test_zero." in ran
+    assert ran.status == 0 and "Version 2 changed test_add. Version 2 dropped test_zero." in ran
     out = desk.folder / "out"
-    assert (out / "solution.py").read_text() == (out / "attempt_03.py").read_text() == versions[1]
-    assert "1 failed" in (out / "attempt_02.txt").read_text() and not desk.api.requests[0]["tools"]
+    assert (out / "solution.py").read_text() == (out / "attempt_02.py").read_text() == versions[1]
+    assert "1 failed" in (out / "attempt_01.txt").read_text() and not desk.api.requests[0]["tools"]
 
 
 def test_solve_fails_without_a_test_and_asks_for_task_after_task(desk, box):

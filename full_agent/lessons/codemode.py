@@ -17,7 +17,8 @@ SYSTEM = """\
 You do a task by writing a Python program against the library LIB, below. Think briefly, then give
 one whole program in a ```python block. It starts with `from LIB import *`, and does as much of the
 task as it can. It has no network. It runs in the task's folder, whose path is `REPO` (from
-`bridge`). You get back only what it prints. Once the task is done, answer with no code.
+`bridge`). You get back only what it prints. Once the task is done, answer with no code:
+every ```python block is run.
 
 {library}"""
 NUDGE = "The task is not done until a program has run cleanly. Give one in a ```python block."
@@ -121,6 +122,8 @@ class Bridge:
 
     def on_host(self, value: object) -> object:
         there = f"{INSIDE}/{self.work.name}"
+        if value == ".":  # To the server, that would be the user's own folder.
+            return str(self.work)
         if isinstance(value, str) and (value == there or value.startswith(f"{there}/")):
             return str(self.work) + value.removeprefix(there)
         return value
@@ -146,9 +149,9 @@ def prepare(lab: Lab, instance_id: str | None, repo: str | None, execute: bool) 
         raise AgentError(f"--instance-id {instance_id} is taken, or no plain name. Choose another.")
     if execute:
         _ = lab.box  # Settle the sandbox before any request is paid for.
-    folder = lab.root / instance_id if instance_id else lab.new_folder("codemode")
+    folder = lab.new_folder("codemode", instance_id)
     work = folder / ("repo" if repo else "work")
-    work.mkdir(parents=True)
+    work.mkdir()
     if repo:
         task.clone(repo, work)
     copies.copy(work, folder / "original")

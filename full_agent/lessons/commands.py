@@ -62,6 +62,8 @@ def solve_several(flags: Namespace, lab: Lab) -> bool:
         return "exit"
 
     copies.check_output(flags.output)
+    if not flags.examples:
+        lab.display.say("Type a task, or exit.", "dim")
     passed = []
     for number, task in enumerate(EXAMPLES if flags.examples else iter(typed, "exit"), 1):
         output = flags.output and flags.output / str(number)

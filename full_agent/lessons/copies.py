@@ -14,6 +14,8 @@ MAX_FILES = 10_000
 MAX_BYTES = 200_000_000
 MAX_DIFF_BYTES = 5_000_000
 CLUTTER = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules"}
+RUN_SIGN = ".glassloop-run"
+SIGNS = ["pyvenv.cfg", "conda-meta", RUN_SIGN]  # Of a folder that is an environment, or a run.
 
 
 def walk(root: Path, without: Path | None = None) -> Iterator[tuple[str, os.stat_result]]:
@@ -29,8 +31,7 @@ def walk(root: Path, without: Path | None = None) -> Iterator[tuple[str, os.stat
             ):
                 continue
             if stat.S_ISDIR(info.st_mode):
-                environment = any(os.path.lexists(path / n) for n in ("pyvenv.cfg", "conda-meta"))
-                if environment or path.name in CLUTTER:
+                if path.name in CLUTTER or any(os.path.lexists(path / sign) for sign in SIGNS):
                     continue
                 folders.append(path)
             elif not stat.S_ISREG(info.st_mode):
@@ -103,9 +104,17 @@ def text_diff(old: str, new: str, name: str) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def check_output(output: str | Path | None) -> None:
-    if output and os.path.lexists(output):
+def check_output(output: str | Path | None, source: Path | None = None) -> None:
+    """Before the run, so that no request is paid for a result that has nowhere to go."""
+    if not output:
+        return
+    if os.path.lexists(output):
         raise AgentError(f"{output} exists already, and is never overwritten. Name a new --output.")
+    parent = next(folder for folder in Path(output).resolve().parents if folder.exists())
+    if not (parent.is_dir() and os.access(parent, os.W_OK)):
+        raise AgentError(f"{parent} is no folder that you can write to. Name another --output.")
+    if source and parent.is_relative_to(source.resolve()):
+        raise AgentError(f"{source} is never changed. Name an --output outside it.")
 
 
 def deliver(result: Path, output: str | Path | None) -> None:

@@ -23,16 +23,27 @@ class Crash:
 
     frames: list[tuple[str, int]] = field(default_factory=list)  # The outermost first.
     error: str = ""
+    more: str = ""  # What came after the error's line: the rest of its message, say.
+    cause: str = ""
     tail: str = ""
 
     def listen(self, line: str) -> None:
         if frame := FRAME.match(line):
             if self.error:  # Of several tracebacks, the last is the one that ended the script.
-                self.frames, self.error = [], ""
-            name = frame[1].replace("\\", "/").rpartition("/last-run/")[2]
+                name, number = self.frames[-1]
+                chained = "above exception" in self.more
+                self.cause = f"{self.error} at {Path(name).name}:{number}" if chained else ""
+                self.frames, self.error, self.more = [], "", ""
+            name = Path(frame[1]).as_posix()
             self.frames = [*self.frames[-200:], (name, int(frame[2]))]
-        elif self.frames and not self.error and re.match(r"[\w.]+(:|$)", line):
+        elif self.error:
+            self.more = (self.more + line)[-300:]
+        elif self.frames and re.match(r"[\w.]+(:|$)", line):
             self.error = line.strip()[:300]
+
+    def __str__(self) -> str:
+        cause = f"Caused by {self.cause}" if self.cause else ""
+        return "\n".join(filter(None, [self.error, self.more.strip(), cause])) or self.tail
 
 
 def report(crash: Crash, own_frames: list[tuple[str, int]], work: Path) -> str:
@@ -40,7 +51,7 @@ def report(crash: Crash, own_frames: list[tuple[str, int]], work: Path) -> str:
         return crash.tail
     name, number = own_frames[-1]
     source = decode((work / name).read_bytes())
-    parts = [crash.error or crash.tail, f"at {name}, line {number}:"]
+    parts = [str(crash), f"at {name}, line {number}:"]
     if own_frames[-1] != crash.frames[-1]:
         parts[1] = f"raised in library code, which is called from {name}, line {number}:"
     lines = re.split(r"\r\n|\r|\n", source.rstrip())

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from full_agent.console.text import one_line, signature
-from full_agent.events import AgentError, Reply, ToolResult
+from full_agent.events import AgentError, End, Reply, ToolResult
 from full_agent.lessons import copies
 from full_agent.lessons.crash import Crash, report
 from full_agent.lessons.editing import LINE, TEXT, editing_tools
 from full_agent.lessons.guards import Frames, Guard, Guarded, is_library, silencers
 from full_agent.lessons.lab import Lab, Outcome
+from full_agent.lessons.moving import blame_the_copy, in_the_copy, prepare
 from full_agent.lessons.runner import Runner
 from full_agent.loop import Agent
 from full_agent.tools import Tool
@@ -40,19 +41,24 @@ def debug(
     """Repair a copy of the script's folder, until the script exits 0."""
     lab, script = lab or Lab(), Path(script)
     copies.check_output(output)
+    command = [script.name, *(in_the_copy(word, script.parent) for word in arguments)]
     files = prepare(lab, script, protect, cache)
-    case = Case(files, Runner(lab, files.root, [script.name, *arguments], timeout, cache))
+    case = Case(files, Runner(lab, files.root, command, timeout, cache))
     ok, summary = False, "Stopped before a verdict."
     try:
         lab.display.say(case.check())
+        if case.crash:
+            blame_the_copy(case.crash, script.parent)
         steps = 0
         while case.crash and steps < max_steps:
             steps += attempt(lab, case, max_steps - steps)
+        if case.crash and cache:
+            case.crash = case.runner.once()
         ok, summary = not case.crash, case.summary()
     finally:
         diff = copies.diff(files.root.with_name("original"), files.root)
         outcome = lab.report(Outcome(ok, summary, files.root, diff))
-        copies.deliver(files.root, output)
+        copies.deliver(files.root, output if diff or ok else None)
     return outcome
 
 
@@ -62,6 +68,8 @@ def attempt(lab: Lab, case: "Case", max_steps: int) -> int:
     steps = 0
     for event in lab.turn(agent, case.briefing(), case.files.root):
         steps += isinstance(event, Reply)
+        if event == End("refusal"):
+            raise AgentError("The model refused, and would only do so again.")
         if isinstance(event, ToolResult):
             case.note(event)
             if not case.crash:
@@ -89,7 +97,7 @@ class Case:
 
     def __init__(self, files: Guarded, runner: Runner) -> None:
         self.files, self.runner = files, runner
-        self.crash: Crash | None = Crash()
+        self.crash: Crash | None = None  # That of the last run, if it failed.
         self.report = ""
         self.tried: list[str] = []
         self.last_look = ""
@@ -100,6 +108,7 @@ class Case:
         if not crash:
             self.crash = None
             return "The script exits 0."
+        self.files.note_failure()
         try:
             self.files.roll_back_if_earlier(self.own(self.crash or crash), self.own(crash))
         except Guard as guard:
@@ -155,29 +164,10 @@ class Case:
 
     def summary(self) -> str:
         if self.crash:
-            return f"Verdict: it still fails. {self.crash.error or self.crash.tail}"
+            return f"Verdict: it still fails. {self.crash}"
         notes = [
             f"It may only silence the error: {name} gained {what}."
             for name, versions in self.files.versions.items()
-            for what in silencers(versions[-1]) - silencers(versions[0])
+            for what in silencers(versions[-1] or "") - silencers(versions[0] or "")
         ]
         return " ".join(["Verdict: the script exits 0.", *notes])
-
-
-def prepare(lab: Lab, script: Path, protect: Sequence[str | Path], cache: bool) -> Guarded:
-    if not script.is_file():
-        raise AgentError(f"There is no file {script}. Name the script that crashes.")
-    home = script.parent.resolve()
-    if cache and lab.box.kind == "none":
-        raise AgentError("--cache loads pickles, which is safe only in a sandbox. Leave it out.")
-    protected = []
-    for name in protect:
-        folder = (Path(name) if Path(name).exists() else home / name).resolve()
-        if not (folder.exists() and folder.is_relative_to(home)):
-            raise AgentError(f"--protect {name} is not in the script's folder. Check its name.")
-        protected.append(folder.relative_to(home).as_posix())
-    original = lab.keep_original("debug", home)
-    copies.copy_file(script, original / script.name)  # Even if it is a link.
-    copies.copy(original, original.with_name("result"))
-    lab.trust(original)
-    return Guarded(original.with_name("result"), protected)

@@ -1,5 +1,6 @@
 """An agent that tests what it wrote: the chat's loop, with tools that run code."""
 
+import re
 from pathlib import Path
 
 from full_agent.events import AgentError, ToolResult
@@ -13,10 +14,11 @@ from full_agent.workspace import Workspace
 
 SYSTEM = (
     "You fix a bug in the Python code in a workspace folder. Use relative paths. Read the code, "
-    "find the cause, make the smallest change that fixes it, then call run_tests. Changes to the "
-    "tests and to pytest's settings are ignored. Answer briefly."
+    "find the cause, make the smallest change that fixes it, then call run_tests. Only changes to "
+    ".py files count, and none to the user's tests. Answer briefly."
 )
 NO_TESTS = "There are no tests. First write test_bug.py, which shows the bug, and call run_tests."
+USAGE_ERROR = 4  # Pytest's exit status.
 WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 5}
 
 
@@ -34,7 +36,7 @@ def fix(
 ) -> Outcome:
     """Fix a copy of a file or folder, until its tests pass."""
     lab, path = lab or Lab(), Path(path)
-    copies.check_output(output)
+    copies.check_output(output, path)
     judge = prepare(lab, path, Path(tests) if tests else None, timeout)
     cycles: list[bool] = []  # Whether each was green.
 
@@ -43,7 +45,7 @@ def fix(
             return judge.accept_tests()
         report = judge.verdict()
         cycles.append(bool(judge.last_changes) and not report.objection(judge.baseline))
-        return f"{report.output}\n{report.summary(judge.baseline)}"
+        return f"{report.output}\n{report.summary(judge.baseline)} {judge.left_out()}"
 
     def execute_code(code: str) -> str:
         return str(lab.run([lab.box.python, "-c", code], judge.work, timeout, code))
@@ -69,9 +71,9 @@ def fix(
     finally:  # Ctrl-C and a failed request also leave a result.
         result = judge.work.with_name("result")
         judge.assemble(result, judge.changes())
-        kept = result / path.name if judge.lone_file else result
+        kept = result / within(path)
         outcome = lab.report(Outcome(ok, summary, kept, copies.diff(judge.original, result)))
-        copies.deliver(kept, output)
+        copies.deliver(kept, output if outcome.diff else None)
     return outcome
 
 
@@ -82,17 +84,33 @@ def prepare(lab: Lab, path: Path, tests: Path | None, timeout: float) -> Judge:
     if tests and not tests.is_file():
         raise AgentError(f"There is no file {tests}. Give --tests a file of pytest tests.")
     lab.need_pytest()
-    original = lab.keep_original("fix", path)
+    original = lab.keep_original("fix", path, within(path))
     targets = [place_tests(tests.resolve(), path.resolve(), original)] if tests else []
     copies.copy(original, original.with_name("work"))
     lab.trust(original)
     lab.display.say(f"Testing the original, for up to {timeout:g} s.", "dim")
-    return Judge(lab, original, original.with_name("work"), targets, timeout, path.is_file())
+    judge = Judge(lab, original, original.with_name("work"), targets, timeout, path.is_file())
+    if (
+        judge.baseline.status == USAGE_ERROR
+        and "Error while loading conftest" not in judge.baseline.output
+    ):
+        raise AgentError(f"{judge.baseline.output}Pytest can't start. Try --python with your own.")
+    if missing := re.search(r"No module named \S+", judge.baseline.output):
+        hint = "Unless that is the bug, press Ctrl-C, and use --python or name the whole folder."
+        lab.display.say(f"{missing[0]}. {hint}", "red")
+    return judge
+
+
+def within(path: Path) -> str:
+    """A lone file or a package keeps its name in the copy, since imports need it."""
+    if path.is_file():
+        return path.name
+    return path.resolve().name if (path / "__init__.py").is_file() else ""
 
 
 def place_tests(tests: Path, path: Path, original: Path) -> str:
     inside = path.is_dir() and tests.is_relative_to(path)
-    name = tests.relative_to(path).as_posix() if inside else tests.name
+    name = Path(within(path), tests.relative_to(path)).as_posix() if inside else tests.name
     if not inside and (original / name).exists():
         raise AgentError(f"The code has a {name} too. Give the tests a file with another name.")
     copies.copy_file(tests, original / name)
@@ -103,15 +121,13 @@ def conclude(judge: Judge) -> tuple[bool, str]:
     if judge.needs_tests:
         return False, "Verdict: failed, since the agent wrote no test that shows the bug."
     report = judge.verdict()
-    notes = [report.summary(judge.baseline)]
+    notes = [report.summary(judge.baseline), judge.left_out()]
+    if judge.baseline.green:
+        notes.append("The tests passed before too, so they do not show this bug.")
+        if not judge.last_changes:
+            return False, " ".join(["Verdict: failed, since no source was changed.", *notes[1:]])
     if judge.own_tests:
         notes.append("The tests are the agent's own, so read them too.")
-    if not judge.baseline.objection(judge.baseline):
-        notes.append("The tests passed before too, so they do not show this bug.")
-    ignored = set(copies.changed(judge.original, judge.work)) - {
-        *judge.last_changes,
-        *judge.own_tests,
-    }
-    if ignored:
-        notes.append(f"Left out of the result: {', '.join(sorted(ignored)[:10])}.")
-    return not report.objection(judge.baseline), " ".join(notes)
+    if judge.targets and not judge.lone_file:
+        notes.append(f"Only {judge.targets[0]} was run.")
+    return not report.objection(judge.baseline), " ".join(filter(None, notes))

@@ -5,7 +5,6 @@ import difflib
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,9 +30,9 @@ class Guarded(Workspace):
     def __init__(self, root: Path, protect: list[str]) -> None:
         super().__init__(root, MAX_FILE)
         self.protect = protect
-        self.versions: dict[str, list[str]] = {}
+        self.versions: dict[str, list[str | None]] = {}  # None: there was no such file.
         self.at_last_run: dict[str, int] = {}  # The version of each edited file.
-        self.failed: set[frozenset[tuple[str, str]]] = set()
+        self.failed: set[frozenset[tuple[str, str | None]]] = set()
         self.last_call: object = None
         self.blocked = 0
 
@@ -41,29 +40,32 @@ class Guarded(Workspace):
         refuse_library(path, self.protect)
         name = self.name(path)
         refuse_library(name, self.protect)
-        exists = (self.root / name).exists()
-        old = self.read_file(name) if exists else ""
+        old = self.read_file(name) if (self.root / name).exists() else None
+        self.versions.setdefault(name, [old])
         if name.endswith(".py"):
-            if not exists and name.removesuffix(".py") in sys.stdlib_module_names:
+            if old is None and name.removesuffix(".py") in sys.stdlib_module_names:
                 raise Guard(3, f"{name} would replace a standard module. Fix the user's code.")
-            refuse_broken_syntax(old, content)
-            refuse_lost_function(old, content)
-        self.refuse_known_failure(name, old, content)
-        return self.keep_version(name, old, content)
+            refuse_broken_syntax(old or "", content)
+            refuse_lost_function(old or "", content)
+        self.refuse_known_failure(name, content)
+        return self.keep_version(name, content)
 
-    def keep_version(self, name: str, old: str, new: str) -> str:
+    def keep_version(self, name: str, text: str | None) -> str:
         """Guard 1. Version 0 is the original."""
-        super().write_file(name, new)
-        versions = self.versions.setdefault(name, [old])
-        versions.append(new)
-        return f"Wrote {name}. Guard 1 keeps it as version {len(versions) - 1}. Call run_script."
+        if text is None:
+            self.resolve(name).unlink(missing_ok=True)
+        else:
+            super().write_file(name, text)
+        self.versions[name].append(text)
+        number = len(self.versions[name]) - 1
+        return f"Wrote {name}. Guard 1 keeps it as version {number}. Call run_script."
 
     def restore_file(self, path: str, version: int) -> str:
         name = self.name(path)
         versions = self.versions.get(name, [])
         if not 0 <= version < len(versions):
             raise Guard(1, f"{name} has {len(versions)} kept versions, counted from 0.")
-        return self.keep_version(name, versions[-1], versions[version])
+        return self.keep_version(name, versions[version])
 
     def unrepeated(self, tool: Tool) -> Tool:
         """Guard 4."""
@@ -86,8 +88,7 @@ class Guarded(Workspace):
         return replace(tool, function=function)
 
     def roll_back_if_earlier(self, before: Frames, after: Frames) -> None:
-        """Guard 5, after a run that failed. Either way, this state is now known to fail."""
-        self.failed.add(self.state({}))
+        """Guard 5, after a run that failed."""
         edits = {
             name: (versions[self.at_last_run.get(name, 0)], versions[-1])
             for name, versions in self.versions.items()
@@ -95,42 +96,40 @@ class Guarded(Workspace):
         worse = fails_earlier(before, after, edits)
         for name, (old, new) in edits.items():
             if worse and old != new:
-                self.keep_version(name, new, old)
+                self.keep_version(name, old)
         self.at_last_run = {name: len(self.versions[name]) - 1 for name in self.versions}
         if worse:
             raise Guard(5, "Your edit made it fail earlier, in the new lines, and is rolled back.")
 
-    def refuse_known_failure(self, name: str, old: str, new: str) -> None:
+    def note_failure(self) -> None:
+        self.failed.add(self.state({}))
+
+    def refuse_known_failure(self, name: str, new: str) -> None:
         """Guard 7."""
-        self.versions.setdefault(name, [old])
         if self.state({name: new}) in self.failed:
             raise Guard(7, "This code has been run before, and failed. Try another fix.")
 
-    def state(self, proposed: dict[str, str]) -> frozenset[tuple[str, str]]:
+    def state(self, proposed: dict[str, str]) -> frozenset[tuple[str, str | None]]:
         """How the code differs from the original, apart from comments and spacing."""
         texts = {name: versions[-1] for name, versions in self.versions.items()} | proposed
         now = {(name, meaning(name, text)) for name, text in texts.items()}
         return frozenset(now - {(name, meaning(name, self.versions[name][0])) for name in texts})
 
 
-def meaning(name: str, text: str) -> str:
-    tree = parse(text) if name.endswith(".py") else None
+def meaning(name: str, text: str | None) -> str | None:
+    tree = parse(text) if text and name.endswith(".py") else None
     return ast.dump(tree) if tree else text
 
 
 def refuse_broken_syntax(old: str, new: str) -> None:
     """Guard 2. A file with several syntax errors may lose them one at a time."""
-    before, after = syntax_error(old), syntax_error(new)
-    if after and not (before and after[0] > before[0]):
-        raise Guard(2, f"That does not parse: {after[1]}, line {after[0]}. Nothing was changed.")
-
-
-def syntax_error(source: str) -> tuple[int, str] | None:
     try:
-        compile(source, "edit", "exec", dont_inherit=True)
+        compile(new, "edit", "exec", dont_inherit=True)
     except SyntaxError as error:
-        return error.lineno or 0, error.msg
-    return None
+        line = new.split("\n")[(error.lineno or 1) - 1 :][:1]
+        if parse(old) or not set(line) <= set(old.split("\n")):
+            where = f"{error.msg}, line {error.lineno}"
+            raise Guard(2, f"That does not parse: {where}. Nothing was changed.") from None
 
 
 def is_library(path: str, protect: list[str]) -> bool:
@@ -149,15 +148,33 @@ def refuse_library(path: str, protect: list[str]) -> None:
 
 def refuse_lost_function(old: str, new: str) -> None:
     """Guard 6."""
-    names: Callable[[str], list[str]] = re.compile(r"(?m)^[ \t]*(?:async )?def (\w+)").findall
-    if lost := list(Counter(names(old)) - Counter(names(new))):
-        raise Guard(6, f"That removes or renames {', '.join(lost[:5])}. Fix it from the inside.")
+    before, after = parse(old), parse(new)
+    if before and after:
+        lost = functions(before) - functions(after)
+    else:
+        lost = set(re.findall(r"\bdef (\w+)", old)) - set(re.findall(r"\bdef (\w+)", new))
+    if lost:
+        raise Guard(6, f"That removes or renames {min(lost)}. Fix it from the inside.")
 
 
-def fails_earlier(before: Frames, after: Frames, edits: dict[str, tuple[str, str]]) -> bool:
-    """Two crashes part ways inside one function. The one on the smaller line came first."""
+def functions(node: ast.AST, owner: str = "") -> set[str]:
+    found = set()
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        found, owner = {owner + node.name}, f"{owner}{node.name}."
+    return found.union(*(functions(child, owner) for child in ast.iter_child_nodes(node)))
+
+
+def fails_earlier(
+    before: Frames, after: Frames, edits: dict[str, tuple[str | None, str | None]]
+) -> bool:
+    """Two crashes part ways inside one function. The one on the smaller line came first.
+
+    Through lines 9 then 2 is earlier than through 9 then 3, once we allow for lines that moved.
+    """
     changes = {
-        name: difflib.SequenceMatcher(None, old.split("\n"), new.split("\n")).get_opcodes()
+        name: difflib.SequenceMatcher(
+            None, (old or "").split("\n"), (new or "").split("\n")
+        ).get_opcodes()
         for name, (old, new) in edits.items()
     }
 

@@ -11,20 +11,19 @@ from full_agent.lessons.lab import Lab
 from full_agent.lessons.verdict import Report, run_tests
 
 TEST = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
-# The tests' helpers and data, and all that pytest reads its settings from.
-THE_USERS = re.compile(
-    r"(.*/)?(tests?/.*|tests?\.py|conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)",
-    re.IGNORECASE,
-)
+HELPER = re.compile(r"(?i)(.*/)?(tests?/.*|tests?\.py|conftest\.py)")
+NO_TESTS_FOUND = 5  # Pytest's exit status.
 TAKEN = {*sys.stdlib_module_names, "pytest", "_pytest", "pluggy", "sitecustomize"}
 
 
 @dataclass
 class Judge:
+    """A new judge first runs the tests on the original. That report is its baseline."""
+
     lab: Lab
     original: Path
     work: Path
-    targets: list[str]  # What pytest is pointed at. None: whatever it finds.
+    targets: list[str]  # What pytest is pointed at. If empty, it looks for tests itself.
     timeout: float
     lone_file: bool
 
@@ -35,7 +34,7 @@ class Judge:
 
     @property
     def needs_tests(self) -> bool:
-        return not self.targets and self.baseline.ending == "exit 5"  # Pytest found none.
+        return not self.targets and self.baseline.status == NO_TESTS_FOUND
 
     def changes(self) -> dict[str, bytes]:
         names = filter(self.is_source, copies.changed(self.original, self.work))
@@ -45,13 +44,22 @@ class Judge:
         tested = {
             test.partition("::")[0] for test in self.baseline.tests if "::test" in test.lower()
         }
-        if TEST.fullmatch(name) or THE_USERS.fullmatch(name) or name in {*self.targets, *tested}:
+        if TEST.fullmatch(name) or HELPER.fullmatch(name) or name in {*self.targets, *tested}:
+            return False
+        if not name.endswith(".py"):  # It could be a test's expected output, or pytest's settings.
             return False
         if (self.original / name).is_file():
             return True
         # A new module is welcome, unless an import could mistake it for one that exists.
         module = name.removeprefix("src/").split("/")[0].removesuffix(".py")
-        return name.endswith(".py") and module not in TAKEN and not self.lone_file
+        return module not in TAKEN and not self.lone_file
+
+    def left_out(self) -> str:
+        changed = copies.changed(self.original, self.work)
+        names = [
+            name for name in changed if not self.is_source(name) and name not in self.own_tests
+        ]
+        return f"Left out, as no source that may change: {', '.join(names[:10])}." if names else ""
 
     def verdict(self) -> Report:
         changes = self.changes()

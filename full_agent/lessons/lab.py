@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -69,22 +70,26 @@ class Lab:
             self.display.say(f"Code runs in a sandbox: {box.kind}.", "dim")
         return box
 
-    def new_folder(self, lesson: str) -> Path:
+    def new_folder(self, lesson: str, name: str | None = None) -> Path:
         stamp = time.strftime("%Y%m%d-%H%M%S")
         names = (f"{lesson}-{stamp}" + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
-        folder = self.root / next(name for name in names if not (self.root / name).exists())
+        folder = self.root / (name or next(new for new in names if not (self.root / new).exists()))
         folder.mkdir()
+        (folder / copies.RUN_SIGN).touch()
         return folder
 
-    def keep_original(self, lesson: str, path: Path) -> Path:
-        """Start a run with a copy of the user's file or folder."""
-        if path.resolve() == self.root:
-            raise AgentError("That folder is the workspace itself. Name another with --workspace.")
+    def keep_original(self, lesson: str, path: Path, within: str = "") -> Path:
+        """Start a run with a copy of the user's file or folder, at original/`within`."""
+        if Path.home().resolve().is_relative_to(path.resolve()):
+            raise AgentError(
+                "That would show the model your home folder. Move the code to its own."
+            )
+        self.display.say(f"The model can read a copy of {path}.", "dim")
         original = self.new_folder(lesson) / "original"
         if path.is_dir():
-            copies.copy(path.resolve(), original, without=self.root)
+            copies.copy(path.resolve(), original / within, without=self.root)
         else:
-            copies.copy_file(path, original / path.name)
+            copies.copy_file(path, original / within)
         return original
 
     def agent(self, system: str, tools: list[Tool], max_steps: int = MAX_STEPS) -> Agent:
@@ -124,7 +129,7 @@ class Lab:
             if data not in seen:
                 change = copies.text_diff(decode(seen[0]), decode(data), name)
                 if not self.ask(f"{change}Allow this, with no sandbox? No stops the run."):
-                    raise KeyboardInterrupt
+                    raise KeyboardInterrupt  # As Ctrl-C would, so that the result is kept.
                 seen.append(data)
 
     def need_pytest(self) -> None:
@@ -152,7 +157,12 @@ class Lab:
 
 
 def code_in(reply: str) -> str:
-    """The longest block of a reply that is fenced as Python."""
-    fences = [token for token in PARSER.parse(reply) if token.type == "fence"]
-    python = [f.content for f in fences if f.info.strip().lower() in ("python", "python3", "py")]
-    return max(python, key=len, default="")
+    """The longest block of a reply that is fenced as Python, or is unlabelled and looks it."""
+    blocks = [
+        token.content
+        for token in PARSER.parse(reply)
+        if token.type == "fence"
+        if token.info.strip().lower() in ("python", "python3", "py")
+        or (not token.info.strip() and re.match(r"\s*(import|from|def|class) ", token.content))
+    ]
+    return max(blocks, key=len, default="")

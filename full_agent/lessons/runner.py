@@ -40,42 +40,47 @@ class Runner:
         copies.copy(self.work, folder)
         beside = {"packages": "ro"} | ({"cache": "rw"} if crash else {})
         beside = {name: beside[name] for name in beside if folder.with_name(name).exists()}
-        listen = crash.listen if crash else None
+
+        def listen(line: str) -> None:
+            if crash:
+                crash.listen(self.lab.box.anonymous(line, folder))
+
         return self.lab.run(command, folder, self.timeout, code, beside=beside, listen=listen)
 
-    def once(self, mode: str = "") -> Crash | None:
-        """None if the script exits 0. `mode` is that of the cache, if it is used."""
-        wrapper = ["-c", inside.source("run_cached.py"), mode] if mode else []
+    def once(self, cached: bool = False) -> Crash | None:
+        """None if the script exits 0."""
+        wrapper = ["-c", inside.source("run_cached.py")] if cached else []
         crash = Crash()
-        self.lab.display.say(
-            f"Running {self.script[0]}" + (f" (cache: {mode})." if mode else "."), "dim"
-        )
+        self.lab.display.say(f"Running {self.script[0]}{', with the cache' * cached}.", "dim")
         ran = self.run([self.lab.box.python, *wrapper, *self.script], crash=crash)
-        if ran.timed_out:
-            crash = Crash()  # Any traceback was one that the script survived.
-        crash.error = self.lab.box.anonymous(crash.error, self.work.with_name("last-run"))
+        if ran.status == 0:
+            return None
+        if ran.status != 1:
+            crash = Crash()  # No exception ended it, so any traceback was one that it survived.
         crash.tail = str(ran)[-800:]
-        if ran.status and self.install_missing(crash.error):
-            return self.once(mode)
-        return crash if ran.status else None
+        return self.once(cached) if self.install_missing(crash.error) else crash
 
     def run_script(self) -> Crash | None:
         """The cache skips side effects, so neither a success nor a new error is taken from it."""
         if not self.cache:
             return self.once()
+        nothing_skipped = self.empty_stale_cache()
+        crash = self.once(cached=True)
+        if not (crash and (nothing_skipped or crash.error in self.errors)):
+            crash = self.once()
+        if crash and crash.error:
+            self.errors.add(crash.error)
+        return crash
+
+    def empty_stale_cache(self) -> bool:
+        """A cached function may import or read any other file, so an edit to one spoils it all."""
         edited = copies.changed(self.work.with_name("original"), self.work)
         others = [(self.work / name).read_bytes() for name in edited if name != self.script[0]]
-        if others != self.recorded:  # A cached function may import or read any of them.
+        if stale := others != self.recorded:
             shutil.rmtree(self.work.with_name("cache"), ignore_errors=True)
             self.work.with_name("cache").mkdir()
             self.recorded = others
-        elif not (crash := self.once("reuse")):
-            return self.once()
-        elif crash.error in self.errors:
-            return crash
-        if (crash := self.once("record")) and crash.error:
-            self.errors.add(crash.error)
-        return crash
+        return stale
 
     def install_missing(self, error: str) -> bool:
         """Into a folder of this run, and only if the user agrees. Else the model gets the error."""

@@ -126,7 +126,8 @@ class Sandbox:
         text = re.sub(r"(?m)^In .*\.pth: .* skipping sys\.path.*\n", "", text)
         for prefix in sorted(self.prefixes, key=len, reverse=True):
             text = text if prefix.startswith("/usr") else text.replace(prefix + os.sep, "/python/")
-        return text.replace(str(folder.parent), INSIDE).replace(f"{INSIDE}/{folder.name}/", "")
+        text = text.replace(f"{folder}{os.sep}", "").replace(f"{INSIDE}/{folder.name}/", "")
+        return text.replace(str(folder.parent), INSIDE)
 
 
 def collect(process: subprocess.Popen[bytes], listen: Listener | None) -> str:

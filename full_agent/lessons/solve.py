@@ -14,13 +14,14 @@ PLAN = "{task}\n\nGive a short plan, with no code yet."
 FORM = "Give the whole file in one ```python block."
 WRITE = f"Write it, with its pytest tests, as one file. Use only the standard library. {FORM}"
 FIX = f"{{output}}\n\nFix it. Change a test only if the test is wrong. {FORM}"
+NO_CODE = f"That reply held no code. {FORM}"
 EXPLAIN = "{verdict} Explain in a few sentences how the code works, and what is still wrong if any."
 EXAMPLES = [
     "Binary search: the index of a value in a sorted list, or -1.",
     "Group a list of words into anagrams.",
     "An LRU cache class with get and put in constant time.",
 ]
-NO_SKIPS = Report(ending="exit 0")  # Held against this, any skipped test is a failure.
+NO_SKIPS = Report(status=0)  # Held against this, any skipped test is a failure.
 
 
 def solve(
@@ -47,7 +48,10 @@ def solve(
         (folder / "plan.md").write_text(ask("Plan", PLAN.format(task=task)), "utf-8")
         prompt = WRITE
         for number in range(1, max_fixes + 2):
-            versions.append(code_in(ask(f"Attempt {number}", prompt)))
+            if not (code := code_in(ask(f"Attempt {number}", prompt))):
+                verdict, prompt = "Verdict: failed, since the reply held no code.", NO_CODE
+                continue
+            versions.append(code)
             report = attempt(lab, folder, versions, timeout)
             ok, verdict = not report.objection(NO_SKIPS), report.summary(NO_SKIPS)
             if ok:
@@ -58,7 +62,7 @@ def solve(
     finally:
         summary = " ".join([verdict, *tampering(versions)])
         outcome = lab.report(Outcome(ok, summary, folder))
-        copies.deliver(folder, output)
+        copies.deliver(folder, output if versions else None)
     return outcome
 
 
@@ -89,7 +93,7 @@ def tampering(versions: list[str]) -> list[str]:
             for name in before:
                 if before[name] != now.get(name):
                     notes.append(
-                        f"Attempt {number} {'changed' if name in now else 'dropped'} {name}."
+                        f"Version {number} {'changed' if name in now else 'dropped'} {name}."
                     )
             before = now
     return notes

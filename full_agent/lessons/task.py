@@ -32,8 +32,20 @@ def clone(repo: str, target: Path) -> None:
     if re.fullmatch(r"[\w-]+/[\w.-]+", repo) and not Path(repo).exists():
         repo = f"https://github.com/{repo}"
     # A remote's URL may hold a token, and the program is not meant to push.
+    no_reflog = ["-c", "core.logAllRefUpdates=false"]  # It would name where the clone came from.
     commands = [
-        ["git", "clone", "-q", "--no-hardlinks", "-o", "origin", "--", repo, str(target)],
+        [
+            "git",
+            "clone",
+            "-q",
+            "--no-hardlinks",
+            "-o",
+            "origin",
+            *no_reflog,
+            "--",
+            repo,
+            str(target),
+        ],
         ["git", "-C", str(target), "remote", "remove", "origin"],
     ]
     for command in commands:

@@ -14,7 +14,7 @@ from full_agent.lessons.sandbox import MARK
 @dataclass
 class Report:
     tests: dict[str, str] = field(default_factory=dict)  # Each test's outcome.
-    ending: str = ""  # Empty if pytest never came to its end.
+    status: int | None = None  # Pytest's, if it came to its end.
     timed_out: bool = False
     output: str = ""
 
@@ -24,7 +24,11 @@ class Report:
     @property
     def whole(self) -> bool:
         """Whether every test was collected and has finished."""
-        return bool(self.ending) and not self.named("unfinished") + self.named("uncollected")
+        return self.status is not None and not self.named("unfinished") + self.named("uncollected")
+
+    @property
+    def green(self) -> bool:
+        return not self.objection(original=self)
 
     def objection(self, original: "Report") -> str:
         """Why this is no pass, if it is none."""
@@ -39,8 +43,8 @@ class Report:
             return "the run ended before every test had finished"
         if not self.named("passed"):
             return "no test passed"
-        if self.ending != "exit 0":
-            return f"pytest ended with {self.ending}"
+        if self.status != 0:
+            return f"pytest ended with status {self.status}"
         if original.whole and new_skips:
             return f"newly skipped: {', '.join(new_skips)}"
         if original.whole and len(self.tests) < len(original.tests):
@@ -63,8 +67,8 @@ def run_tests(lab: Lab, folder: Path, targets: list[str], timeout: float) -> Rep
         if mark not in line:
             return
         name, outcome = json.loads(line.partition(mark)[2])
-        if outcome.startswith("exit"):
-            report.ending = outcome
+        if isinstance(outcome, int):
+            report.status = outcome
         elif report.tests.get(name) != "failed":  # One failed subtest fails the test.
             report.tests[name] = outcome
 

@@ -1,6 +1,5 @@
-"""Runs a script with its slow top-level functions cached. Arguments: mode, script, its own.
+"""Runs a script with its slow top-level functions cached. Arguments: the script, and its own.
 
-In the mode "record" everything runs, and slow results are kept. In "reuse" they are loaded.
 The functions are wrapped in memory, so the file and its line numbers stay as they are.
 """
 
@@ -20,7 +19,7 @@ from typing import Any
 
 SLOW = 0.5  # Seconds.
 CACHE = Path("../cache").resolve()
-MODE, SCRIPT = sys.argv[1], os.path.abspath(sys.argv[2])
+SCRIPT = os.path.abspath(sys.argv[1])
 TREE = ast.parse(Path(SCRIPT).read_bytes(), SCRIPT)
 # A dump has no line numbers in it, so a shifted function is the same function.
 DEFINITIONS = {
@@ -72,7 +71,7 @@ def cached(function: Callable[..., Any]) -> Callable[..., Any]:
             return function(*args, **kwargs)
         calls[before] += 1  # The same call again may give another answer.
         file = CACHE / f"{before}-{calls[before]}"
-        if MODE == "reuse" and file.exists():
+        if file.exists():
             quick = 0
             return pickle.loads(file.read_bytes())
         start = time.perf_counter()
@@ -93,5 +92,6 @@ for node in TREE.body:
         node.decorator_list.append(ast.copy_location(ast.Name("__keep__", ast.Load()), node))
 vars(main).update(__file__=SCRIPT, __keep__=cached)
 runner, sys.modules["__main__"] = sys.modules["__main__"], main
-sys.argv, sys.path[0] = sys.argv[2:], os.path.dirname(SCRIPT)
+sys.argv, sys.path[0] = sys.argv[1:], os.path.dirname(SCRIPT)
+sys.setrecursionlimit(2 * sys.getrecursionlimit())  # Each call now takes two frames.
 exec(compile(TREE, SCRIPT, "exec"), vars(main))

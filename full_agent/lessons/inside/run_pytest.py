@@ -12,7 +12,7 @@ MARK = sys.argv.pop(1)
 CHANNEL = os.fdopen(os.dup(1), "w")  # Our own copy of stdout, which pytest does not capture.
 
 
-def tell(name: str, outcome: str) -> None:
+def tell(name: str, outcome: str | int) -> None:
     print(MARK + json.dumps([name, outcome]), file=CHANNEL, flush=True)
 
 
@@ -35,4 +35,4 @@ if __name__ == "__main__":
     options += ["-n0"] if importlib.util.find_spec("xdist") else []
     sys.path[:0] = [os.path.abspath("."), os.path.abspath("src")]
     status = pytest.main([*options, *sys.argv[1:]], plugins=[Reporter()])
-    tell("", f"exit {int(status)}")
+    tell("", int(status))
