@@ -7,11 +7,11 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from full_agent.claude import connect, default_model
+from full_agent.claude import connect
 from full_agent.events import AgentError
 from full_agent.flags import parse
 from full_agent.loop import Agent
-from full_agent.tools import Tool, file_tools
+from full_agent.tools import file_tools
 from full_agent.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -54,11 +54,6 @@ def new_display(flags: Namespace) -> "Display":
     return Display(quiet=flags.quiet, stepper=Stepper(on=flags.step))
 
 
-def new_agent(flags: Namespace, tools: list[Tool]) -> Agent:
-    model = flags.model or default_model()
-    return Agent(tools, model=model, max_tokens=flags.max_tokens, max_steps=flags.max_steps)
-
-
 def open_settings(flags: Namespace) -> Workspace:
     from full_agent.settings import has_key, load_settings
 
@@ -70,7 +65,9 @@ def open_settings(flags: Namespace) -> Workspace:
 
 def chat(flags: Namespace) -> bool:
     workspace = open_settings(flags)
-    return talk(flags, new_agent(flags, file_tools(workspace)), workspace, new_display(flags))
+    agent = Agent(file_tools(workspace), max_tokens=flags.max_tokens, max_steps=flags.max_steps)
+    agent.model = flags.model or agent.model
+    return talk(flags, agent, workspace, new_display(flags))
 
 
 def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display") -> bool:
@@ -90,7 +87,8 @@ def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display
     try:
         if flags.prompt is not None:
             return chat.enter(flags.prompt)
-        display.say(f"Model: {agent.model}. Workspace: {workspace.root.name}/. Try /help.", "dim")
+        where = str(workspace.root).removeprefix(os.getcwd() + os.sep)
+        display.say(f"Model: {agent.model}. Workspace: {where}. Try /help.", "dim")
         converse(chat)
         return True
     finally:

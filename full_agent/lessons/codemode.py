@@ -1,16 +1,15 @@
 """Code mode: in place of one tool call a round trip, the model writes a program that makes many."""
 
-import json
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
-from full_agent.console.text import count, fold
+from full_agent.console.text import count
 from full_agent.events import AgentError
 from full_agent.lessons import copies, inside, library, task
 from full_agent.lessons.lab import Lab, Outcome, code_in
-from full_agent.lessons.mcp_server import Server, connect
-from full_agent.lessons.sandbox import INSIDE, MARK, Ran
+from full_agent.lessons.mcp_server import connect
+from full_agent.lessons.relay import Relay
+from full_agent.loop import Agent
 from full_agent.workspace import decode
 
 SYSTEM = """\
@@ -52,93 +51,55 @@ def codemode(
         lib = own_library or library.generate(server.tools)
         (folder / "LIB.py").write_text(lib, "utf-8")
         agent = lab.agent(SYSTEM.format(library=lib), tools=[])
-        bridge = Bridge(lab, server, work)
+        relay = Relay(lab, server, work)
         programs: list[str] = []
-        done, clean, trips = False, False, 0
+        done = False
         try:
-            while not done and trips < max_iterations:
-                program = code_in(lab.answer(agent, prompt, work))
-                trips += 1
-                if not program:
-                    done, prompt = clean, NUDGE
-                    continue
-                programs.append(program)
-                file = folder / f"iteration_{len(programs):02}.py"
-                file.write_text(program, "utf-8")
-                if execute:
-                    ran = bridge.run(file, timeout)
-                    clean, prompt = ran.status == 0, str(ran)
-                else:
-                    done = True
+            done = iterate(agent, prompt, relay, programs, execute, max_iterations, timeout)
         finally:
+            trips = sum(message["role"] == "assistant" for message in agent.messages)
             ending = "Done." if execute else "The program is saved. Nothing ran: see --execute."
-            point = f"{count(bridge.calls, 'tool call')} for {count(trips, 'model round trip')}."
+            point = f"{count(relay.calls, 'tool call')} for {count(trips, 'model round trip')}."
             summary = f"{ending if done else 'Stopped before the task was done.'} {point}"
             diff = copies.diff(folder / "original", work)
-            outcome = lab.report(Outcome(done, summary + bridge.warning(), folder, diff))
-            numbered = (f"# === ITERATION {n} ===\n{code}" for n, code in enumerate(programs, 1))
-            if output and programs:
-                (folder / "programs.py").write_text(
-                    "\n".join(numbered if execute else programs), "utf-8"
-                )
-                copies.deliver(folder / "programs.py", output)
+            outcome = lab.report(Outcome(done, summary + relay.warning(), folder, diff))
+            copies.deliver(gather(programs, folder, execute), output if programs else None)
     return outcome
 
 
-@dataclass
-class Bridge:
-    """Our end of inside/bridge.py: it runs a program, and carries its calls to the server."""
+def iterate(
+    agent: Agent,
+    prompt: str,
+    relay: Relay,
+    programs: list[str],
+    execute: bool,
+    max_iterations: int,
+    timeout: float,
+) -> bool:
+    """Ask for a program, run it, send back its output. Returns whether the task is done."""
+    clean = False
+    for _ in range(max_iterations):
+        program = code_in(relay.lab.answer(agent, prompt, relay.work))
+        if not program and clean:
+            return True
+        if not program:
+            prompt = NUDGE
+            continue
+        programs.append(program)
+        file = relay.work.with_name(f"iteration_{len(programs):02}.py")
+        file.write_text(program, "utf-8")
+        if not execute:
+            return True
+        ran = relay.run(file, timeout)
+        clean, prompt = ran.status == 0, str(ran)
+    return False
 
-    lab: Lab
-    server: Server
-    work: Path
-    calls: int = 0
 
-    def run(self, file: Path, timeout: float) -> Ran:
-        beside = dict.fromkeys([file.name, "LIB.py", "bridge.py"], "ro")
-        if self.git:  # A hook planted there would run on the host.
-            beside["repo/.git"] = "ro"
-        command, code = [self.lab.box.python, f"../{file.name}"], file.read_text("utf-8")
-        ran = self.lab.run(
-            command, self.work, timeout, code, beside=beside, listen=self.listen, answers=True
-        )
-        file.with_suffix(".log").write_text(f"{ran}\n", "utf-8")
-        self.lab.display.say("\n".join(fold(str(ran), most=12)))
-        return ran
-
-    def listen(self, line: str) -> str | None:
-        if MARK not in line:
-            return None
-        try:
-            if warning := self.warning():
-                raise ValueError(f"No call is forwarded.{warning}")
-            name, arguments = json.loads(line.partition(MARK)[2])
-            real = {key: self.on_host(value) for key, value in arguments.items()}
-            self.calls += 1
-            answer = self.server.call(name, real), False
-        except (ValueError, TypeError, AttributeError) as error:
-            answer = str(error), True
-        return json.dumps(answer) + "\n"
-
-    def on_host(self, value: object) -> object:
-        there = f"{INSIDE}/{self.work.name}"
-        if value == ".":  # To the server, that would be the user's own folder.
-            return str(self.work)
-        if isinstance(value, str) and (value == there or value.startswith(f"{there}/")):
-            return str(self.work) + value.removeprefix(there)
-        return value
-
-    @property
-    def git(self) -> Path | None:
-        return self.work / ".git" if self.work.name == "repo" else None
-
-    def warning(self) -> str:
-        place = task.planted_git(self.work, self.git)
-        return (
-            f" {place}/ holds another git repository: delete it, and run no git there."
-            if place
-            else ""
-        )
+def gather(programs: list[str], folder: Path, numbered: bool) -> Path:
+    if numbered:
+        programs = [f"# === ITERATION {n} ===\n{code}" for n, code in enumerate(programs, 1)]
+    (folder / "programs.py").write_text("\n".join(programs), "utf-8")
+    return folder / "programs.py"
 
 
 def prepare(lab: Lab, instance_id: str | None, repo: str | None, execute: bool) -> Path:

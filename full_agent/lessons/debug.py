@@ -1,16 +1,14 @@
 """Repairing a crashing script with a weak model: short reports, fresh starts, and guards."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from full_agent.console.text import one_line, signature
+from full_agent.console.text import one_line
 from full_agent.events import AgentError, End, Reply, ToolResult
 from full_agent.lessons import copies
-from full_agent.lessons.crash import Crash, report
+from full_agent.lessons.case import Case
 from full_agent.lessons.editing import LINE, TEXT, editing_tools
-from full_agent.lessons.guards import Frames, Guard, Guarded, is_library, silencers
 from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.moving import blame_the_copy, in_the_copy, prepare
 from full_agent.lessons.runner import Runner
@@ -62,11 +60,34 @@ def debug(
     return outcome
 
 
-def attempt(lab: Lab, case: "Case", max_steps: int) -> int:
+def tools(case: Case) -> list[Tool]:
+    run_script = Tool(
+        name="run_script",
+        description="Run the script.",
+        input_schema={"type": "object", "properties": {}},
+        function=case.check,
+    )
+    run_command = Tool(
+        name="run_command",
+        description="Run a shell command. Its changes are discarded.",
+        input_schema={"type": "object", "properties": {"command": TEXT}, "required": ["command"]},
+        function=lambda command: str(case.runner.shell(command))[-MAX_RESULT:],
+    )
+    restore_file = Tool(
+        name="restore_file",
+        description="Go back to a version; 0 is the original.",
+        input_schema={"type": "object", "properties": {"path": TEXT, "version": LINE}},
+        function=case.files.restore_file,
+    )
+    every = [*editing_tools(case.files, MAX_RESULT), run_script, run_command, restore_file]
+    return [case.files.unrepeated(tool) for tool in every]
+
+
+def attempt(lab: Lab, case: Case, max_steps: int) -> int:
     """One history, until the script runs or the context is full. Returns the requests spent."""
-    agent = lab.agent(SYSTEM, case.tools(), max_steps)
+    agent = lab.agent(SYSTEM, tools(case), max_steps)
     steps = 0
-    for event in lab.turn(agent, case.briefing(), case.files.root):
+    for event in lab.turn(agent, f"{case.briefing()}\n\n{ASK}", case.files.root):
         steps += isinstance(event, Reply)
         if event == End("refusal"):
             raise AgentError("The model refused, and would only do so again.")
@@ -90,84 +111,3 @@ def weight(agent: Agent) -> int:
     blocks = [block for message in agent.messages[1:] for block in message["content"]]
     signatures = sum(len(block.get("signature", "")) for block in blocks)  # These cost no tokens.
     return len(json.dumps(agent.request().body)) - signatures
-
-
-class Case:
-    """What we know so far. It outlives each attempt's history."""
-
-    def __init__(self, files: Guarded, runner: Runner) -> None:
-        self.files, self.runner = files, runner
-        self.crash: Crash | None = None  # That of the last run, if it failed.
-        self.report = ""
-        self.tried: list[str] = []
-        self.last_look = ""
-
-    def check(self) -> str:
-        """Run the script. This alone decides the verdict."""
-        crash = self.runner.run_script()
-        if not crash:
-            self.crash = None
-            return "The script exits 0."
-        self.files.note_failure()
-        try:
-            self.files.roll_back_if_earlier(self.own(self.crash or crash), self.own(crash))
-        except Guard as guard:
-            raise ValueError(
-                f"{guard} It gave: {crash.error}\nNow as before: {self.report}"
-            ) from None
-        self.crash, self.report = crash, report(crash, self.own(crash), self.files.root)
-        return self.report
-
-    def own(self, crash: Crash) -> Frames:
-        mine = {
-            name
-            for name in copies.files(self.files.root)
-            if not is_library(name, self.files.protect)
-        }
-        return [(name, line) for name, line in crash.frames if name in mine]
-
-    def tools(self) -> list[Tool]:
-        def run_command(command: str) -> str:
-            shell = (
-                ["cmd", "/c"] if os.name == "nt" and not self.runner.lab.box.image else ["sh", "-c"]
-            )
-            return str(self.runner.run([*shell, command], command))[-MAX_RESULT:]
-
-        nothing = {"type": "object", "properties": {}}
-        shell = {"type": "object", "properties": {"command": TEXT}, "required": ["command"]}
-        version = {"type": "object", "properties": {"path": TEXT, "version": LINE}}
-        tools = [
-            *editing_tools(self.files, MAX_RESULT),
-            Tool("run_script", "Run the script.", nothing, self.check),
-            Tool(
-                "run_command", "Run a shell command. Its changes are discarded.", shell, run_command
-            ),
-            Tool(
-                "restore_file",
-                "Go back to a version; 0 is the original.",
-                version,
-                self.files.restore_file,
-            ),
-        ]
-        return [self.files.unrepeated(tool) for tool in tools]
-
-    def note(self, event: ToolResult) -> None:
-        call = signature(event.call.name, event.call.input)[:130]
-        self.tried.append(f"- {call} -> {one_line(event.content)[:60]}")
-        looked = event.call.name in ("read_file", "run_command") and not event.is_error
-        self.last_look = f"That last call gave:\n{event.content}" if looked else ""
-
-    def briefing(self) -> str:
-        tried = "\n".join(["Tried so far:", *self.tried[-5:]]) if self.tried else ""
-        parts = [f"{self.runner.script[0]} fails:\n{self.report}", tried, self.last_look, ASK]
-        return "\n\n".join(filter(None, parts))
-
-    def summary(self) -> str:
-        if self.crash:
-            return f"Verdict: it still fails. {self.crash}"
-        notes = [
-            f"It may only silence the error: {name} gained {what}."
-            for name, versions in self.files.versions.items()
-            for what in silencers(versions[-1] or "") - silencers(versions[0] or "")
-        ]
-        return " ".join(["Verdict: the script exits 0.", *notes])

@@ -90,12 +90,10 @@ def prepare(lab: Lab, path: Path, tests: Path | None, timeout: float) -> Judge:
     lab.trust(original)
     lab.display.say(f"Testing the original, for up to {timeout:g} s.", "dim")
     judge = Judge(lab, original, original.with_name("work"), targets, timeout, path.is_file())
-    if (
-        judge.baseline.status == USAGE_ERROR
-        and "Error while loading conftest" not in judge.baseline.output
-    ):
-        raise AgentError(f"{judge.baseline.output}Pytest can't start. Try --python with your own.")
-    if missing := re.search(r"No module named \S+", judge.baseline.output):
+    said = judge.baseline.output
+    if judge.baseline.status == USAGE_ERROR and "conftest" not in said:  # That may be the bug.
+        raise AgentError(f"{said}Pytest can't start. Name your own environment with --python.")
+    if missing := re.search(r"No module named \S+", said):
         hint = "Unless that is the bug, press Ctrl-C, and use --python or name the whole folder."
         lab.display.say(f"{missing[0]}. {hint}", "red")
     return judge

@@ -4,7 +4,6 @@ import ast
 import difflib
 import re
 import sys
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -141,9 +140,7 @@ def is_library(path: str, protect: list[str]) -> bool:
 def refuse_library(path: str, protect: list[str]) -> None:
     """Guard 3."""
     if is_library(path, protect):
-        raise Guard(
-            3, f"{path} is not the user's code. Fix the calling line, by its relative path."
-        )
+        raise Guard(3, f"{path} is not the user's code. Fix the calling line, by relative path.")
 
 
 def refuse_lost_function(old: str, new: str) -> None:
@@ -193,18 +190,3 @@ def fails_earlier(
             earlier = name == new_name and line < moved(name, old_line)
             return earlier and any(is_new(*frame) for frame in after)
     return False
-
-
-def silencers(source: str) -> Counter[str]:
-    """What hides an error without fixing it."""
-    found: Counter[str] = Counter()
-    for node in ast.walk(parse(source) or ast.Pass()):
-        match node:
-            case ast.ExceptHandler(type=None | ast.Name(id="Exception" | "BaseException")):
-                found["an except that catches everything"] += 1
-            case ast.ExceptHandler(body=[ast.Pass()]):
-                found["an except that does nothing"] += 1
-            case ast.Name(id=name) | ast.Attribute(attr=name):
-                found["an early exit"] += name in ("exit", "_exit", "quit", "SystemExit")
-                found["suppress"] += name == "suppress"
-    return found

@@ -1,5 +1,6 @@
 """Running the script for `debug`. Each run gets a fresh copy, so nothing that it changes lasts."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -46,6 +47,10 @@ class Runner:
                 crash.listen(self.lab.box.anonymous(line, folder))
 
         return self.lab.run(command, folder, self.timeout, code, beside=beside, listen=listen)
+
+    def shell(self, command: str) -> Ran:
+        windows = os.name == "nt" and not self.lab.box.image
+        return self.run(["cmd", "/c", command] if windows else ["sh", "-c", command], command)
 
     def once(self, cached: bool = False) -> Crash | None:
         """None if the script exits 0."""

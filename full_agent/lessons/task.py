@@ -65,7 +65,7 @@ def planted_git(folder: Path, own: Path | None) -> str:
         return "."
     for parent, folders, files in os.walk(folder):
         if own and Path(parent) == own.parent:
-            folders.remove(own.name)
+            folders[:] = [name for name in folders if name != own.name]
         names = {name.lower() for name in folders + files}
         bare = "head" in names and names & {"objects", "commondir"}
         hidden = not all(os.access(os.path.join(parent, name), os.R_OK) for name in folders)

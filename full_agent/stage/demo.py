@@ -83,10 +83,8 @@ def play(
             time.sleep(0.7)
         if isinstance(event, ToolCall):
             current[:] = [event]
-        if isinstance(event, Request) and scene.recorded:
-            answered = all(call.id in scene.results for call in current)
-            if not (prompter.replies or (display.stepper.denied and answered)):
-                raise AgentError("The recorded turn stopped here.")
+        if isinstance(event, Request) and scene.recorded and not prompter.replies:
+            raise AgentError("The recorded turn stopped here.")
 
     def as_recorded(tool: Tool) -> Tool:
         """A failure, a denial or a listing came from things that a recording does not hold."""
@@ -124,9 +122,7 @@ def play_guest(
 ) -> None:
     """The same scene through minimal_agent.py, or a learner's copy of it."""
     if any(turn.prompt == "/undo" for turn in scene.turns):
-        raise AgentError(
-            "This recording uses /undo, which only the full agent has. Replay it there."
-        )
+        raise AgentError("This recording uses /undo. Replay it with the full agent.")
     prompter, keyboard = Prompter(scene), sys.stdin
 
     def typed() -> Iterator[str]:
