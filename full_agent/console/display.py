@@ -1,6 +1,7 @@
 """Runs a turn on screen: each event is drawn, stepped through, and passed on."""
 
 import contextlib
+import operator
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
 from types import GeneratorType
@@ -105,7 +106,7 @@ class Display:
     def resent(self, request: Request) -> int:
         """How many of its messages the request before it also carried."""
         earlier = self.request.body["messages"] if self.request else []
-        return sum(a is b for a, b in zip(earlier, request.body["messages"], strict=False))
+        return sum(map(operator.is_, earlier, request.body["messages"]))
 
     def say(self, text: str, style: str = "") -> None:
         self.console.print(Text(safe(text), style))

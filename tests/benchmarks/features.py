@@ -1,5 +1,6 @@
 """What is measured inside one process: recordings at two sizes, the sandbox and the cache."""
 
+import gc
 import io
 import subprocess
 import tempfile
@@ -52,6 +53,7 @@ class Resending:
         monkeypatch.setattr(MessageStreamManager, "__enter__", entered)
 
     def beyond(self, function, *arguments):
+        gc.collect()  # Or this would pay for the garbage of what ran before it.
         self.seconds = 0
         return timed(function, *arguments, clock=time.thread_time) - self.seconds
 

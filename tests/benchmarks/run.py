@@ -1,4 +1,4 @@
-"""Runs every benchmark and prints the table in docs/speed.md. It takes about seven minutes."""
+"""Runs every benchmark and prints the table in docs/speed.md. It takes about nine minutes."""
 
 import argparse
 import statistics
