@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 
 import pytest
@@ -77,6 +79,14 @@ for attempt in {tries!r}:
 def test_a_timeout_ends_a_detached_child(sandbox, work):
     ran = python(sandbox, work, SLEEPER % True, timeout=3 if sandbox.image else 1)
     assert ran.timed_out and has_ended(work)
+
+
+def test_a_python_behind_a_chain_of_links_starts(box, tmp_path):
+    (tmp_path / "python3").symlink_to(os.path.realpath(sys.executable))
+    subprocess.run(
+        [tmp_path / "python3", "-m", "venv", "--without-pip", tmp_path / "v"], check=True
+    )
+    assert engines.working_bubblewrap(str(tmp_path / "v/bin/python"))
 
 
 def test_the_output_keeps_its_head_and_tail(box, work):

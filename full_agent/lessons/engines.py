@@ -19,9 +19,8 @@ IMAGE = "localhost/glassloop:1"
 RECIPE = "FROM docker.io/library/python:3.13-slim\nRUN pip install --no-cache-dir 'pytest>=9,<10'\n"
 WHERE = """
 import json, os, sys
-links = [sys._base_executable, os.path.realpath(sys.executable)]
-homes = [os.path.dirname(os.path.dirname(link)) for link in links]
-print(json.dumps([sys.executable, sys.prefix, sys.base_prefix, *homes]))
+home = os.path.dirname(os.path.dirname(os.path.realpath(sys.executable)))
+print(json.dumps([sys.executable, sys.prefix, sys.base_prefix, home]))
 """
 
 
@@ -47,7 +46,8 @@ def working_bubblewrap(python: str | None) -> Sandbox | None:
         return None
     sandbox = on_this_machine("bubblewrap", python)
     with tempfile.TemporaryDirectory() as folder:
-        return None if sandbox.run(["true"], Path(folder), timeout=10).status else sandbox
+        ran = sandbox.run([sandbox.python, "-c", "pass"], Path(folder), timeout=30)
+    return None if ran.status else sandbox
 
 
 def on_this_machine(kind: str, python: str | None) -> Sandbox:

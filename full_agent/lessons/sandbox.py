@@ -96,7 +96,7 @@ class Sandbox:
 
     def wrapper(self, name: str, folder: Path, mounts: dict[str, str]) -> list[str]:
         if self.kind == "bubblewrap":
-            return bubblewrap(folder, mounts, self.prefixes)
+            return bubblewrap(folder, mounts, self.python, self.prefixes)
         if self.kind == "none":
             return limits() if shutil.which("prlimit") else []
         return [*container(self.kind, name, folder, mounts), self.image]
@@ -152,15 +152,21 @@ def limits() -> list[str]:
     return ["prlimit", f"--data={MEMORY}", f"--fsize={FILE_SIZE}"]
 
 
-def bubblewrap(folder: Path, mounts: dict[str, str], prefixes: list[str]) -> list[str]:
+def bubblewrap(folder: Path, mounts: dict[str, str], python: str, prefixes: list[str]) -> list[str]:
     command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL"]
     command += ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
     for scratch in ("/tmp", "/dev/shm"):
         command += ["--size", str(FILE_SIZE), "--tmpfs", scratch]
+    # An environment's python is a chain of links, which may pass through the home folder.
+    link = python
+    while os.path.islink(link):
+        link = os.path.abspath(os.path.join(os.path.dirname(link), os.readlink(link)))
+        if link != os.path.realpath(python):
+            command += ["--symlink", os.path.realpath(python), link]
     system = ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"]
     # Only these parts: an environment's folder may also be a project's, with a .env in it.
-    python = [f"{p}/{part}" for p in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
-    for path in system + python:
+    parts = [f"{p}/{part}" for p in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
+    for path in system + parts:
         command += ["--ro-bind-try", path, path]
     for name, mode in mounts.items():
         bind = "--bind" if mode == "rw" else "--ro-bind"
