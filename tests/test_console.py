@@ -180,3 +180,10 @@ def test_a_blank_prompt_never_enters_the_history():
     with pytest.raises(ValueError, match="blank"):
         next(agent.run(" "))
     assert agent.messages == []
+
+
+@posix
+def test_ctrl_c_stops_a_prompt_that_starts_with_a_path(desk):
+    terminal = desk.terminal(script=[STALL])
+    terminal.enter("/src/app.py is broken", then="Waiting for Claude")
+    terminal.press("\x03", then="Stopped.")

@@ -16,6 +16,7 @@ from full_agent.loop import Agent
 from full_agent.workspace import Workspace
 
 MAX_PROMPT = 1_000_000
+COMMAND = re.compile(r"(/[a-z]+)(?: +(.*))?")
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Chat:
     def enter(self, line: str) -> bool:
         """Act on one line, and say whether that went well. No failure ends the chat."""
         try:
-            if command := re.fullmatch(r"(/[a-z]+)(?: +(.*))?", line):
+            if command := COMMAND.fullmatch(line):
                 if command[1] not in self.commands:
                     raise AgentError(f"There is no {command[1]}. Try /help.")
                 self.commands[command[1]](command[2] or "")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from full_agent.claude import connect
-from full_agent.console.chat import Chat
+from full_agent.console.chat import COMMAND, Chat
 from full_agent.console.ctrl_c import TurnStopper
 from full_agent.console.text import at_terminal, safe
 
@@ -26,7 +26,7 @@ def converse(chat: Chat) -> None:
             line = read().strip()
             if line == "exit":
                 break
-            is_prompt = bool(line) and not line.startswith("/")
+            is_prompt = bool(line) and not COMMAND.fullmatch(line)
             if is_prompt and not loading().done():
                 chat.display.say("Loading the SDK...", "dim")
             ctrl_c.armed = is_prompt
