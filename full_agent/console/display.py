@@ -73,10 +73,10 @@ class Display:
         show = self.console.print
         match event:
             case Request():
-                resent = self.resent(event)
-                self.weights[resent:] = map(weight, event.body["messages"][resent:])
-                length = sum(self.weights) + weight(event.body | {"messages": []})
                 if not self.quiet:
+                    resent = self.resent(event)
+                    self.weights[resent:] = map(weight, event.body["messages"][resent:])
+                    length = sum(self.weights) + weight(event.body | {"messages": []})
                     show(views.request(event, resent, len(self.ledger) + 1, length))
                 self.request, self.reply = event, None
             case Reply():

@@ -6,8 +6,8 @@ from collections import Counter
 from full_agent.console.text import one_line, signature
 from full_agent.events import ToolResult
 from full_agent.lessons import copies
-from full_agent.lessons.crash import Crash, parse, report
-from full_agent.lessons.guards import Frames, Guard, Guarded, is_library
+from full_agent.lessons.crash import Crash, Frames, parse, report
+from full_agent.lessons.guards import Guard, Guarded, is_library
 from full_agent.lessons.runner import Runner
 
 
@@ -26,12 +26,13 @@ class Case:
             self.crash = None
             return "The script exits 0."
         self.files.note_failure()
+        frames = self.own(crash)
         try:
-            self.files.roll_back_if_earlier(self.own(self.crash or crash), self.own(crash))
+            self.files.roll_back_if_earlier(self.own(self.crash) if self.crash else frames, frames)
         except Guard as guard:
             explained = f"{guard} It gave: {crash.error}\nNow as before: {self.report}"
             raise ValueError(explained) from None
-        self.crash, self.report = crash, report(crash, self.own(crash), self.files.root)
+        self.crash, self.report = crash, report(crash, frames, self.files.root)
         return self.report
 
     def own(self, crash: Crash) -> Frames:

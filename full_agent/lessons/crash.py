@@ -13,6 +13,7 @@ FRAME = re.compile(r'[ |]+File "(.+)", line (\d+)')
 MISSING = re.compile(
     r"""(?:KeyError: |NameError: name |AttributeError: .* attribute )['"](.*?)['"]"""
 )
+Frames = list[tuple[str, int]]  # Each is a file and a line.
 AROUND = 4
 WIDTH = 120
 
@@ -21,7 +22,7 @@ WIDTH = 120
 class Crash:
     """Filled line by line, since the frame that matters may be in the middle of a long output."""
 
-    frames: list[tuple[str, int]] = field(default_factory=list)  # The outermost first.
+    frames: Frames = field(default_factory=list)  # The outermost first.
     error: str = ""
     more: str = ""  # What came after the error's line: the rest of its message, say.
     cause: str = ""
@@ -46,7 +47,7 @@ class Crash:
         return "\n".join(filter(None, [self.error, self.more.strip(), cause])) or self.tail
 
 
-def report(crash: Crash, own_frames: list[tuple[str, int]], work: Path) -> str:
+def report(crash: Crash, own_frames: Frames, work: Path) -> str:
     if not own_frames:
         return crash.tail
     name, number = own_frames[-1]

@@ -95,7 +95,7 @@ def attempt(lab: Lab, case: Case, max_steps: int) -> int:
             case.note(event)
             if not case.crash:
                 break
-            if weight(agent) > MAX_REQUEST:
+            if request_bytes(agent) > MAX_REQUEST:
                 lab.display.say("The context is full: the next attempt starts afresh.", "bold")
                 break
     if case.crash and case.files.state({}) not in case.files.failed:
@@ -107,7 +107,7 @@ def attempt(lab: Lab, case: Case, max_steps: int) -> int:
     return steps
 
 
-def weight(agent: Agent) -> int:
+def request_bytes(agent: Agent) -> int:
     blocks = [block for message in agent.messages[1:] for block in message["content"]]
     signatures = sum(len(block.get("signature", "")) for block in blocks)  # These cost no tokens.
     return len(json.dumps(agent.request().body)) - signatures

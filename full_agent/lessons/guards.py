@@ -7,12 +7,11 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from full_agent.lessons.crash import parse
+from full_agent.lessons.crash import Frames, parse
 from full_agent.lessons.lab import MAX_FILE
 from full_agent.tools import Tool
 from full_agent.workspace import Workspace
 
-Frames = list[tuple[str, int]]
 MAX_BLOCKED = 5
 
 

@@ -37,14 +37,16 @@ class Judge:
         return not self.targets and self.baseline.status == NO_TESTS_FOUND
 
     def changes(self) -> dict[str, bytes]:
-        names = filter(self.is_source, copies.changed(self.original, self.work))
+        names = self.sources(copies.changed(self.original, self.work))
         return {name: (self.work / name).read_bytes() for name in names}
 
+    def sources(self, names: list[str]) -> list[str]:
+        tests = [test for test in self.baseline.tests if "::test" in test.lower()]
+        tested = {*self.targets, *(test.partition("::")[0] for test in tests)}
+        return [name for name in names if name not in tested and self.is_source(name)]
+
     def is_source(self, name: str) -> bool:
-        tested = {
-            test.partition("::")[0] for test in self.baseline.tests if "::test" in test.lower()
-        }
-        if TEST.fullmatch(name) or HELPER.fullmatch(name) or name in {*self.targets, *tested}:
+        if TEST.fullmatch(name) or HELPER.fullmatch(name):
             return False
         if not name.endswith(".py"):  # It could be a test's expected output, or pytest's settings.
             return False
@@ -56,9 +58,7 @@ class Judge:
 
     def left_out(self) -> str:
         changed = copies.changed(self.original, self.work)
-        names = [
-            name for name in changed if not self.is_source(name) and name not in self.own_tests
-        ]
+        names = sorted(set(changed) - {*self.sources(changed), *self.own_tests})
         return f"Left out, as no source that may change: {', '.join(names[:10])}." if names else ""
 
     def verdict(self) -> Report:

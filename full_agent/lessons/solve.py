@@ -6,6 +6,7 @@ from pathlib import Path
 
 from full_agent.console.text import fold
 from full_agent.lessons import copies
+from full_agent.lessons.crash import parse
 from full_agent.lessons.lab import Lab, Outcome, code_in
 from full_agent.lessons.verdict import Report, run_tests
 
@@ -100,9 +101,7 @@ def tampering(versions: list[str]) -> list[str]:
 
 
 def tests_in(code: str) -> dict[str, str]:
-    try:
-        tree = ast.parse(code)
-    except (SyntaxError, ValueError):
+    if not (tree := parse(code)):
         return {}
     classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
     owners: list[ast.Module | ast.ClassDef] = [tree, *classes]

@@ -50,7 +50,8 @@ class Recorder:
                     path = self.found["path"]
                     if self.found != self.known.get(path):
                         self.add(self.found)
-                    self.known[path] = self.look(call) or {}
+                    after = self.look(call) if call.name == "write_file" else self.found
+                    self.known[path] = after or {}
                 self.add(
                     {"type": "result", "id": call.id, "content": content, "is_error": is_error}
                 )
