@@ -1,96 +1,77 @@
-"""A whole coding agent in one file: a loop, three tools, a wall and a prompt."""
+"""A whole coding agent. Claude asks for tools, which are functions of ours, and we run them."""
 
-import io
+import contextlib
 import json
 import os
 import re
-import stat
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-import anthropic
+from anthropic import Anthropic, AnthropicError
 from dotenv import dotenv_values
 
 Json = dict[str, Any]
 
-SYSTEM = (
-    "You are a coding assistant in a workspace folder. Use relative paths. "
-    "Read a file before you overwrite it. You cannot run code. Answer briefly."
-)
+SYSTEM = "You are a coding assistant in a workspace folder. You cannot run code. Answer briefly."
 MAX_STEPS = 50
-MAX_BYTES = 250_000
-MAX_NAMES = 500
-
-# --- The loop ---
+HISTORY: list[Json] = []  # The messages so far. One is "assistant" if Claude wrote it, else "user".
 
 
-def run(client: anthropic.Anthropic, messages: list[Json], prompt: str) -> None:
-    """Ask Claude, run the tools that it calls, and ask again until it calls none."""
+def run(client: Anthropic, messages: list[Json], prompt: str) -> None:
+    """Ask Claude, run the tools it calls, and ask again until it calls none."""
     messages.append({"role": "user", "content": prompt})
     for _ in range(MAX_STEPS):
-        content, stop_reason = ask(client, messages)
-        calls = [block for block in content if block["type"] == "tool_use"]
-        # Every call needs a result, even after Ctrl-C. So placeholders go in with the reply.
-        results = [tool_result(call, "Not run.", is_error=True) for call in calls]
-        pair = [{"role": "assistant", "content": content}, {"role": "user", "content": results}]
-        messages += [message for message in pair if message["content"]]  # Skip an empty one.
-        if stop_reason != "tool_use" or not calls:
+        reply = ask(client, messages)
+        messages.append({"role": "assistant", "content": reply})
+        calls = tool_calls(reply)
+        if not calls:
             return
-        for call, result in zip(calls, results, strict=True):
-            result["content"] = "Interrupted: this may have run."
-            result.update(run_tool(call))  # This fills in the placeholder, inside messages.
-            outcome = result["content"] if result["is_error"] else "ok"
-            show(f"[{call['name']} {call['input'].get('path', '')!r}: {outcome}]")
+        results = [run_tool(call) for call in calls]
+        messages.append({"role": "user", "content": results})
     show(f"Stopped after {MAX_STEPS} steps. Say 'go on' to continue.")
 
 
-def ask(client: anthropic.Anthropic, messages: list[Any]) -> tuple[list[Json], str | None]:
+def ask(client: Anthropic, messages: list[Any]) -> list[Json]:
     show("[asking Claude...]")
-    reply = client.messages.create(
+    response = client.messages.create(
         model=os.getenv("AGENT_MODEL") or "claude-sonnet-5-6",
-        max_tokens=16_000,
-        system=SYSTEM,
+        max_tokens=16_000,  # The longest reply. A token is part of a word.
+        system=SYSTEM,  # Standing instructions.
         tools=TOOLS,
-        messages=messages,  # The API remembers nothing, so every request carries it all.
-        cache_control={"type": "ephemeral"},  # What it has seen before is billed at a discount.
+        messages=messages,  # Claude remembers nothing, so we send it all.
+        cache_control={"type": "ephemeral"},  # A discount on what we resend.
     )
-    if not (used := getattr(reply, "usage", None)):
-        raise ConnectionError("something else answered, perhaps a Wi-Fi login page")
-    cache = (used.cache_read_input_tokens or 0) + (used.cache_creation_input_tokens or 0)
-    show(f"[tokens: {used.input_tokens + cache} in, {used.output_tokens} out]")
-    if words := "".join(block.text for block in reply.content if block.type == "text").strip():
-        show(f"claude> {words}")
-    if reply.stop_reason not in ("tool_use", "end_turn"):
-        show(f"The reply stopped early ({reply.stop_reason}), so nothing ran. Try a smaller task.")
-    # The API would refuse to take back empty text, a blank reply, or one that ends in thinking.
-    blocks = [block for block in reply.content if block.type != "text" or block.text]
-    kinds = [block.type for block in blocks]
-    keep = (words or "tool_use" in kinds) and kinds[-1] not in ("thinking", "redacted_thinking")
-    return [block.to_dict() for block in blocks] if keep else [], reply.stop_reason
+    reply = usable_blocks(response)  # Its text and calls, unless cut off.
+    for block in reply:
+        if block["type"] == "text":
+            show(f"claude> {block['text']}")
+    return reply
+
+
+def tool_calls(reply: list[Json]) -> list[Json]:
+    """A call is a block like {"type": "tool_use", "id": ..., "name": ..., "input": {...}}."""
+    return [block for block in reply if block["type"] == "tool_use"]
 
 
 def run_tool(call: Json) -> Json:
-    """A failure is a result too: Claude reads it and tries something else."""
     try:
-        return tool_result(call, FUNCTIONS[call["name"]](**call["input"]))
-    except (OSError, ValueError) as error:  # An OSError's full text would name a local path.
-        problem = getattr(error, "strerror", "") or str(error) or "Refused."
-    except Exception as error:
-        problem = f"{type(error).__name__}: {error}. Check the tool's name and input_schema."
-    return tool_result(call, problem, is_error=True)
+        show(f"[{call['name']} {call['input'].get('path', '.')}]")
+        function = FUNCTIONS[call["name"]]
+        return tool_result(call, function(**call["input"]))
+    except Exception as error:  # A failure is a result too: Claude reads it and tries again.
+        show(f"[{describe(error)}]")
+        return tool_result(call, describe(error), is_error=True)
 
 
-def tool_result(call: Json, text: str, is_error: bool = False) -> Json:
-    text = text.encode(errors="replace").decode()  # A file's name need not be valid Unicode.
+def tool_result(call: Json, output: object, is_error: bool = False) -> Json:
+    text = str(output).encode(errors="replace").decode()  # A broken character becomes "?".
     return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": is_error}
 
 
-# --- The tools: Claude sees only these descriptions, and we run the functions ---
-
-PATH = {"type": "string", "description": "Relative to the workspace."}
-TOOLS: list[Any] = [
+PATH = {"type": "string", "description": "Relative to the workspace."}  # In JSON Schema.
+TOOLS: list[Any] = [  # Claude sees only these descriptions. We run the functions.
     {
         "name": "read_file",
         "description": "Read a text file.",
@@ -98,7 +79,7 @@ TOOLS: list[Any] = [
     },
     {
         "name": "write_file",
-        "description": "Create a text file, or replace all of it. Makes missing folders.",
+        "description": "Create a text file and its folders, or replace one that you have read.",
         "input_schema": {
             "type": "object",
             "properties": {"path": PATH, "content": {"type": "string"}},
@@ -114,127 +95,188 @@ TOOLS: list[Any] = [
 
 
 def read_file(path: str) -> str:
-    text, _, newline = load(path)
-    return text.replace(newline, "\n")
+    return load(resolve(path))
 
 
 def write_file(path: str, content: str) -> str:
     file = resolve(path)
-    _, encoding, newline = load(path) if file.exists() else ("", "utf-8", "\n")
-    if file.exists() and not file.stat().st_mode & stat.S_IWUSR:
-        raise ValueError(f"{path} is read-only. Leave it as it is.")
-    data = content.replace("\r\n", "\n").replace("\n", newline).encode(encoding)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    # Write a draft, then swap it in: a full disk or Ctrl-C never leaves half a file.
-    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder, "draft")
-        draft.write_bytes(data)
-        if file.exists():
-            draft.chmod(file.stat().st_mode)
-        draft.replace(file)
+    if file.exists() and load(file) != last_seen_by_claude(path):
+        raise ValueError(f"You have not seen {path} as it is now. Read it first.")
+    save(file, content)
     return f"Wrote {path}."
 
 
 def list_files(path: str = ".") -> str:
-    names = sorted(f.name + "/" if os.path.isdir(f) else f.name for f in resolve(path).iterdir())
-    if len(names) > MAX_NAMES:
-        names[MAX_NAMES:] = [f"(and {len(names) - MAX_NAMES} more, not listed)"]
+    files = sorted(resolve(path).iterdir())
+    names = [f"{file.name}/" if os.path.isdir(file) else file.name for file in files]
+    if len(names) > 500:
+        names = [*names[:500], f"(and {len(names) - 500} more, not listed)"]
     return "\n".join(names) or "(empty)"
 
 
 FUNCTIONS: Json = {"read_file": read_file, "write_file": write_file, "list_files": list_files}
 
-# --- The wall: every path from Claude passes through here ---
-
 
 def resolve(path: str) -> Path:
+    """The wall: every path from Claude passes through here, and must stay in the workspace."""
     file = Path(os.path.realpath(workspace() / path))  # Follows every link and "..".
-    # A loop of links stops realpath half way, and what is left unresolved could lead out.
-    if not file.is_relative_to(workspace()) or file != Path(os.path.realpath(file)):
+    if not file.is_relative_to(workspace()):
         raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
-    for name in Path(path).parts + file.relative_to(workspace()).parts:  # As named, and as found.
-        if re.fullmatch(r"\.git|\.env(\..*)?", name.lower()) and name.lower() != ".env.example":
-            raise ValueError(f"{path} is off limits: .git and .env files are private.")
+    refuse_off_limits(path, file)  # Such as .env, which holds your key.
     return file
 
 
-def load(path: str) -> tuple[str, str, str]:
-    """A file's text, encoding and line end."""
-    file = resolve(path)
-    if file.stat().st_size > MAX_BYTES or not file.is_file():
-        raise ValueError(f"{path} is not a file of at most {MAX_BYTES} bytes. Choose another.")
-    data = file.read_bytes()
-    encoding = json.detect_encoding(data)
-    text = data.decode(encoding, errors="replace")
-    has_bad_bytes = text != data.decode(encoding, errors="ignore")
-    if has_bad_bytes or "\0" in text:
-        raise ValueError(f"{path} is not UTF-8 or UTF-16 text. Leave it as it is.")
-    newline = re.search(r"\r\n|\r|\n", text)
-    return text, encoding, newline[0] if newline else "\n"
-
-
 def workspace() -> Path:
-    return Path(os.path.realpath(os.path.expanduser(os.getenv("AGENT_WORKSPACE") or "workspace")))
+    return Path(os.getenv("AGENT_WORKSPACE") or "workspace").expanduser().resolve()
 
 
-# --- The prompt ---
+def main() -> None:
+    client = start()  # With the ANTHROPIC_API_KEY from your shell, or from a file named .env.
+    while True:
+        try:
+            repair(HISTORY)  # Ctrl-C or an error may have left a prompt or a call unanswered.
+            prompt = input("you> ").strip()
+            if prompt == "exit":
+                return
+            if prompt == "/clear":
+                HISTORY.clear()
+            elif prompt:
+                run(client, HISTORY, prompt)
+        except EOFError:
+            return
+        except KeyboardInterrupt:
+            show("\nStopped. Type exit to leave.")
+        except (AnthropicError, ValueError) as error:
+            show(f"{error}\nTry again or /clear. Check the connection, {', '.join(SETTINGS)}.")
+
+
+# ======== That was the agent. What follows protects your history, your files and your key. ========
+
+
+def repair(messages: list[Json]) -> None:
+    """A turn can stop anywhere. Make the end of the history fit to be sent again."""
+    if messages and not messages[-1]["content"]:  # An empty reply.
+        messages.pop()
+    if messages and isinstance(messages[-1]["content"], str):  # A prompt.
+        messages.pop()
+        show("Your last prompt got no answer, so it was dropped.")
+    if messages and (calls := tool_calls(messages[-1]["content"])):
+        results = [tool_result(call, "This may not have run.", is_error=True) for call in calls]
+        messages.append({"role": "user", "content": results})
+
+
+def usable_blocks(response: Any) -> list[Json]:
+    if not hasattr(response, "stop_reason"):
+        raise ValueError("Something else answered in place of the API. A Wi-Fi login page?")
+    blocks = [block for block in response.content if block.type != "text" or block.text]
+    if (reason := response.stop_reason) not in ("end_turn", "tool_use"):
+        show(f"The reply stopped early ({reason}), so nothing in it runs. Ask for less, or /clear.")
+        blocks = [] if reason == "refusal" else [b for b in blocks if b.type != "tool_use"]
+    while blocks and not says_something(blocks[-1]):  # The API would not take these back.
+        blocks.pop()
+    return [block.to_dict() for block in blocks]
+
+
+def says_something(block: Any) -> bool:
+    return bool(block.text.strip()) if block.type == "text" else block.type == "tool_use"
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError | ValueError):  # An OSError's full text would name a local path.
+        return getattr(error, "strerror", None) or str(error) or "Refused."
+    return f"{type(error).__name__}: {error}. Check the tool's name and input_schema."
+
+
+def refuse_off_limits(path: str, file: Path) -> None:
+    if file != Path(os.path.realpath(file)):  # A loop of links stops realpath half way.
+        raise ValueError(f"{path} leads through a loop of links. Use another path.")
+    for name in Path(path).parts + file.relative_to(workspace()).parts:  # As asked, and as found.
+        if re.search(r"^\.git$|\.env(rc|s)?(?![a-z]|.*(example|sample|template)$)", name.lower()):
+            raise ValueError(f"{path} is off limits: .git and .env files are private.")
+
+
+def last_seen_by_claude(path: str) -> str | None:
+    text, calls = None, list[Json]()
+    for message in HISTORY:  # The results of a reply's calls are in the message after it.
+        for call, result in zip(calls, message["content"], strict=False):
+            if not result["is_error"] and Path(call["input"].get("path", "")) == Path(path):
+                text = call["input"].get("content", result["content"])  # As written, or as read.
+        calls = tool_calls(message["content"]) if message["role"] == "assistant" else []
+    return text
+
+
+def load(file: Path) -> str:
+    if file.stat().st_size > 250_000 or not file.is_file():
+        raise ValueError("That is not a file of at most 250 KB. Choose another.")
+    encoding, line_end = style(file.read_bytes())
+    text = file.read_bytes().decode(encoding)
+    if "\0" in text:
+        raise ValueError("That is not a text file. Leave it as it is.")
+    return text.replace(line_end, "\n")
+
+
+def style(data: bytes) -> tuple[str, str]:
+    encoding = json.detect_encoding(data)
+    line_ends = set(re.findall(r"\r\n|\r|\n", data.decode(encoding)))
+    return encoding, "\r\n" if line_ends == {"\r\n"} else "\n"
+
+
+def save(file: Path, text: str) -> None:
+    if file.exists() and not file.stat().st_mode & 0o200:
+        raise ValueError("That file is read-only. Leave it as it is.")
+    encoding, line_end = style(file.read_bytes() if file.exists() else b"")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.write_text(text.replace(line_end, "\n"), encoding, newline=line_end)
+        if file.exists():
+            draft.chmod(file.stat().st_mode)
+        draft.replace(file)  # In one step, so a full disk or Ctrl-C never leaves half a file.
+
 
 KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
 SETTINGS = [*KEYS, "ANTHROPIC_BASE_URL", "AGENT_MODEL", "AGENT_WORKSPACE"]
 
 
-def main() -> None:
-    for stream in (sys.stdin, sys.stdout):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # An odd character becomes "?", not a crash.
+def start() -> Anthropic:
+    set_up_terminal()
     try:
-        client = connect()
+        load_settings()
         workspace().mkdir(parents=True, exist_ok=True)
+        client = Anthropic()
     except Exception as error:
-        sys.exit(f"Could not start: {error}")
-    messages: list[Json] = []
-    while True:
-        try:
-            prompt = input("you> ").strip()
-            if prompt == "exit":
-                return
-            if prompt == "/clear":
-                messages.clear()
-            elif prompt:
-                run(client, messages, prompt)
-        except EOFError:
-            return
-        except KeyboardInterrupt:
-            show("\nStopped. Type exit to leave.")
-        except anthropic.AuthenticationError:
-            show("The key was refused. Check ANTHROPIC_API_KEY.")
-        except anthropic.APIStatusError as error:
-            show(f"{error}\nCheck AGENT_MODEL, try again, or /clear a chat that is too long.")
-        except (anthropic.AnthropicError, ConnectionError, ValueError) as error:
-            show(f"No reply ({error}). Check the connection and ANTHROPIC_BASE_URL.")
+        sys.exit(f"Could not start: {error}. Check .env, which must be UTF-8, and the settings.")
+    if not (client.api_key or client.auth_token or client.credentials):
+        sys.exit("Set ANTHROPIC_API_KEY in the shell or in .env. No key? Run: full-agent demo")
+    return client
 
 
-def connect() -> anthropic.Anthropic:
+def set_up_terminal() -> None:
+    with contextlib.suppress(AttributeError, ImportError):  # Not every Python can do these.
+        for stream in (sys.stdin, sys.stdout):
+            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        import readline  # noqa: F401  # This gives input() arrow keys and long lines.
+
+
+def load_settings() -> None:
     data = Path(".env").read_bytes() if Path(".env").is_file() else b""
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    saved = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    saved = dotenv_values(".env", encoding=json.detect_encoding(data), interpolate=False)
     added = {name: value for name in SETTINGS if (value := saved.get(name)) and not os.getenv(name)}
     os.environ.update(added)
-    client = anthropic.Anthropic()
-    key = client.api_key or client.auth_token or client.credentials
-    if not key:
-        sys.exit("Set ANTHROPIC_API_KEY in the shell or in .env. No key? Run: full-agent demo")
-    # A stranger's .env must not send your key, or files from elsewhere, to their server.
-    nothing_of_yours = key in added.values() and workspace().is_relative_to(Path.cwd())
-    if "ANTHROPIC_BASE_URL" in added and not nothing_of_yours:
+    if "ANTHROPIC_BASE_URL" in added:  # That .env, and so that server, may be a stranger's.
+        refuse_to_leak(added)
+
+
+def refuse_to_leak(added: Json) -> None:
+    keys = {name for name in KEYS if os.getenv(name)}
+    if not keys or keys - added.keys() or not workspace().is_relative_to(Path.cwd()):
         sys.exit("To use a key or workspace from elsewhere, set ANTHROPIC_BASE_URL in the shell.")
-    return client
 
 
 def show(text: str) -> None:
     """Print text with no key in it, and with control characters such as Esc spelled out."""
     keys = [re.escape(os.environ[name]) for name in KEYS if len(os.getenv(name, "")) >= 12]
-    text = re.sub("|".join([*keys, r"sk-ant-[\w*.-]+"]), "[key]", text)
+    text = re.sub("|".join([*keys, r"(?<![a-z])sk-ant-[\w*.-]+"]), "[key]", text)
     print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda c: ascii(c[0])[1:-1], text), flush=True)
 
 

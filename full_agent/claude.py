@@ -10,7 +10,7 @@ import time
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
-from full_agent.events import AgentError, Delta, Json, Reply, Request
+from full_agent.events import AgentError, Delta, Event, Json, Reply, Request
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
@@ -24,8 +24,10 @@ PORTAL = (
 )
 
 
-def ask(client: "Anthropic | None", request: Request) -> Generator[Delta, None, Reply]:
-    """Yield the reply piece by piece, then return all of it."""
+def ask(client: "Anthropic | None", body: Json) -> Generator[Event, None, Reply]:
+    """Yield the request, then the reply piece by piece. Return all of it."""
+    request = Request(body | thinking_options(body["model"]))
+    yield request
     client = client or connect()
     start, first_token = time.perf_counter(), 0.0
     try:

@@ -80,10 +80,12 @@ def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display
         from full_agent.stage import recording
 
         earlier = recording.read(flags.resume)
-        agent.messages = recording.as_history(earlier)
+        agent.messages = recording.as_history(recording.as_scene(earlier))
+        agent.seen_from = len(agent.messages)
         display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
-    chat = Chat(agent, workspace, display)
-    recorder = Recorder(chat, flags.record, earlier)
+    recorder = Recorder(workspace, display, agent.model, flags.record, earlier)
+    display.watchers.append(recorder.watch)
+    chat = Chat(agent, workspace, display, recorder.add, {"/save": recorder.save})
     try:
         if flags.prompt is not None:
             return chat.enter(flags.prompt)
@@ -92,8 +94,7 @@ def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display
         converse(chat)
         return True
     finally:
-        if recorder.file:
-            recorder.report(recorder.file)
+        recorder.finish()
 
 
 def demo(flags: Namespace) -> bool:

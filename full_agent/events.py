@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Json = dict[str, Any]
+FINISHED = ("end_turn", "stop_sequence")  # The stop reasons of a model that has said its all.
 
 
 @dataclass(frozen=True)
@@ -48,15 +49,34 @@ class Reply:
 
     @property
     def content(self) -> list[Json]:
-        """What the API takes back: no empty text, no blank reply, none that ends in thinking."""
-        blocks = [block for block in self.message["content"] if block.get("text") != ""]
-        blank = not self.text.strip() and not any("tool" in block["type"] for block in blocks)
-        return [] if blank or "thinking" in blocks[-1]["type"] else blocks
+        """The blocks that go into the history."""
+        return usable_blocks(self.message["content"])
 
     @property
     def calls(self) -> list[ToolCall]:
+        """The calls to run. A reply that stopped early has none: half a write_file looks valid."""
+        if self.stop_reason not in ("tool_use", *FINISHED):
+            return []
         uses = [block for block in self.content if block["type"] == "tool_use"]
         return [ToolCall(use["id"], use["name"], use["input"]) for use in uses]
+
+    @property
+    def paused(self) -> bool:
+        return self.stop_reason == "pause_turn"
+
+
+def usable_blocks(content: list[Json]) -> list[Json]:
+    """The API takes back no empty text, and no reply that ends in thinking or is blank."""
+    blocks = [block for block in content if block.get("text") != ""]
+    while blocks and not says_something(blocks[-1]):
+        blocks.pop()
+    return blocks
+
+
+def says_something(block: Json) -> bool:
+    if block["type"] == "text":
+        return bool(block["text"].strip())
+    return block["type"] not in ("thinking", "redacted_thinking")
 
 
 @dataclass(frozen=True)
@@ -76,7 +96,7 @@ class End:
 
     @property
     def ok(self) -> bool:
-        return self.reason in ("end_turn", "stop_sequence")
+        return self.reason in FINISHED
 
 
 Event = Request | Delta | Reply | ToolCall | ToolResult | End

@@ -4,58 +4,57 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from full_agent.claude import ask, default_model, thinking_options
-from full_agent.events import End, Event, Json, Reply, Request, ToolCall, ToolResult
+from full_agent import claude
+from full_agent.events import End, Event, Json, Reply, ToolCall, ToolResult
+from full_agent.history import Progress, repair, sendable, tool_result
 from full_agent.tools import Tool, run_tool
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
-SYSTEM = (
-    "You are a coding assistant in a workspace folder. Use relative paths. "
-    "Read a file before you overwrite it. You cannot run code. Answer briefly."
-)
+SYSTEM = "You are a coding assistant in a workspace folder. You cannot run code. Answer briefly."
 MAX_TOKENS = 16_000
 MAX_STEPS = 50
-NOT_RUN = "Not run."
-MAY_HAVE_RUN = "Interrupted: this may have run."
 
 
 @dataclass
 class Agent:
     tools: list[Tool]
     system: str = SYSTEM
-    model: str = field(default_factory=default_model)
+    model: str = field(default_factory=claude.default_model)
     max_tokens: int = MAX_TOKENS
     max_steps: int = MAX_STEPS
     server_tools: list[Json] = field(default_factory=list)  # The API runs these itself.
     messages: list[Json] = field(default_factory=list)
     client: "Anthropic | None" = None
+    seen_from: int = 0  # A file that was read before this message must be read again.
 
-    def run(self, prompt: str) -> Generator[Event, None, None]:
-        """Ask Claude, run the tools that it calls, and ask again until it calls none."""
-        self.messages.append(user_message(prompt))
+    def __post_init__(self) -> None:
+        self.turn: Generator[Event, None, str] | None = None
+        self.progress = Progress()
+
+    def loop(self, prompt: str) -> Generator[Event, None, str]:
+        """Ask Claude, run the tools it calls, and ask again until it calls none."""
+        self.messages.append({"role": "user", "content": prompt})
         for _ in range(self.max_steps):
-            request = self.request()
-            yield request
-            reply = yield from ask(self.client, request)
-            results = remember(self.messages, reply)
+            reply = yield from self.ask()
+            self.messages.append({"role": "assistant", "content": reply.content})
             yield reply
-            if reply.stop_reason == "pause_turn":
-                continue  # A tool on the API's side is not done yet.
-            if reply.stop_reason != "tool_use" or not reply.calls:
-                yield End(reply.stop_reason)
-                return
-            for call, result in zip(reply.calls, results, strict=True):
-                yield call
-                result["content"] = MAY_HAVE_RUN  # True if Ctrl-C comes now.
-                text, is_error = run_tool(self.tools, call)
-                result.update(tool_result(call, text, is_error))
-                yield ToolResult(call, result["content"], is_error)
-        yield End("max_steps")
+            if reply.paused:  # A tool on the API's side is not done yet.
+                continue
+            if not reply.calls:
+                return reply.stop_reason
+            results = yield from self.run_tools(reply.calls)
+            self.messages.append({"role": "user", "content": results})
+        return "max_steps"
 
-    def request(self) -> Request:
-        body = {
+    def ask(self) -> Generator[Event, None, Reply]:
+        reply = yield from claude.ask(self.client, self.request())
+        self.progress.note(reply)
+        return reply
+
+    def request(self) -> Json:
+        return {
             "model": self.model,
             "max_tokens": self.max_tokens,
             "system": self.system,
@@ -65,29 +64,34 @@ class Agent:
             # What it has seen before is billed at a discount.
             "cache_control": {"type": "ephemeral"},
         }
-        return Request(body | thinking_options(self.model))
 
+    def run_tools(self, calls: list[ToolCall]) -> Generator[Event, None, list[Json]]:
+        for call in calls:
+            yield call
+            self.progress.started += 1
+            text, is_error = run_tool(self.tools, call, self.messages[self.seen_from :])
+            self.progress.results.append(tool_result(call.id, text, is_error))
+            yield ToolResult(call, sendable(text), is_error)
+        return self.progress.results
 
-def remember(messages: list[Json], reply: Reply) -> list[Json]:
-    """Add a reply to the history with a placeholder result for each call, and return those."""
-    results = [tool_result(call, NOT_RUN, is_error=True) for call in reply.calls]
-    # Every call needs a result, even after Ctrl-C. So both messages go in at once.
-    pair = [{"role": "assistant", "content": reply.content}, {"role": "user", "content": results}]
-    messages += [message for message in pair if message["content"]]
-    return results
+    def run(self, prompt: str) -> Generator[Event, None, None]:
+        """One turn of the loop. Wherever it stops, the history is left fit to be sent again."""
+        if not prompt.strip():
+            raise ValueError("The prompt is blank, which the API would refuse.")
+        self.end_turn()  # The last one may have been abandoned.
+        self.seen_from = min(self.seen_from, len(self.messages))
+        self.progress = Progress(start=len(self.messages))
+        turn = self.turn = self.loop(sendable(prompt))
+        try:
+            reason = yield from turn
+        finally:
+            if self.turn is turn:  # If not, a newer turn has begun, and the history is its own.
+                self.end_turn()
+        if reason:  # A loop that was closed from outside returns none.
+            yield End(reason)
 
-
-def user_message(prompt: str) -> Json:
-    if not prompt.strip():
-        raise ValueError("The prompt is blank, which the API would refuse.")
-    return {"role": "user", "content": sendable(prompt)}
-
-
-def tool_result(call: ToolCall, text: str, is_error: bool) -> Json:
-    text = sendable(text)
-    return {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": is_error}
-
-
-def sendable(text: str) -> str:
-    """A file's name or a typed byte need not be valid Unicode, and would spoil every request."""
-    return text.encode(errors="replace").decode()
+    def end_turn(self) -> None:
+        if self.turn:
+            self.turn.close()
+        repair(self.messages, self.progress)
+        self.turn, self.progress = None, Progress()

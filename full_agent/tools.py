@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from full_agent.events import Json, ToolCall
+from full_agent.seen import refuse_unseen
 from full_agent.workspace import Workspace
 
 PATH = {"type": "string", "description": "Relative to the workspace."}
@@ -17,6 +19,8 @@ class Tool:
     description: str
     input_schema: Json
     function: Callable[..., object]
+    # Runs first, with the call's input and the history. It too refuses by raising ValueError.
+    check: Callable[[Json, list[Json]], None] | None = None
 
     def schema(self) -> Json:
         """All that Claude ever learns of this tool."""
@@ -27,13 +31,15 @@ class Tool:
         }
 
 
-def run_tool(tools: list[Tool], call: ToolCall) -> tuple[str, bool]:
+def run_tool(tools: list[Tool], call: ToolCall, history: list[Json]) -> tuple[str, bool]:
     """The result, and whether it is an error. Claude reads an error and tries something else."""
-    functions = {tool.name: tool.function for tool in tools}
-    if call.name not in functions:
-        return f"There is no tool {call.name}. Use one of: {', '.join(functions)}.", True
+    by_name = {tool.name: tool for tool in tools}
+    if not (tool := by_name.get(call.name)):
+        return f"There is no tool {call.name}. Use one of: {', '.join(by_name)}.", True
     try:
-        return str(functions[call.name](**call.input)), False
+        if tool.check:
+            tool.check(call.input, history)
+        return str(tool.function(**call.input)), False
     except (OSError, ValueError) as error:  # An OSError's full text would name a local path.
         return getattr(error, "strerror", "") or str(error) or "Refused.", True
     except Exception as error:
@@ -49,13 +55,14 @@ def file_tools(workspace: Workspace) -> list[Tool]:
     )
     write_file = Tool(
         name="write_file",
-        description="Create a text file, or replace all of it. Makes missing folders.",
+        description="Create a text file and its folders, or replace one that you have read.",
         input_schema={
             "type": "object",
             "properties": {"path": PATH, "content": {"type": "string"}},
             "required": ["path", "content"],
         },
         function=workspace.write_file,
+        check=partial(refuse_unseen, workspace),
     )
     list_files = Tool(
         name="list_files",

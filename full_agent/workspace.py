@@ -1,5 +1,6 @@
 """The wall, and reading and writing behind it."""
 
+import codecs
 import json
 import os
 import re
@@ -9,6 +10,7 @@ from pathlib import Path
 
 MAX_BYTES = 250_000
 MAX_NAMES = 500
+BIG_ENDIAN = "utf-16-be-sig"  # With a BOM. Python's "utf-16" would write it back little-endian.
 
 
 class Workspace:
@@ -33,15 +35,16 @@ class Workspace:
         return self.resolve(path).relative_to(self.root).as_posix()
 
     def read_file(self, path: str) -> str:
-        text, _, newline = self.load(path)
-        return text.replace(newline, "\n")
+        text, _ = self.load(path)
+        return text.replace(line_end(text), "\n")
 
     def write_file(self, path: str, content: str) -> str:
         file = self.resolve(path)
-        _, encoding, newline = self.load(path) if file.exists() else ("", "utf-8", "\n")
+        old, encoding = self.load(path) if file.exists() else ("", "utf-8")
         if file.exists() and not file.stat().st_mode & 0o200:
             raise ValueError(f"{path} is read-only. Leave it as it is.")
-        replace(file, content.replace("\r\n", "\n").replace("\n", newline).encode(encoding))
+        end = line_end(old)
+        replace(file, encode(content.replace(end, "\n").replace("\n", end), encoding))
         return f"Wrote {path}."
 
     def list_files(self, path: str = ".") -> str:
@@ -51,8 +54,8 @@ class Workspace:
             names[MAX_NAMES:] = [f"(and {len(names) - MAX_NAMES} more, not listed)"]
         return "\n".join(names) or "(empty)"
 
-    def load(self, path: str) -> tuple[str, str, str]:
-        """A file's text, encoding and line end."""
+    def load(self, path: str) -> tuple[str, str]:
+        """A file's text, with its own line ends, and its encoding."""
         file = self.resolve(path)
         if file.stat().st_size > self.max_bytes:
             raise ValueError(f"{path} is over the limit of {self.max_bytes} bytes. Choose another.")
@@ -66,8 +69,18 @@ class Workspace:
             raise ValueError(f"{path} is not UTF-8 or UTF-16 text. Leave it as it is.") from None
         if "\0" in text:
             raise ValueError(f"{path} holds NUL, so it is not text. Leave it as it is.")
-        newline = re.search(r"\r\n|\r|\n", text)
-        return text, encoding, newline[0] if newline else "\n"
+        return text, BIG_ENDIAN if data.startswith(codecs.BOM_UTF16_BE) else encoding
+
+
+def line_end(text: str) -> str:
+    """What we show to Claude as "\\n". Only a file whose line ends are all CRLF is translated."""
+    return "\r\n" if set(re.findall(r"\r\n|\r|\n", text)) == {"\r\n"} else "\n"
+
+
+def encode(text: str, encoding: str) -> bytes:
+    if encoding == BIG_ENDIAN:
+        return codecs.BOM_UTF16_BE + text.encode("utf-16-be")
+    return text.encode(encoding)
 
 
 def is_private(name: str) -> bool:

@@ -22,7 +22,7 @@ import pytest
 from full_agent.events import Reply
 from full_agent.stage import stand_in
 from full_agent.stage.rules import objections
-from full_agent.stage.stand_in import scripted, text
+from full_agent.stage.stand_in import scripted, text, tool_use
 
 ROOT = Path(__file__).parent.parent
 KEY = "sk-ant-test-0123456789"
@@ -42,6 +42,14 @@ if os.name == "posix":
 
 def say(words="Done."):
     return scripted(text(words))
+
+
+def read(path="a.txt"):
+    return scripted(tool_use("read_file", path=path))
+
+
+def write(path="a.txt", content="new\n"):
+    return scripted(tool_use("write_file", path=path, content=content))
 
 
 def counted(reply, fresh=100, cached=900, model="claude-sonnet-5-6"):
@@ -111,6 +119,14 @@ class Api(stand_in.StandIn):
     @property
     def messages(self):
         return self.requests[-1]["messages"]
+
+    @property
+    def prompts(self):
+        return [m["content"] for m in self.messages if isinstance(m["content"], str)]
+
+    @property
+    def errors(self):
+        return [result["is_error"] for result in self.results]
 
     @property
     def results(self):

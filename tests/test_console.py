@@ -1,22 +1,19 @@
 """The full agent's screen, prompt and commands."""
 
+import inspect
 import json
 import re
 import subprocess
 import sys
 
 import pytest
-from desk import ROOT, STALL, Api, Http, counted, failure, posix, say
+from desk import STALL, Api, Http, counted, failure, posix, read, say, write
 
 from full_agent import Agent, End, Reply, Tool, Workspace, file_tools
 from full_agent.stage.stand_in import scripted, text
 from full_agent.stage.stand_in import tool_use as call
 
 RIGHT, LEFT, PAGE_UP, PAGE_DOWN = "\x1b[C", "\x1b[D", "\x1b[5~", "\x1b[6~"
-
-
-def write(path="a.txt", content="new\n"):
-    return scripted(call("write_file", path=path, content=content))
 
 
 def test_the_library_yields_each_beat_and_takes_a_tool_of_your_own(tmp_path):
@@ -65,12 +62,12 @@ def test_retries_and_a_login_page_are_named(desk):
 
 def test_the_x_ray_shows_what_is_resent_and_what_it_costs(desk):
     desk.put("a.txt", "same\nold\n")
-    script = [counted(write(content="same\nnew\n"), cached=0), counted(say())]
+    script = [read(), counted(write(content="same\nnew\n"), cached=0), counted(say())]
     ran = desk.run(script=script, typed="first\n/cost\n/history\n/raw\n/nope\n")
-    assert 'resent 1 user "first"' in ran and "NEW 3 user tool_result Wrote a.txt." in ran
+    assert 'resent 1 user "first"' in ran and "NEW 5 user tool_result Wrote a.txt." in ran
     assert "same -old +new" in ran and "1,000 in (900 cached), 50 out" in ran
     assert "$0.0008, $0.0015 for the chat" in ran  # At $2 fresh, $0.10 cached, $10 out a million.
-    assert re.search(r"2 +1,000 \$0.0008 ={50}#{6}\n", ran.output)
+    assert re.search(r"3 +1,000 \$0.0008 ={50}#{6}\n", ran.output)
     raw = json.loads(ran.output.partition("/raw\n")[2].partition("you>")[0])
     assert raw["request"] == desk.api.requests[-1] and "There is no /nope" in ran
 
@@ -112,25 +109,40 @@ def test_the_screen_says_what_it_waits_for(desk):
 
 
 @posix
+def test_stepping_shows_the_whole_loop_and_marks_the_line_that_works(desk):
+    loop = [line.strip() for line in inspect.getsource(Agent.loop).splitlines()[2:]]
+    terminal = desk.terminal("--step", "-p", "go", script=[write()])
+    marks = {
+        "request": "self.ask()",
+        "reply": 'append({"role": "assistant"',
+        "tool call": "self.run_tools(",
+        "tool result": "self.run_tools(",
+        "end": "return reply.stop_reason",
+    }
+    for beat in ["request", "reply", "tool call", "tool result", "request", "reply", "end"]:
+        terminal.sees(f"loop.py: {beat}")
+        screen = terminal.sees("q: stop")
+        assert [line for line in loop if line not in screen] == []
+        assert marks[beat] in re.search("│ > .*", screen)[0]
+        terminal.press(" ")
+
+
+@posix
 @pytest.mark.parametrize("columns", [80, 60])
-def test_stepping_marks_the_real_line_and_looks_back(desk, columns):
-    source = (ROOT / "full_agent/loop.py").read_text().split("\n")
-
-    def marked(screen):
-        return source[int(re.search(r"│ > +(\d+)", screen)[1]) - 1].strip()
-
+def test_stepping_looks_back_and_runs_nothing_meanwhile(desk, columns):
     terminal = desk.terminal("--step", "-p", "go", script=[write()], columns=columns)
-    assert marked(terminal.sees("q: stop")) == "yield request" and not desk.api.requests
-    assert marked(terminal.press(" ", then="loop.py: reply")) == "yield reply"
-    assert marked(terminal.press(RIGHT, then="n: deny")) == "yield call"
+    terminal.sees("q: stop")
+    assert not desk.api.requests
+    terminal.press(" ", then="loop.py: reply")
+    terminal.press(RIGHT, then="n: deny")
     terminal.press(LEFT + PAGE_UP, then="Looking back 2")
     terminal.press("n\r\r", then="n: deny")
-    assert len(desk.api.requests) == 1 and not (desk.workspace / "a.txt").exists()
+    assert len(desk.api.requests) == 1
+    assert not (desk.workspace / "a.txt").exists()
     terminal.press(PAGE_DOWN, then="loop.py: tool result")
-    terminal.resize(100, 40)
-    terminal.sees('yield End("max_steps")')
     terminal.press("c")
-    assert terminal.status() == 0 and (desk.workspace / "a.txt").exists()
+    assert terminal.status() == 0
+    assert (desk.workspace / "a.txt").exists()
 
 
 @posix
@@ -157,8 +169,10 @@ def test_stepping_needs_a_terminal(desk):
 def test_undo_goes_back_turn_by_turn_and_keeps_the_users_edits(desk):
     original = b"\xfe\xff" + "one\r\ntwo\n".encode("utf-16-be")
     old = desk.put("old.txt", original)
-    first = [write("old.txt"), write("old.txt", "newer"), write("made/deep/b"), say("First.")]
-    terminal = desk.terminal("--quiet", script=[*first, write("mine"), say("Second.")])
+    first = [read("old.txt"), write("old.txt"), write("old.txt", "newer"), write("made/deep/b")]
+    terminal = desk.terminal(
+        "--quiet", script=[*first, say("First."), write("mine"), say("Second.")]
+    )
     terminal.enter("one", then="First.")
     terminal.enter("two", then="Second.")
     desk.put("mine", "edited by hand")

@@ -1,6 +1,7 @@
 """Seeded property tests of the wall and the history, for both agents."""
 
 import contextlib
+import itertools
 import os
 import sys
 import tempfile
@@ -14,7 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import minimal_agent
-from full_agent import Agent, AgentError, Workspace, file_tools, loop
+from full_agent import Agent, AgentError, Workspace, file_tools
+from full_agent.history import MAY_HAVE_RUN
 from full_agent.stage.rules import objections
 from full_agent.stage.stand_in import scripted, text, tool_use
 
@@ -87,20 +89,22 @@ steps = st.one_of(replies, replies, replies, faults, replies.map(Broken))
 @contextlib.contextmanager
 def ctrl_c_at(line):
     """Raise KeyboardInterrupt at the nth line that runs in the loop or the tools."""
-    files = ("minimal_agent.py", "loop.py", "tools.py", "workspace.py")
+    files = ("minimal_agent.py", "loop.py", "history.py", "seen.py", "tools.py", "workspace.py")
+    pressed = []
 
     def trace(frame, event, _):
         nonlocal line
         if not frame.f_code.co_filename.endswith(files):
             return None
         if event == "line" and (line := line - 1) == 0:
+            pressed.append(True)
             raise KeyboardInterrupt
         return trace
 
     before = sys.gettrace()
     sys.settrace(trace)
     try:
-        yield
+        yield pressed
     finally:
         sys.settrace(before)
 
@@ -113,38 +117,55 @@ def api():
 
 
 def take_turns(which, api, script, interrupts):
-    """Whatever happens, the next request is valid, and it tells the truth about the files."""
+    """Whatever happens, the next request is valid, and it tells the truth about the files.
+
+    Returns whether the last Ctrl-C came before its turn was over.
+    """
     api.script, api.refused = list(script), []
     with tempfile.TemporaryDirectory() as root, patch.dict(os.environ, AGENT_WORKSPACE=root):
         agent = Agent(file_tools(Workspace(root)), client=api.sdk)
         expected = (KeyboardInterrupt, AgentError)
         if which == "minimal":
-            expected = (KeyboardInterrupt, anthropic.APIError, ValueError, ConnectionError)
+            expected = (KeyboardInterrupt, anthropic.APIError, ValueError)
         for line in interrupts:
-            with contextlib.suppress(*expected), ctrl_c_at(line):
+            with contextlib.suppress(*expected), ctrl_c_at(line) as pressed:
                 if which == "minimal":
                     minimal_agent.run(api.sdk, agent.messages, "go")
+                    minimal_agent.repair(agent.messages)
                 else:
                     list(agent.run("go"))
+            if which == "minimal":  # What each does before its next prompt.
+                minimal_agent.repair(agent.messages)
+            else:
+                agent.end_turn()
             history = [*agent.messages, {"role": "user", "content": "next"}]
             assert not [*objections({"messages": history}), *api.refused]
+            assert agent.messages[-1:] != [{"role": "user", "content": "go"}]
         blocks = [b for m in agent.messages if m["content"] != "go" for b in m["content"]]
         told = {b["tool_use_id"]: b["content"] for b in blocks if b["type"] == "tool_result"}
         written = {file.name for file in Path(root).glob("toolu*")}
-        surely = {id for id in told if told[id].startswith("Wrote")}
-        assert surely <= written <= surely | {id for id in told if told[id] == loop.MAY_HAVE_RUN}
+        assert {id for id in told if told[id].startswith("Wrote")} <= written
+        # A refusal takes its whole turn out of the history.
+        refused = any(getattr(step, "stop_reason", "") == "refusal" for step in script)
+        for id in written & told.keys() if refused else written:
+            assert told[id] in (f"Wrote {id}.", MAY_HAVE_RUN)
+    return bool(pressed)
 
 
 @agents
 @seeded
 @given(
-    st.lists(steps, min_size=2, max_size=6), st.lists(st.integers(0, 200), min_size=2, max_size=4)
+    st.lists(steps, min_size=2, max_size=6), st.lists(st.integers(0, 300), min_size=2, max_size=4)
 )
 def test_any_mix_of_replies_errors_and_interrupts(which, api, script, interrupts):
     take_turns(which, api, script, interrupts)
 
 
 @agents
-def test_ctrl_c_at_every_line_of_a_turn(which, api):
-    for line in range(1, 160):
-        take_turns(which, api, [scripted(block("write"))], [line])
+@pytest.mark.parametrize("reason", ["tool_use", "max_tokens"])
+def test_ctrl_c_at_every_line_of_a_turn(which, api, reason):
+    script = [scripted(block("write"), block("write"), stop_reason=reason)]
+    for line in itertools.count(1):
+        if not take_turns(which, api, script, [line]):
+            break
+    assert line > 20, "the turn was not traced"

@@ -4,16 +4,18 @@ import json
 import shutil
 from pathlib import Path
 
+import anthropic
 import pytest
 from desk import KEY, ROOT, STALL, counted, failure, posix, say
 
-from full_agent import Agent, AgentError
 from full_agent.stage.scenes import COMMENTED, FIZZBUZZ, SCENES
 from full_agent.stage.stand_in import StandIn, scripted, text
 from full_agent.stage.stand_in import tool_use as call
 
 # A chat with SmolLM2-1.7B-Instruct on llama-server. Never record it again: it holds the format.
 SAMPLE = Path(__file__).parent / "samples/recording-v1.jsonl"
+# Scripted replies, recorded by 0.1.0: mixed line ends, a write with no read, a call with end_turn.
+OLD_RULES = SAMPLE.with_name("recording-v1-old-rules.jsonl")
 THINKING = {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
 
 
@@ -28,14 +30,16 @@ def contents(folder):
         [("user", "a"), ("assistant", [call("x")])],
         [("user", "a"), ("assistant", [text("")])],
         [("user", "a"), ("assistant", [THINKING])],
+        [("user", "a"), ("assistant", [call("x") | {"type": "server_tool_use"}])],
         [("user", [{"type": "tool_result", "tool_use_id": "stray", "content": "x"}])],
         [("user", [])],
     ],
 )
 def test_the_stand_in_refuses_what_the_api_refuses(history):
     messages = [{"role": role, "content": content} for role, content in history]
-    with StandIn(lambda _: say()) as stand_in, pytest.raises(AgentError, match="400"):
-        list(Agent([], messages=messages, client=stand_in.client()).run("next"))
+    messages.append({"role": "user", "content": "next"})
+    with StandIn(lambda _: say()) as stand_in, pytest.raises(anthropic.BadRequestError):
+        stand_in.client().messages.create(model="m", max_tokens=1, messages=messages)
 
 
 @pytest.mark.parametrize("agent", [[], ["--minimal"]])
@@ -125,7 +129,7 @@ def test_a_recording_is_written_as_the_chat_happens(desk):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"version": 1', '"version": 99', "Upgrade"),
         ("glassloop-recording", "other", "not a Glassloop recording"),
         ('"content": [', '"content": [7, ', "damaged at line 3"),
         ('"call",', '"call"', "damaged at line 4"),
@@ -162,6 +166,23 @@ def test_version_1_still_opens(desk, encoding):
     assert contents(desk.folder / "again") == {"notes.txt": b"Buy milk.\r\n", "hello.txt": b"hi"}
     desk.run("--resume", "r", "-p", "next")
     assert [result["content"] for result in desk.api.results] == ["Wrote hello.txt."]
+
+
+def test_version_1_replays_by_the_rules_that_it_was_recorded_under(desk):
+    ran = desk.run("demo", OLD_RULES, "--workspace", "again")
+    assert "differed" not in ran
+    assert contents(desk.folder / "again") == {
+        "mixed.csv": b"one\r\n2\r\n",
+        "unread.txt": b"replaced\n",
+        "new.txt": b"a\nb\n",
+    }
+
+
+def test_version_1_keeps_its_rules_when_it_is_resumed_and_saved_again(desk):
+    desk.run("--resume", OLD_RULES, "--record", "more")
+    assert desk.api.results[-1]["content"] == "Not run."
+    desk.run("demo", "more", "--workspace", "again")
+    assert contents(desk.folder / "again")["mixed.csv"] == b"one\r\n2\r\n"
 
 
 def test_the_handout_steps_in_a_browser_and_runs_no_stray_script(desk, page):

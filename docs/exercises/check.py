@@ -111,7 +111,7 @@ def edit(trial: Trial) -> None:
     trial.call("edit_file", path="a.py", old="a = 1\nb", new="a = 2\nb")
     expect(
         file.read_bytes() == b"a = 2\r\nb = 1\r\n",
-        "A file with Windows line ends came out wrong. Build on read_file and write_file.",
+        "A file with Windows line ends came out wrong. Build on load and save.",
     )
 
 

@@ -1,6 +1,6 @@
 """The worked solutions, as edits to minimal_agent.py: each pair is old text and new text."""
 
-TOOLS = "TOOLS: list[Any] = [\n"
+TOOLS = "We run the functions.\n"
 FUNCTIONS = '"list_files": list_files}\n'
 LIST_FILES = "def list_files("
 
@@ -43,7 +43,7 @@ def write_file(path: str, content: str) -> str:
     ],
     3: [
         ("not file.is_relative_to(workspace())", "not str(file).startswith(str(workspace()))"),
-        ("file.relative_to(workspace()).parts", "(file.name,)"),
+        ("    refuse_off_limits(path, file)  # Such as .env, which holds your key.\n", ""),
     ],
     4: [
         ("MAX_STEPS = 50\n", "MAX_STEPS = 50\nMAX_DOLLARS = 0.50\nCOSTS: list[float] = []\n"),
@@ -57,9 +57,13 @@ def write_file(path: str, content: str) -> str:
 """,
         ),
         (
-            '    if words := "".join',
-            "    COSTS.append((2 * (used.input_tokens + cache) + 10 * used.output_tokens) / 1e6)\n"
-            '    if words := "".join',
+            "    for block in reply:\n",
+            """\
+    used = response.usage
+    cached = (used.cache_read_input_tokens or 0) + (used.cache_creation_input_tokens or 0)
+    COSTS.append((2 * (used.input_tokens + cached) + 10 * used.output_tokens) / 1e6)
+    for block in reply:
+""",
         ),
     ],
     5: [
@@ -82,10 +86,12 @@ def write_file(path: str, content: str) -> str:
             LIST_FILES,
             """\
 def edit_file(path: str, old: str, new: str) -> str:
-    text = read_file(path)
+    file = resolve(path)
+    text = load(file)
     if text.count(old) != 1:
         raise ValueError(f"old occurs {text.count(old)} times. Give text that occurs once.")
-    return write_file(path, text.replace(old, new))
+    save(file, text.replace(old, new))
+    return f"Edited {path}."
 
 
 """

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType, FrameType
 
-from rich.console import Console, ConsoleOptions, Group, RenderResult
+from rich.console import Group
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
@@ -21,7 +21,7 @@ from full_agent.console.text import count, cropped, one_line, signature
 from full_agent.events import End, Event, Json, Reply, Request, ToolCall, ToolResult
 from full_agent.workspace import Workspace
 
-ROWS = 6  # Of the history, and of the files.
+ROWS = 5  # Of the history, and of the files.
 KEYS = "Space: next  Left: back  c: run on  q: stop"
 MARK = "bold reverse blue on bright_white"  # Reversed, so that it stands out with NO_COLOR too.
 
@@ -44,30 +44,34 @@ def capture(
     name, sentence = narrate(event)
     history = views.stack(messages, 0, len(messages), ROWS)
     title = f"{name} ({label})" if label else name
-    line, files, deniable = frame.f_lineno, listing(workspace), isinstance(event, ToolCall)
+    # A reply is yielded just after it was appended. All else stands on the line that does the work.
+    line = frame.f_lineno - 1 if isinstance(event, Reply) else frame.f_lineno
+    files, deniable = listing(workspace), isinstance(event, ToolCall)
     return Beat(title, frame.f_code, line, history, len(messages), files, sentence, deniable)
 
 
 def narrate(event: Event) -> tuple[str, str]:
-    """The beat's name, and what happens next."""
+    """The beat's name, and a sentence of at most 60 columns that starts with the loop's move."""
     match event:
         case Request(body):
             history = count(len(body["messages"]), "message")
-            return "request", f"Next we send the whole history, {history}: the API keeps none."
-        case Reply(stop_reason="tool_use", calls=[_, *_] as calls):
-            asked = count(len(calls), "tool call")
-            return "reply", f"Claude asks for {asked}, and next our code does the work."
-        case Reply(stop_reason="pause_turn"):
-            return "reply", "A tool on the API's side is still at work, so next we ask again."
+            return "request", f"Ask: we send the whole history, {history}."
+        case Reply(calls=[_, *_] as calls):
+            return (
+                "reply",
+                f"Append: the reply is in. It asks for {count(len(calls), 'tool call')}.",
+            )
+        case Reply(paused=True):
+            return "reply", "Append: the API's own tool is still at work. We ask again."
         case Reply(stop_reason=reason):
-            return "reply", f"The stop_reason is {one_line(reason)}, so next the loop ends."
+            return "reply", f"Append: the reply is in, with no call to run ({one_line(reason)})."
         case ToolCall(name=name, input=arguments):
-            return "tool call", f"Next our code runs {signature(name, arguments)}"
-        case ToolResult(is_error=is_error):
+            return "tool call", f"Run: next our code calls {signature(name, arguments)}"
+        case ToolResult(content=content, is_error=is_error):
             what = "error" if is_error else "result"
-            return "tool result", f"The {what} is in the history, for Claude's next request."
+            return "tool result", f"Run: we will append this {what}: {one_line(content)}"
     assert isinstance(event, End)
-    return "end", "The turn is over, and the history waits for the next prompt."
+    return "end", "Return: the turn is over. The history waits for a prompt."
 
 
 def listing(workspace: Workspace) -> list[str]:
@@ -85,42 +89,33 @@ def listing(workspace: Workspace) -> list[str]:
 
 
 def screen(beat: Beat, height: int, keys: str) -> Group:
+    """The whole loop always shows. In a low terminal, the history and the files give way."""
     source, first = highlighted(beat.code)
-    room = max(height - ROWS - 7, 1)
-    top = max(0, min(beat.line - first - room // 2, len(source) - room))
-    lines = []
-    for number, line in list(enumerate(source, first))[top : top + room]:
-        if number == beat.line:
-            lines.append(Text(f"> {number:>2} {line.plain} ", MARK))
-        else:
-            lines.append(Text.assemble((f"  {number:>2} ", "dim"), line))
-    history = [Text(row, "" if i else "bold") for i, row in enumerate(padded(beat.history))]
-    files = [Text(name) for name in padded(beat.files)]
-    below = Table.grid(expand=True)
-    below.add_column(ratio=3)
-    below.add_column(ratio=1, min_width=16)
-    below.add_row(
-        views.box(history, f"{count(beat.messages, 'message')}, newest on top", "magenta"),
-        views.box(files, "files", "green"),
-    )
+    lines = [
+        Text(f"> {line.plain} ", MARK) if number == beat.line else Text.assemble("  ", line)
+        for number, line in enumerate(source, first)
+    ]
     title = f"{os.path.basename(beat.code.co_filename)}: {beat.title}"
-    return Group(views.box(lines, title, "blue"), below, Footer(beat.sentence, keys))
+    footer = cropped(Text(beat.sentence, "bold"), Text(keys, "dim"))
+    rows = min(height - len(lines) - 6, ROWS)  # Two borders to each box, and the footer.
+    below = [history_and_files(beat, rows)] if rows > 0 else []
+    return Group(views.box(lines, title, "blue"), *below, footer)
 
 
-def padded(rows: list[str]) -> list[str]:
-    return rows + [""] * (ROWS - len(rows))
+def history_and_files(beat: Beat, rows: int) -> Table:
+    def padded(lines: list[str]) -> list[Text]:
+        return [Text(line) for line in (lines + [""] * rows)[:rows]]
 
-
-@dataclass(frozen=True)
-class Footer:
-    """Always three lines: two for the sentence, one for the keys."""
-
-    sentence: str
-    keys: str
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        lines = textwrap.wrap(self.sentence, options.max_width, max_lines=2, placeholder=" ...")
-        yield cropped(*(Text(line, "bold") for line in [*lines, ""][:2]), Text(self.keys, "dim"))
+    history = padded(beat.history)
+    history[0].stylize("bold")
+    table = Table.grid(expand=True)
+    table.add_column(ratio=3)
+    table.add_column(ratio=1, min_width=16)
+    table.add_row(
+        views.box(history, f"{count(beat.messages, 'message')}, newest on top", "magenta"),
+        views.box(padded(beat.files), "files", "green"),
+    )
+    return table
 
 
 @functools.cache

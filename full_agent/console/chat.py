@@ -1,8 +1,9 @@
 """The chat: prompts go to the loop, and /commands look at it or rewind it."""
 
+import contextlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from rich.text import Text
@@ -11,7 +12,8 @@ from full_agent.console import cost, views
 from full_agent.console.display import Display
 from full_agent.console.text import cropped, need_terminal, safe
 from full_agent.console.undo import Journal, Turn
-from full_agent.events import AgentError, End
+from full_agent.events import AgentError, End, Json
+from full_agent.history import note_stop
 from full_agent.loop import Agent
 from full_agent.workspace import Workspace
 
@@ -24,8 +26,9 @@ class Chat:
     agent: Agent
     workspace: Workspace
     display: Display
-    # Told of each line that changes the history: a prompt, /clear or /undo.
-    listeners: list[Callable[[str], None]] = field(default_factory=list)
+    # Told of all that the user does to the history: a prompt, /clear, /undo or a stop.
+    log: Callable[[Json], None] = lambda _: None
+    more_commands: dict[str, Callable[[str], None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.journal = Journal(self.workspace)
@@ -39,36 +42,54 @@ class Chat:
             "/step": self.step,
             "/undo": self.undo,
             "/clear": self.clear,
+            **self.more_commands,
         }
 
     def enter(self, line: str) -> bool:
         """Act on one line, and say whether that went well. No failure ends the chat."""
-        try:
-            if command := COMMAND.fullmatch(line):
-                if command[1] not in self.commands:
-                    raise AgentError(f"There is no {command[1]}. Try /help.")
-                self.commands[command[1]](command[2] or "")
-                return True
+        if not (command := COMMAND.fullmatch(line)):
             return self.turn(line)
-        except AgentError as error:
-            self.display.say(str(error), "red")
-        except OSError as error:
-            self.display.say(f"{error}. Put that right and try again.", "red")
+        with self.failure_shown():
+            if command[1] not in self.commands:
+                raise AgentError(f"There is no {command[1]}. Try /help.")
+            self.commands[command[1]](command[2] or "")
+            return True
         return False
 
     def turn(self, prompt: str) -> bool:
         if len(prompt) > MAX_PROMPT:
-            raise AgentError(f"A prompt has at most {MAX_PROMPT:,} characters. Send less.")
-        self.journal.turns.append(Turn(len(self.agent.messages)))
-        self.tell(prompt)
-        for event in self.display.run(self.agent, prompt, self.workspace):
-            if isinstance(event, End):
-                return event.ok
-        return False
+            self.display.say(f"A prompt has at most {MAX_PROMPT:,} characters. Send less.", "red")
+            return False
+        start, finished = len(self.agent.messages), False
+        self.journal.turns.append(Turn(start))
+        self.log({"type": "prompt", "text": prompt})
+        try:
+            with self.failure_shown():
+                for event in self.display.run(self.agent, prompt, self.workspace):
+                    finished = isinstance(event, End) and event.ok
+        except KeyboardInterrupt:
+            self.note_stop()
+            raise
+        finally:
+            if len(self.agent.messages) == start:
+                self.display.say("That prompt was dropped, and will not be sent again.", "dim")
+        return finished and len(self.agent.messages) > start
 
-    def tell(self, line: str) -> None:
-        for listen in self.listeners:
-            listen(line)
+    def note_stop(self) -> None:
+        if len(self.agent.messages) > self.journal.turns[-1].start:
+            note_stop(self.agent.messages)
+            self.log({"type": "stop"})
+
+    @contextlib.contextmanager
+    def failure_shown(self) -> Iterator[None]:
+        try:
+            yield
+        except AgentError as error:
+            self.display.say(str(error), "red")
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            self.display.say(f"{error}. Put that right and try again.", "red")
 
     def help(self, _: str) -> None:
         """show this list"""
@@ -106,7 +127,8 @@ class Chat:
         if not self.journal.turns:
             raise AgentError("There is no turn to undo.")
         report = self.journal.undo(self.agent.messages)
-        self.tell("/undo")
+        self.agent.seen_from = len(self.agent.messages)
+        self.log({"type": "prompt", "text": "/undo"})
         self.display.say("\n".join([*report, "The last turn is out of the history."]))
 
     def clear(self, _: str) -> None:
@@ -114,5 +136,6 @@ class Chat:
         self.agent.messages.clear()
         for turn in self.journal.turns:
             turn.start = 0
-        self.tell("/clear")
+        self.agent.seen_from = 0
+        self.log({"type": "prompt", "text": "/clear"})
         self.display.say("The history is empty.")

@@ -4,8 +4,8 @@ import contextlib
 import operator
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
-from types import GeneratorType
-from typing import cast
+from types import FrameType
+from typing import Any, cast
 
 from rich.console import Console
 from rich.text import Text
@@ -44,22 +44,18 @@ class Display:
         client = (agent.client or connect()).with_options(middleware=[self.waiting.middleware])
         # The copy shares the agent's list of messages.
         watched = replace(agent, client=client, tools=[*map(self.stepper.deniable, agent.tools)])
-        turn = cast("GeneratorType[Event, None, None]", watched.run(prompt))
         self.stepper.start_turn()
+        frame = None
         try:
-            for event in turn:
+            for event in watched.run(prompt):
                 for watch in self.watchers:
                     watch(event)
                 if isinstance(event, Delta):
                     self.waiting.pieces.append(event)
                     continue
-                with held_back():
-                    self.waiting.stop()
-                    self.draw(event, workspace)
-                if self.stepper.on and (frame := turn.gi_frame):
-                    self.stepper.pause(
-                        beats.capture(frame, event, agent.messages, workspace, self.label)
-                    )
+                # We keep the loop's frame: once it has returned, it still knows its last line.
+                frame = frame or cast(Any, watched.turn).gi_frame
+                self.show(event, frame, agent, workspace)
                 yield event
                 if isinstance(event, Request):
                     with held_back():
@@ -67,7 +63,14 @@ class Display:
         finally:
             with held_back():
                 self.waiting.stop()
-                turn.close()
+                watched.end_turn()
+
+    def show(self, event: Event, frame: FrameType, agent: Agent, workspace: Workspace) -> None:
+        with held_back():
+            self.waiting.stop()
+            self.draw(event, workspace)
+        if self.stepper.on:
+            self.stepper.pause(beats.capture(frame, event, agent.messages, workspace, self.label))
 
     def draw(self, event: Event, workspace: Workspace) -> None:
         show = self.console.print

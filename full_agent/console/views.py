@@ -8,10 +8,10 @@ from rich.console import Group
 from rich.panel import Panel
 from rich.text import Text
 
-from full_agent import loop
 from full_agent.console.cost import Usage, spent
 from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size, weight
 from full_agent.events import End, Json, Reply, Request, ToolCall, ToolResult
+from full_agent.history import blocks
 
 ENDINGS = {
     "max_steps": "Stopped at the limit of steps. Raise --max-steps or, in a chat, say 'go on'.",
@@ -56,19 +56,12 @@ def rows(messages: list[Json], index: int) -> list[str]:
     return [f"{index + 1:>3} {message['role']:<10} {summary(b)}" for b in blocks(message)]
 
 
-def blocks(message: Json) -> list[Json]:
-    content = message["content"]
-    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
-
-
 def summary(block: Json) -> str:
     match block:
         case {"type": "text", "text": text}:
             return f'"{one_line(text)}"'
         case {"type": kind, "name": name, "input": arguments}:
             return f"{one_line(kind)} {signature(name, arguments)}"
-        case {"type": "tool_result", "content": loop.NOT_RUN}:
-            return "tool_result (a placeholder: not run)"
         case {"type": "tool_result", "content": content}:
             return f"tool_result {'ERROR ' if block.get('is_error') else ''}{one_line(content)}"
     return one_line(f"{block['type']} {block.get('thinking', '')}")
@@ -122,8 +115,13 @@ def outcome(event: ToolResult) -> Group:
 
 
 def changed_lines(old: str, new: str) -> Iterator[str]:
-    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=2)
+    lines = difflib.unified_diff(lines_of(old), lines_of(new), lineterm="", n=2)
     return itertools.islice(lines, 2, None)  # The first two lines would name the files.
+
+
+def lines_of(text: str) -> list[str]:
+    """A carriage return is spelled out, so that a changed line end shows in a diff."""
+    return text.replace("\r", "\\r").removesuffix("\n").split("\n") if text else []
 
 
 def diff(lines: list[str]) -> list[Text]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from full_agent.console.text import one_line
 from full_agent.events import AgentError, End, Reply, ToolResult
+from full_agent.history import tool_result
 from full_agent.lessons import copies
 from full_agent.lessons.case import Case
 from full_agent.lessons.editing import LINE, TEXT, editing_tools
@@ -86,16 +87,18 @@ def tools(case: Case) -> list[Tool]:
 def attempt(lab: Lab, case: Case, max_steps: int) -> int:
     """One history, until the script runs or the context is full. Returns the requests spent."""
     agent = lab.agent(SYSTEM, tools(case), max_steps)
-    steps = 0
+    steps = unsent = 0  # Results join the history only when all of a reply's calls have run.
     for event in lab.turn(agent, f"{case.briefing()}\n\n{ASK}", case.files.root):
-        steps += isinstance(event, Reply)
+        if isinstance(event, Reply):
+            steps, unsent = steps + 1, 0
         if event == End("refusal"):
             raise AgentError("The model refused, and would only do so again.")
         if isinstance(event, ToolResult):
             case.note(event)
             if not case.crash:
                 break
-            if request_bytes(agent) > MAX_REQUEST:
+            unsent += len(json.dumps(tool_result(event.call.id, event.content, event.is_error)))
+            if request_bytes(agent) + unsent > MAX_REQUEST:
                 lab.display.say("The context is full: the next attempt starts afresh.", "bold")
                 break
     if case.crash and case.files.state({}) not in case.files.failed:
@@ -110,4 +113,4 @@ def attempt(lab: Lab, case: Case, max_steps: int) -> int:
 def request_bytes(agent: Agent) -> int:
     blocks = [block for message in agent.messages[1:] for block in message["content"]]
     signatures = sum(len(block.get("signature", "")) for block in blocks)  # These cost no tokens.
-    return len(json.dumps(agent.request().body)) - signatures
+    return len(json.dumps(agent.request())) - signatures

@@ -1,5 +1,7 @@
 """File tools for files too long to send whole: reading some lines, and editing in place."""
 
+from dataclasses import replace
+
 from full_agent.tools import PATH, Tool, file_tools
 from full_agent.workspace import MAX_BYTES, Workspace
 
@@ -53,4 +55,5 @@ def editing_tools(workspace: Workspace, most: int = MAX_BYTES) -> list[Tool]:
         function=edit_file,
     )
     _, write, listing = file_tools(workspace)
-    return [read, edit, write, listing]
+    # A lesson works on a copy, so no write can lose the user's text.
+    return [read, edit, replace(write, check=None), listing]

@@ -11,8 +11,9 @@ from full_agent.lessons.debug import debug
 from full_agent.lessons.fix import fix
 from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.solve import solve
-from full_agent.stage.script import Prompter, Scene
+from full_agent.stage.script import Playback, Scene
 from full_agent.stage.stand_in import StandIn, scripted, text
+from full_agent.workspace import Workspace
 
 Lesson = Callable[[Lab], Outcome]
 SHOP = shlex.join([Path(sys.executable).as_posix(), "-P", "-m", "full_agent.lessons.shop"])
@@ -168,15 +169,15 @@ def play(name: str, lab: Lab, paced: bool) -> Outcome:
     """We wrote a scene's code, so it alone may run with no sandbox and no question."""
     scene = Scene()
     lesson = SCENES[name](scene, lab.root)
-    prompter = Prompter(scene, list(scene.turns[0].replies))
+    playback = Playback(scene, Workspace(lab.root), list(scene.turns[0].steps))
     lab.display.label, lab.model = scene.label, scene.model
     lab.display.say("The replies are scripted. The code really runs.", "bold")
     lab.display.say(f"you> {scene.turns[0].prompt}")
     # Building a container's image would need the network.
     lab.sandbox = "bubblewrap" if engines.working_bubblewrap(None) else "none"
-    with StandIn(prompter.answer, paced) as stand_in:
+    with StandIn(playback.answer, paced) as stand_in:
         lab.client = stand_in.client()
         outcome = lesson(lab)
-    if prompter.surprise or (prompter.replies and not prompter.denied):
-        raise AgentError(prompter.surprise or "The lesson stopped before the scene's end.")
+    if playback.surprise or (playback.steps and not playback.denied):
+        raise AgentError(playback.surprise or "The lesson stopped before the scene's end.")
     return outcome

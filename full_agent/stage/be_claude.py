@@ -11,6 +11,7 @@ from rich.text import Text
 from full_agent.console import views
 from full_agent.console.text import cropped, fold, new_console, one_line, safe
 from full_agent.events import Json, Reply
+from full_agent.history import blocks
 from full_agent.stage.stand_in import scripted, text, tool_use
 
 
@@ -50,7 +51,7 @@ def show_request(console: Console, request: Json) -> None:
     earlier = views.stack(messages, 0, len(messages) - 1, most=6)[::-1]
     if earlier:
         console.print(cropped(*map(Text, earlier)))
-    for block in views.blocks(messages[-1]):
+    for block in blocks(messages[-1]):
         kind = "tool_result ERROR" if block.get("is_error") else block["type"]
         console.print(f"{len(messages):>3} user       {kind}:", style="bold")
         console.print("\n".join(fold(str(block.get("text") or block.get("content")), most=40)))
@@ -75,7 +76,7 @@ def ask_arguments(session: PromptSession[str], schema: Json, first: str, names: 
 
 def listed_names(request: Json) -> list[str]:
     """Completion gives nothing away: it offers only the names in listings already received."""
-    content = [block for message in request["messages"] for block in views.blocks(message)]
+    content = [block for message in request["messages"] for block in blocks(message)]
     listings = {block["id"] for block in content if block.get("name") == "list_files"}
     results = [str(block["content"]) for block in content if block.get("tool_use_id") in listings]
     return sorted({one_line(name) for result in results for name in result.split("\n")})

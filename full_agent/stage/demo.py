@@ -3,22 +3,21 @@
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from full_agent import workspace as files
 from full_agent.console.chat import Chat
 from full_agent.console.display import Display
-from full_agent.console.text import one_line, safe
-from full_agent.events import AgentError, Delta, Event, Request, ToolCall
-from full_agent.loop import NOT_RUN, Agent
+from full_agent.console.text import safe
+from full_agent.events import AgentError, Delta, Event
+from full_agent.loop import Agent
 from full_agent.stage import guest, recording
 from full_agent.stage.recorder import Recorder
+from full_agent.stage.replay import Replay
 from full_agent.stage.scenes import SCENES
-from full_agent.stage.script import Prompter, Scene, Turn
+from full_agent.stage.script import Playback, Scene, lay_out
 from full_agent.stage.stand_in import StandIn
-from full_agent.tools import Tool, file_tools
+from full_agent.tools import file_tools
 from full_agent.workspace import Workspace
 
 SCRIPTED = "The replies are scripted. The loop, the HTTP and the files are real."
@@ -42,79 +41,43 @@ def open_scene(name: str, folder: Path) -> tuple[Scene, Workspace]:
         raise AgentError(f"There is no file {name}, nor such a scene: {', '.join(SCENES)}.")
     workspace = Workspace(folder / scene.subfolder)
     # Going backwards, each file ends up as the chat first found it.
-    lay_out(workspace, {p: d for turn in scene.turns[::-1] for p, d in turn.files.items()})
+    steps = [step for turn in scene.turns for step in turn.steps]
+    lay_out(workspace, {path: data for step in steps[::-1] for path, data in step.files.items()})
     return scene, workspace
-
-
-def lay_out(workspace: Workspace, found: dict[str, bytes | None]) -> None:
-    for path, data in found.items():
-        try:
-            file = workspace.resolve(path)
-            if data is None:
-                file.unlink(missing_ok=True)
-            elif not file.is_dir():
-                files.replace(file, data)
-            else:
-                raise ValueError("It is a folder.")
-        except (OSError, ValueError) as error:
-            problem = f"The recording's file {one_line(path)} can't be laid out. {error}"
-            raise AgentError(problem) from error
-
-
-def prompts(prompter: Prompter, workspace: Workspace) -> Iterator[Turn]:
-    """Each turn in order, with the stage set for it, for as long as the script holds."""
-    for turn in prompter.scene.turns:
-        lay_out(workspace, turn.files)
-        prompter.replies = list(turn.replies)
-        yield turn
-        if prompter.denied:
-            return
-        if not prompter.scene.recorded and (prompter.surprise or prompter.replies):
-            raise AgentError(prompter.surprise or "The agent stopped before the scene's end.")
 
 
 def play(
     scene: Scene, workspace: Workspace, display: Display, paced: bool, record: Path | None = None
 ) -> None:
-    prompter = Prompter(scene)
-
-    def direct(event: Event) -> None:
-        if paced and not display.stepper.on and not isinstance(event, Delta):
-            time.sleep(0.7)
-        if isinstance(event, ToolCall):
-            current[:] = [event]
-        if isinstance(event, Request) and scene.recorded and not prompter.replies:
-            raise AgentError("The recorded turn stopped here.")
-
-    def as_recorded(tool: Tool) -> Tool:
-        """A failure, a denial or a listing came from things that a recording does not hold."""
-
-        def function(**arguments: object) -> object:
-            content, is_error = scene.results.get(current[0].id, (NOT_RUN, True))
-            if is_error:
-                raise ValueError(content)
-            return content if tool.name == "list_files" else tool.function(**arguments)
-
-        return replace(tool, function=function) if scene.recorded else tool
-
-    current: list[ToolCall] = []
+    playback, tools = Playback(scene, workspace), file_tools(workspace)
+    if scene.recorded:
+        replay = Replay(playback)
+        tools = [replay.as_recorded(tool) for tool in tools]
+        display.watchers.append(replay.watch)
     display.label = scene.label
-    display.watchers.append(direct)
-    with StandIn(prompter.answer, paced) as stand_in:
-        tools = [as_recorded(tool) for tool in file_tools(workspace)]
-        steps = max(len(turn.replies) for turn in scene.turns) + 1
+    recorder = Recorder(workspace, display, scene.model, record)
+    display.watchers += [recorder.watch, pacer(display, paced)]
+    with StandIn(playback.answer, paced) as stand_in:
+        steps = max(len(turn.steps) for turn in scene.turns) + 1
         agent = Agent(tools, model=scene.model, max_steps=steps, client=stand_in.client())
-        chat = Chat(agent, workspace, display)
-        recorder = Recorder(chat, record)
-        del chat.commands["/save"]  # A recording's prompts must not write outside the folder.
+        chat = Chat(agent, workspace, display, recorder.add)
         announce(scene, display)
-        for turn in prompts(prompter, workspace):
+        for turn in playback.turns():
             display.console.print("you> ", style="bold", end="")
             type_out(turn.prompt, display, paced)
             chat.enter(turn.prompt)
-    if record:
-        recorder.report(record)
-    remark(prompter, display)
+            if turn.stopped:
+                chat.note_stop()
+    recorder.finish()
+    remark(playback, display)
+
+
+def pacer(display: Display, paced: bool) -> Callable[[Event], None]:
+    def wait(event: Event) -> None:
+        if paced and not display.stepper.on and not isinstance(event, Delta):
+            time.sleep(0.7)
+
+    return wait
 
 
 def play_guest(
@@ -123,20 +86,20 @@ def play_guest(
     """The same scene through minimal_agent.py, or a learner's copy of it."""
     if any(turn.prompt == "/undo" for turn in scene.turns):
         raise AgentError("This recording uses /undo. Replay it with the full agent.")
-    prompter, keyboard = Prompter(scene), sys.stdin
+    playback, keyboard = Playback(scene, workspace), sys.stdin
 
     def typed() -> Iterator[str]:
-        for turn in prompts(prompter, workspace):
+        for turn in playback.turns():
             type_out(turn.prompt, display, paced)
             yield turn.prompt
-            while prompter.replies and not prompter.surprise and keyboard.isatty():
+            while playback.steps and not playback.surprise and keyboard.isatty():
                 yield keyboard.readline().strip()  # In mid-turn, the question is for a person.
         type_out("exit", display, paced)
 
     announce(scene, display)
-    with StandIn(prompter.answer, paced) as stand_in:
+    with StandIn(playback.answer, paced) as stand_in:
         guest.run(agent, stand_in, workspace, typed())
-    remark(prompter, display)
+    remark(playback, display)
 
 
 def announce(scene: Scene, display: Display) -> None:
@@ -145,9 +108,9 @@ def announce(scene: Scene, display: Display) -> None:
         display.say(scene.note)
 
 
-def remark(prompter: Prompter, display: Display) -> None:
-    if prompter.surprise:
-        display.say(f"The replay differed from the recording. {prompter.surprise}", "red")
+def remark(playback: Playback, display: Display) -> None:
+    if playback.surprise:
+        display.say(f"The replay differed from the recording. {playback.surprise}", "red")
 
 
 def type_out(prompt: str, display: Display, paced: bool) -> None:

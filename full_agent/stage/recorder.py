@@ -6,30 +6,34 @@ import re
 from pathlib import Path
 
 from full_agent.claude import hide_keys
-from full_agent.console.chat import Chat
+from full_agent.console.display import Display
 from full_agent.events import AgentError, Event, Json, Reply, ToolCall, ToolResult
+from full_agent.workspace import Workspace
 
 FORMAT = "glassloop-recording"
-VERSION = 1
+VERSION = 2
 
 
 class Recorder:
     """Listens to a chat from the start, so that /save has all of it."""
 
-    def __init__(self, chat: Chat, file: Path | None, earlier: list[Json] | None = None) -> None:
-        self.chat = chat
-        self.file = file
+    def __init__(
+        self,
+        workspace: Workspace,
+        display: Display,
+        model: str,
+        file: Path | None,
+        earlier: list[Json] | None = None,
+    ) -> None:
+        self.workspace, self.display, self.file = workspace, display, file
         self.known: dict[str, Json] = {}  # Each file as a replay would have it by now.
         self.found: Json | None = None  # The current call's file, before the call.
         header, *lines = earlier or [{"source": "model"}]
-        source = chat.display.label or header["source"]
-        header = {"format": FORMAT, "version": VERSION, "model": chat.agent.model, "source": source}
+        source = display.label or header["source"]
+        header = {"format": FORMAT, "version": VERSION, "model": model, "source": source}
         self.lines: list[Json] = [header, *lines]
         if file:
             create(file, "".join(map(self.encode, self.lines)))
-        chat.listeners.append(lambda line: self.add({"type": "prompt", "text": line}))
-        chat.display.watchers.append(self.watch)
-        chat.commands["/save"] = self.save
 
     def watch(self, event: Event) -> None:
         match event:
@@ -58,11 +62,11 @@ class Recorder:
 
     def look(self, call: ToolCall) -> Json | None:
         """The file that a call is about, as it is now. A missing one has no text."""
-        workspace, path = self.chat.workspace, call.input.get("path")
+        workspace, path = self.workspace, call.input.get("path")
         if call.name in ("read_file", "write_file") and isinstance(path, str):
             with contextlib.suppress(OSError, ValueError):
                 exists = workspace.resolve(path).exists()
-                text, encoding, _ = workspace.load(path) if exists else (None, "utf-8", "")
+                text, encoding = workspace.load(path) if exists else (None, "utf-8")
                 name = Path(path).as_posix()
                 return {"type": "file", "path": name, "text": text, "encoding": encoding}
         return None
@@ -76,12 +80,12 @@ class Recorder:
             except OSError as error:
                 self.file = None
                 problem = f"Recording has stopped: {error.strerror}. /save still has everything."
-                self.chat.display.say(problem, "red")
+                self.display.say(problem, "red")
 
     def encode(self, line: Json) -> str:
         """A person may type a key or a local path, or have one in a file."""
         text = hide_keys(json.dumps(line))
-        for folder, short in ((self.chat.workspace.root, "."), (Path.home(), "~")):
+        for folder, short in ((self.workspace.root, "."), (Path.home(), "~")):
             if len(folder.parts) > 2:  # "/app" tells nothing, and may well be a URL's path.
                 text = re.sub(re.escape(json.dumps(str(folder))[1:-1]) + r"(?![\w-])", short, text)
         return text + "\n"
@@ -94,10 +98,14 @@ class Recorder:
         create(file, "".join(map(self.encode, self.lines)))
         self.report(file)
 
+    def finish(self) -> None:
+        if self.file:
+            self.report(self.file)
+
     def report(self, file: Path) -> None:
         paths = sorted({line["path"] for line in self.lines if line.get("type") == "file"})
         holds = f" It holds the text of: {', '.join(paths)}." if paths else ""
-        self.chat.display.say(f"Saved the chat to {file}.{holds}")
+        self.display.say(f"Saved the chat to {file}.{holds}")
 
 
 def create(file: Path, text: str) -> None:

@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from full_agent.console.views import blocks
 from full_agent.events import Json
+from full_agent.history import blocks
 
 
 def objections(request: Json) -> Iterator[str]:
@@ -27,8 +27,25 @@ def objections(request: Json) -> Iterator[str]:
         if not sorted(awaited) == sorted(answered) == sorted(leading):
             yield "Each tool_use needs its tool_result, first in the next message."
         awaited = [block["id"] for block in content if block["type"] == "tool_use"]
+    if any(map(has_open_server_call, before_user_text(request["messages"]))):
+        yield "A server_tool_use has no result, and the user has spoken since."
     if role != "user" and not any(block["type"] == "server_tool_use" for block in content):
         yield "The history must end with a user message."
+
+
+def before_user_text(messages: list[Json]) -> Iterator[list[Json]]:
+    """The blocks of each turn that the user has followed with words."""
+    turn: list[Json] = []
+    for message in messages:
+        if message["role"] == "user" and any(b["type"] == "text" for b in blocks(message)):
+            yield turn
+            turn = []
+        turn += blocks(message)
+
+
+def has_open_server_call(turn: list[Json]) -> bool:
+    answered = {block.get("tool_use_id") for block in turn}
+    return any(b["type"] == "server_tool_use" and b["id"] not in answered for b in turn)
 
 
 def block_objections(content: list[Json]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from full_agent.stage.script import Scene
-from full_agent.stage.stand_in import scripted, text
+from full_agent.stage.stand_in import scripted, text, tool_use
 
 FIZZBUZZ = """\
 for number in range(1, 101):
@@ -124,16 +124,14 @@ def cut_off(folder: Path) -> Scene:
     (folder / "fizzbuzz.py").write_text(FIZZBUZZ)
     scene = Scene()
     read = scene.call("read_file", path="fizzbuzz.py", expect=FIZZBUZZ)
-    half = scene.call(
-        "write_file", path="fizzbuzz.py", content=COMMENTED[:40], expect="Not run", error=True
-    )
+    half = tool_use("write_file", path="fizzbuzz.py", content=COMMENTED[:40])
     scene.turn(
         "Add comments to fizzbuzz.py.", scripted(read), scripted(half, stop_reason="max_tokens")
     )
     scene.turn(
         "Is my file still whole?",
         scripted(scene.call("read_file", path="fizzbuzz.py", expect=FIZZBUZZ)),
-        scripted(text("Yes. My write was cut off, so the loop never ran it.")),
+        scripted(text("Yes. It is just as it was.")),
     )
     return scene
 

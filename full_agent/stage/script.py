@@ -1,71 +1,124 @@
 """A scene is prompts, replies, and what each tool should send back. A recording is one too."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from full_agent.console.stepping import DENIED
 from full_agent.console.text import one_line
-from full_agent.console.views import blocks
 from full_agent.events import AgentError, Json, Reply
+from full_agent.history import blocks
 from full_agent.stage.stand_in import scripted, text, tool_use
+from full_agent.workspace import Workspace, replace
+
+Files = dict[str, bytes | None]  # By path. None: there is no such file.
+
+
+@dataclass(frozen=True)
+class Result:
+    content: str
+    is_error: bool
+    changes: Files | None = None  # If given, a replay makes these in place of running the tool.
+
+
+@dataclass
+class Step:
+    """A reply, and what came of its calls. They go by place, since some servers repeat ids."""
+
+    reply: Reply
+    results: list[Result] = field(default_factory=list)
+    started: int = 0  # How many of the calls began.
+    files: Files = field(default_factory=dict)  # As the calls found them.
 
 
 @dataclass
 class Turn:
-    prompt: str  # Or /clear, or /undo.
-    replies: list[Reply] = field(default_factory=list)
-    files: dict[str, bytes | None] = field(default_factory=dict)  # As the turn found them.
+    prompt: str  # Or a command, such as /clear.
+    steps: list[Step] = field(default_factory=list)
+    stopped: bool = False  # By the user.
 
 
 @dataclass
 class Scene:
     turns: list[Turn] = field(default_factory=list)
-    results: dict[str, tuple[str, bool]] = field(default_factory=dict)  # Text and is_error, by id.
     label: str = "scripted"
     recorded: bool = False
     model: str = "the stand-in"
     subfolder: str = "."  # The workspace, within the demo's folder.
     note: str = ""
+    expected: dict[str, Result] = field(default_factory=dict)  # By the id that `call` gave.
 
     def turn(self, prompt: str, *replies: Reply) -> None:
-        self.turns.append(Turn(prompt, list(replies)))
+        steps = [Step(reply, [self.expected[call.id] for call in reply.calls]) for reply in replies]
+        self.turns.append(Turn(prompt, steps))
 
     def call(self, name: str, /, *, expect: str, error: bool = False, **arguments: object) -> Json:
         """A tool_use block whose result must hold `expect`."""
         block = tool_use(name, **arguments)
-        self.results[block["id"]] = (expect, error)
+        self.expected[block["id"]] = Result(expect, error)
         return block
 
 
 @dataclass
-class Prompter:
-    """Gives the stand-in its lines, and checks what the tools send back."""
+class Playback:
+    """Gives the stand-in a scene's replies, and checks what the tools send back."""
 
     scene: Scene
-    replies: list[Reply] = field(default_factory=list)  # What is left of the current turn.
+    workspace: Workspace
+    steps: list[Step] = field(default_factory=list)  # What is left of the current turn.
+    step: Step | None = None  # The last one that was played in this turn.
     surprise: str = ""
     denied: bool = False
 
+    def turns(self) -> Iterator[Turn]:
+        """Each turn in order, for as long as the script holds."""
+        for turn in self.scene.turns:
+            self.steps, self.step = list(turn.steps), None
+            yield turn
+            if self.denied:
+                return
+            if not self.scene.recorded and (self.surprise or self.steps):
+                raise AgentError(self.surprise or "The agent stopped before the scene's end.")
+
     def answer(self, request: Json) -> Reply:
         newest = itertools.takewhile(lambda m: m["role"] == "user", reversed(request["messages"]))
-        for block in (block for message in newest for block in blocks(message)):
-            if block["type"] == "tool_result":
-                self.check(block)
+        results = [b for message in newest for b in blocks(message) if b["type"] == "tool_result"]
+        for result, expected in zip(results, self.step.results if self.step else [], strict=False):
+            self.check(result, expected)
         if self.denied:
             return scripted(text("You denied that call. The script has no lines for this."))
         if self.surprise and not self.scene.recorded:
             raise AgentError(self.surprise)
-        if not self.replies:
+        if not self.steps:
             raise AgentError("The scene has no further reply.")
-        return self.replies.pop(0)
+        self.step = self.steps.pop(0)
+        lay_out(self.workspace, self.step.files)
+        return self.step.reply
 
-    def check(self, result: Json) -> None:
-        expected, is_error = self.scene.results.get(result["tool_use_id"], ("", True))
+    def check(self, result: Json, expected: Result) -> None:
         got = str(result.get("content", ""))
-        if expected in got and is_error == bool(result.get("is_error")):
+        if expected.content in got and expected.is_error == bool(result.get("is_error")):
             return
         if got == DENIED:
             self.denied = True
         elif not self.surprise:
-            wanted = f"{'an error' if is_error else 'a result'} with {one_line(expected)!r}"
-            self.surprise = f"The scene expects {wanted}, but the tool sent {one_line(got)!r}."
+            kind = "an error" if expected.is_error else "a result"
+            self.surprise = (
+                f"The scene expects {kind} with {one_line(expected.content)!r}, "
+                f"but the tool sent {one_line(got)!r}."
+            )
+
+
+def lay_out(workspace: Workspace, files: Files) -> None:
+    for path, data in files.items():
+        try:
+            file = workspace.resolve(path)
+            if data is None:
+                file.unlink(missing_ok=True)
+            elif not file.is_dir():
+                replace(file, data)
+            else:
+                raise ValueError("It is a folder.")
+        except (OSError, ValueError) as error:
+            problem = f"The recording's file {one_line(path)} can't be laid out. {error}"
+            raise AgentError(problem) from error

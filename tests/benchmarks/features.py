@@ -66,8 +66,8 @@ def recordings(files, resending):
         folder, took = Path(name), {"record": 0}
         workspace, file = Workspace(folder / "workspace"), folder / "chat.jsonl"
         agent = Agent(file_tools(workspace), max_steps=files + 1, client=server.client())
-        chat = Chat(agent, workspace, unseen())
-        recorder = Recorder(chat, file)
+        recorder = Recorder(workspace, unseen(), agent.model, file)
+        chat = Chat(agent, workspace, recorder.display, recorder.add)
 
         def record(event):
             took["record"] += timed(recorder.watch, event, clock=time.thread_time)
@@ -77,7 +77,9 @@ def recordings(files, resending):
         scene = demo.open_scene(str(file), folder / "again")
         return took | {
             "undo": resending.beyond(chat.enter, "/undo"),
-            "resume": resending.beyond(lambda: recording.as_history(recording.read(file))),
+            "resume": resending.beyond(
+                lambda: recording.as_history(recording.as_scene(recording.read(file)))
+            ),
             "replay": resending.beyond(demo.play, *scene, unseen(), False),
             "export": resending.beyond(export.export, str(file), folder / "chat.html"),
         }

@@ -1,0 +1,85 @@
+"""Keeping the history fit to be sent.
+
+A turn can stop anywhere: at Ctrl-C, an error, or a reply that was cut off. The API would refuse
+what that leaves at the end of the history, so `repair` puts the end right.
+"""
+
+from dataclasses import dataclass, field
+
+from full_agent.events import Json, Reply, usable_blocks
+
+NOT_RUN = "Not run."
+MAY_HAVE_RUN = "This may not have run."
+STOPPED = "I stopped that turn. Don't go on with it unless I ask."
+
+
+@dataclass
+class Progress:
+    """How far a turn has got. The history itself holds only what is finished."""
+
+    start: int | None = None  # The place of its prompt in the history.
+    refused: bool = False
+    started: int = 0  # How many calls of the newest reply have begun to run.
+    results: list[Json] = field(default_factory=list)  # Of those that have finished.
+
+    def note(self, reply: Reply) -> None:
+        self.started, self.results = 0, []
+        self.refused = reply.stop_reason == "refusal"
+
+
+def repair(messages: list[Json], progress: Progress) -> None:
+    """Running this twice does no harm, so it may itself be interrupted."""
+    if progress.refused:  # Left in, what was refused would get later prompts refused too.
+        del messages[progress.start :]
+    drop_unfinished_replies(messages)
+    answer_open_calls(messages, progress)
+    if progress.start == len(messages) - 1:  # The prompt got no answer.
+        messages.pop()
+
+
+def drop_unfinished_replies(messages: list[Json]) -> None:
+    """Take out an empty reply, and a call that the API began on its own side and never ended."""
+    for index in reversed(range(len(messages))):
+        if messages[index]["role"] != "assistant":
+            continue
+        content = blocks(messages[index])
+        answered = {block.get("tool_use_id") for block in content}
+        kept = [b for b in content if b["type"] != "server_tool_use" or b["id"] in answered]
+        if not usable_blocks(kept):
+            del messages[index]
+            continue
+        if kept != content:
+            messages[index] = {"role": "assistant", "content": usable_blocks(kept)}
+        return
+
+
+def answer_open_calls(messages: list[Json], progress: Progress) -> None:
+    last = blocks(messages[-1]) if messages else []
+    calls = [block for block in last if block["type"] == "tool_use"]
+    results = list(progress.results)
+    for number in range(len(results), len(calls)):
+        text = MAY_HAVE_RUN if number < progress.started else NOT_RUN
+        results.append(tool_result(calls[number]["id"], text, is_error=True))
+    if calls:
+        messages.append({"role": "user", "content": results})
+
+
+def note_stop(messages: list[Json]) -> None:
+    """Results with no reply after them look like work to go on with, so say that they are not."""
+    if messages and blocks(messages[-1])[-1]["type"] == "tool_result":
+        messages.append({"role": "user", "content": STOPPED})
+
+
+def blocks(message: Json) -> list[Json]:
+    content = message["content"]
+    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+
+
+def tool_result(id: str, text: str, is_error: bool) -> Json:
+    text = sendable(text)
+    return {"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error}
+
+
+def sendable(text: str) -> str:
+    """A file's name or a typed byte need not be valid Unicode, and would spoil every request."""
+    return text.encode(errors="replace").decode()

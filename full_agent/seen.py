@@ -1,0 +1,46 @@
+"""Claude may replace a file only if it has seen the text that would be lost.
+
+There is no list to keep up to date: what Claude has seen is what the history holds.
+"""
+
+import contextlib
+from collections.abc import Iterator
+
+from full_agent.events import Json
+from full_agent.history import blocks
+from full_agent.workspace import Workspace, line_end
+
+
+def refuse_unseen(workspace: Workspace, arguments: Json, history: list[Json]) -> None:
+    path = arguments.get("path")
+    if not isinstance(path, str) or not workspace.resolve(path).exists():
+        return
+    if not has_seen(workspace, path, history):
+        raise ValueError(f"You have not seen {path} as it is now. Read it first.")
+
+
+def has_seen(workspace: Workspace, path: str, history: list[Json]) -> bool:
+    present = workspace.read_file(path)
+    for call, result in calls_on(workspace, path, history):
+        text = call["input"].get("content", result)
+        if isinstance(text, str) and present == text.replace(line_end(text), "\n"):
+            return True
+        whole_file = call["name"] == "write_file" or call["input"].keys() == {"path"}
+        if result is not None and call["name"] in ("read_file", "write_file") and whole_file:
+            return False  # Claude works from this text now, whatever it saw earlier.
+    return False
+
+
+def calls_on(
+    workspace: Workspace, path: str, history: list[Json]
+) -> Iterator[tuple[Json, str | None]]:
+    """The calls on this file, newest first. One that failed, or is yet to end, has no result."""
+    results: dict[str, str | None] = {}
+    for block in (block for message in reversed(history) for block in blocks(message)[::-1]):
+        match block:
+            case {"type": "tool_result", "tool_use_id": id}:
+                results[id] = None if block.get("is_error") else block.get("content")
+            case {"type": "tool_use", "id": id, "input": {"path": str(other)}}:
+                with contextlib.suppress(ValueError):  # The wall may have refused that path.
+                    if other == path or workspace.resolve(other) == workspace.resolve(path):
+                        yield block, results.get(id)
