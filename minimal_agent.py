@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 SYSTEM = "You are a coding assistant in a workspace folder. You cannot run code. Answer briefly."
 MAX_STEPS = 50
-HISTORY: list[Json] = []  # The messages so far. One is "assistant" if Claude wrote it, else "user".
+HISTORY: list[Json] = []  # Claude's messages have the role "assistant". All others are "user".
 
 
 def run(client: Anthropic, messages: list[Json], prompt: str) -> None:
@@ -41,9 +41,9 @@ def ask(client: Anthropic, messages: list[Any]) -> list[Json]:
         system=SYSTEM,  # Standing instructions.
         tools=TOOLS,
         messages=messages,  # Claude remembers nothing, so we send it all.
-        cache_control={"type": "ephemeral"},  # A discount on what we resend.
+        cache_control={"type": "ephemeral"},  # Resent text then costs less.
     )
-    reply = usable_blocks(response)  # Its text and calls, unless cut off.
+    reply = usable_blocks(response)  # A list of blocks: text, or tool calls.
     for block in reply:
         if block["type"] == "text":
             show(f"claude> {block['text']}")
@@ -66,7 +66,7 @@ def run_tool(call: Json) -> Json:
 
 
 def tool_result(call: Json, output: object, is_error: bool = False) -> Json:
-    text = str(output).encode(errors="replace").decode()  # A broken character becomes "?".
+    text = str(output).encode(errors="replace").decode()  # Odd bytes in a file name become "?".
     return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": is_error}
 
 
@@ -100,7 +100,7 @@ def read_file(path: str) -> str:
 
 def write_file(path: str, content: str) -> str:
     file = resolve(path)
-    if file.exists() and load(file) != last_seen_by_claude(path):
+    if file.exists() and load(file) != last_text_in_history(path):
         raise ValueError(f"You have not seen {path} as it is now. Read it first.")
     save(file, content)
     return f"Wrote {path}."
@@ -134,7 +134,7 @@ def main() -> None:
     client = start()  # With the ANTHROPIC_API_KEY from your shell, or from a file named .env.
     while True:
         try:
-            repair(HISTORY)  # Ctrl-C or an error may have left a prompt or a call unanswered.
+            repair(HISTORY)  # After Ctrl-C, a call may lack the result that the API demands.
             prompt = input("you> ").strip()
             if prompt == "exit":
                 return
@@ -146,7 +146,7 @@ def main() -> None:
             return
         except KeyboardInterrupt:
             show("\nStopped. Type exit to leave.")
-        except (AnthropicError, ValueError) as error:
+        except (AnthropicError, ValueError) as error:  # The request failed.
             show(f"{error}\nTry again or /clear. Check the connection, {', '.join(SETTINGS)}.")
 
 
@@ -195,7 +195,7 @@ def refuse_off_limits(path: str, file: Path) -> None:
             raise ValueError(f"{path} is off limits: .git and .env files are private.")
 
 
-def last_seen_by_claude(path: str) -> str | None:
+def last_text_in_history(path: str) -> str | None:
     text, calls = None, list[Json]()
     for message in HISTORY:  # The results of a reply's calls are in the message after it.
         for call, result in zip(calls, message["content"], strict=False):

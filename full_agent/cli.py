@@ -21,9 +21,7 @@ EXTRAS = {"mcp": "lessons", "streamlit": "web"}
 
 
 def main() -> None:
-    for stream in (sys.stdin, sys.stdout):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    set_up_streams()
     try:
         flags = parse(sys.argv[1:])
         sys.exit(0 if COMMANDS.get(flags.command, lesson)(flags) else 1)
@@ -42,6 +40,15 @@ def main() -> None:
         sys.exit(safe(str(error)))
     finally:  # Python may yet wait for the SDK to finish loading. Ctrl-C then just leaves.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def set_up_streams() -> None:
+    """A closed stream counts as an empty one, and an odd character becomes "?"."""
+    sys.stdin = sys.stdin or io.StringIO()
+    sys.stdout = sys.stdout or io.StringIO()
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
 
 
 def new_display(flags: Namespace) -> "Display":
@@ -67,7 +74,9 @@ def chat(flags: Namespace) -> bool:
     workspace = open_settings(flags)
     agent = Agent(file_tools(workspace), max_tokens=flags.max_tokens, max_steps=flags.max_steps)
     agent.model = flags.model or agent.model
-    return talk(flags, agent, workspace, new_display(flags))
+    display = new_display(flags)
+    display.budget.limit = flags.max_cost
+    return talk(flags, agent, workspace, display)
 
 
 def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display") -> bool:
@@ -79,7 +88,7 @@ def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display
     if flags.resume:
         from full_agent.stage import recording
 
-        earlier = recording.read(flags.resume)
+        earlier = recording.read(flags.resume, lambda warning: display.say(warning, "red"))
         agent.messages = recording.as_history(recording.as_scene(earlier))
         agent.seen_from = len(agent.messages)
         display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
@@ -88,13 +97,14 @@ def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display
     chat = Chat(agent, workspace, display, recorder.add, {"/save": recorder.save})
     try:
         if flags.prompt is not None:
-            return chat.enter(flags.prompt)
-        where = str(workspace.root).removeprefix(os.getcwd() + os.sep)
-        display.say(f"Model: {agent.model}. Workspace: {where}. Try /help.", "dim")
-        converse(chat)
-        return True
+            all_well = chat.enter(flags.prompt)
+        else:
+            where = str(workspace.root).removeprefix(os.getcwd() + os.sep)
+            display.say(f"Model: {agent.model}. Workspace: {where}. Try /help.", "dim")
+            all_well = converse(chat)
     finally:
         recorder.finish()
+    return all_well and not recorder.failed
 
 
 def demo(flags: Namespace) -> bool:
@@ -121,7 +131,7 @@ def demo(flags: Namespace) -> bool:
         if agent:
             demo.play_guest(scene, workspace, display, sys.stdout.isatty(), agent)
         else:
-            demo.play(scene, workspace, display, sys.stdout.isatty(), flags.record)
+            return demo.play(scene, workspace, display, sys.stdout.isatty(), flags.record)
     finally:
         display.console.out(f"\nThe files are in {folder}")
     return True
@@ -141,6 +151,8 @@ def be_claude(flags: Namespace) -> bool:
     from full_agent.stage.be_claude import volunteer
     from full_agent.stage.stand_in import StandIn
 
+    if flags.agent and flags.record:
+        raise AgentError("Only the full agent can --record. Drop --agent or --record.")
     need_terminal("be-claude")
     file = guest.find(flags.agent) if flags.agent else None
     workspace = Workspace(flags.workspace or demo.new_folder(None))

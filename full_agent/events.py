@@ -1,17 +1,20 @@
 """The few things that can happen in a turn."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import Any
 
 Json = dict[str, Any]
-FINISHED = ("end_turn", "stop_sequence")  # The stop reasons of a model that has said its all.
+FINISHED = ("end_turn", "stop_sequence")  # The stop reasons of a model that has finished.
+INVALID_INPUT = "INVALID_JSON"  # The only key of a tool's input that did not come as a JSON object.
 
 
 @dataclass(frozen=True)
 class Request:
-    """This body is about to be sent."""
+    """This body is about to be sent. If it is a second try, `again` says why."""
 
     body: Json = field(repr=False)
+    again: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,16 @@ class Reply:
 
     @property
     def text(self) -> str:
-        return "".join(b["text"] for b in self.message["content"] if b["type"] == "text")
+        """A citation splits a sentence into blocks. Any other block starts a new paragraph."""
+        runs = itertools.groupby(self.message["content"], lambda block: block["type"] == "text")
+        paragraphs = ["".join(block["text"] for block in run) for is_text, run in runs if is_text]
+        return "\n\n".join(filter(str.strip, paragraphs))
+
+    @property
+    def server_calls(self) -> list[ToolCall]:
+        """The calls that the API ran itself, such as a web search."""
+        uses = [block for block in self.message["content"] if block["type"] == "server_tool_use"]
+        return [ToolCall(use["id"], use["name"], use["input"]) for use in uses]
 
     @property
     def content(self) -> list[Json]:

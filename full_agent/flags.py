@@ -1,6 +1,7 @@
 """The command line's flags. cli.py acts on them."""
 
 import json
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from full_agent import __version__
 from full_agent.events import AgentError
-from full_agent.loop import MAX_STEPS, MAX_TOKENS
+from full_agent.loop import MAX_COST, MAX_STEPS, MAX_TOKENS
 
 
 def whole(text: str, least: int = 0) -> int:
@@ -19,6 +20,12 @@ def whole(text: str, least: int = 0) -> int:
 
 def positive(text: str) -> int:
     return whole(text, least=1)
+
+
+def dollars(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+", text) or not float(text):
+        raise ArgumentTypeError(f"{text!r} is not an amount above 0, such as 5 or 0.50")
+    return float(text)
 
 
 def not_blank(text: str) -> str:
@@ -36,6 +43,12 @@ SHARED: dict[str, dict[str, Any]] = {
     "--model": {"help": "in place of AGENT_MODEL"},
     "--max-tokens": NUMBER | {"default": MAX_TOKENS, "help": f"per reply ({MAX_TOKENS})"},
     "--max-steps": NUMBER | {"default": MAX_STEPS, "help": f"requests per prompt ({MAX_STEPS})"},
+    "--max-cost": {
+        "type": dollars,
+        "default": MAX_COST,
+        "metavar": "USD",
+        "help": f"ask before spending more than this on a prompt ({MAX_COST:g})",
+    },
     "--quiet": SWITCH | {"help": "only the conversation, and one line a call"},
     "--step": SWITCH | {"help": "pause at every beat of the loop"},
     "--record": FILE | {"help": "write the chat to a new file as it happens"},
@@ -86,7 +99,7 @@ def lesson_commands(command: Callable[[str, str, str], ArgumentParser]) -> None:
     def lesson(name: str, about: str, output: str = "", timeout: int = 0) -> ArgumentParser:
         shown = "" if name == "web" else "--quiet --step"
         shown += " --max-steps" if name in ("fix", "mcp") else ""
-        new = command(name, about, f"--workspace --model --max-tokens {shown}")
+        new = command(name, about, f"--workspace --model --max-tokens --max-cost {shown}")
         if output:
             new.add_argument("--output", type=Path, metavar="PATH", help=f"copy {output} there")
             new.add_argument("--timeout", **NUMBER, help=f"seconds for each run ({timeout})")

@@ -43,7 +43,7 @@ def drop_unfinished_replies(messages: list[Json]) -> None:
         if messages[index]["role"] != "assistant":
             continue
         content = blocks(messages[index])
-        answered = {block.get("tool_use_id") for block in content}
+        answered = [block.get("tool_use_id") for block in content]
         kept = [b for b in content if b["type"] != "server_tool_use" or b["id"] in answered]
         if not usable_blocks(kept):
             del messages[index]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 SYSTEM = "You are a coding assistant in a workspace folder. You cannot run code. Answer briefly."
 MAX_TOKENS = 16_000
 MAX_STEPS = 50
+MAX_COST = 2.0  # Dollars. The loop knows no prices, so the console keeps this limit.
 
 
 @dataclass

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from full_agent.claude import KEYS
+from full_agent.advice import KEYS
 from full_agent.events import AgentError
 from full_agent.workspace import Workspace, decode
 

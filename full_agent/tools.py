@@ -1,10 +1,10 @@
 """A tool is a description for Claude and a function for us."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from functools import partial
 
-from full_agent.events import Json, ToolCall
+from full_agent.events import INVALID_INPUT, Json, ToolCall
 from full_agent.seen import refuse_unseen
 from full_agent.workspace import Workspace
 
@@ -36,14 +36,25 @@ def run_tool(tools: list[Tool], call: ToolCall, history: list[Json]) -> tuple[st
     by_name = {tool.name: tool for tool in tools}
     if not (tool := by_name.get(call.name)):
         return f"There is no tool {call.name}. Use one of: {', '.join(by_name)}.", True
+    if INVALID_INPUT in call.input:
+        return "The input is not a whole JSON object. Send one that fits the input_schema.", True
     try:
         if tool.check:
             tool.check(call.input, history)
-        return str(tool.function(**call.input)), False
+        return str(awaited(tool.function(**call.input))), False
     except (OSError, ValueError) as error:  # An OSError's full text would name a local path.
         return getattr(error, "strerror", "") or str(error) or "Refused.", True
     except Exception as error:
         return f"{type(error).__name__}: {error}. Check the tool's input_schema.", True
+
+
+def awaited(result: object) -> object:
+    """Calling an `async def` function does none of its work."""
+    if isinstance(result, Coroutine):
+        import asyncio  # Slow to import, and seldom needed.
+
+        return asyncio.run(result)
+    return result
 
 
 def file_tools(workspace: Workspace) -> list[Tool]:

@@ -4,9 +4,9 @@ import codecs
 import json
 import os
 import re
-import shutil
-import tempfile
 from pathlib import Path
+
+from full_agent.drafts import replace
 
 MAX_BYTES = 250_000
 MAX_NAMES = 500
@@ -84,19 +84,10 @@ def encode(text: str, encoding: str) -> bytes:
 
 
 def is_private(name: str) -> bool:
+    """Git's folder, and files of secrets such as .env, .env.local, .envrc, .env~ and prod.env."""
     name = name.lower()
-    return name in (".git", ".env") or (name.startswith(".env.") and name != ".env.example")
-
-
-def replace(file: Path, data: bytes) -> None:
-    """Write a draft, then swap it in: a full disk or Ctrl-C never leaves half a file."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder, "draft")
-        draft.write_bytes(data)
-        if file.exists():
-            shutil.copymode(file, draft)
-        draft.replace(file)
+    is_env = re.search(r"\.env(rc|s)?(?![a-z])", name) is not None
+    return name == ".git" or (is_env and not name.endswith(("example", "sample", "template")))
 
 
 def decode(data: bytes) -> str:

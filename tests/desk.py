@@ -64,8 +64,17 @@ class Http:
     content_type: str = "application/json"
 
 
-def failure(status, message):
-    return Http(status, json.dumps({"type": "error", "error": {"type": "e", "message": message}}))
+def failure(status, message, **more):
+    error = {"type": "e", "message": message, **more}
+    return Http(status, json.dumps({"type": "error", "error": error}))
+
+
+def streamed(reply, change):
+    """A reply whose list of events is first passed through `change`."""
+    message = {"model": "m", "usage": {"input_tokens": 1, "output_tokens": 1}} | reply.message
+    events = change(list(stand_in.stream(message)))
+    body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+    return Http(200, body, "text/event-stream")
 
 
 @dataclass

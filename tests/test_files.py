@@ -2,6 +2,8 @@
 
 import codecs
 import os
+import subprocess
+import sys
 
 import pytest
 from desk import Api, posix, read, say, write
@@ -156,3 +158,35 @@ def test_a_write_is_all_or_nothing(both):
 def test_a_pipe_is_not_written(both):
     os.mkfifo(both.workspace / "pipe")
     assert both.tools(call("write_file", path="pipe", content="x"))[0]["is_error"]
+
+
+@posix
+def test_a_write_keeps_the_owner(desk):
+    file = desk.put("a", "old")
+    if os.geteuid() == 0:  # Only root can give a file away. For others, the owner is themselves.
+        os.chown(file, 1234, 5678)
+    before = file.stat()
+    Workspace(desk.workspace).write_file("a", "new")
+    assert (file.stat().st_uid, file.stat().st_gid) == (before.st_uid, before.st_gid)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_a_process_that_is_killed_in_mid_write_leaves_nothing(desk):
+    file = desk.put("a", "precious")
+    program = """if True:
+        import resource, signal, full_agent
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # Like kill -9, this runs no finally.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        full_agent.Workspace(".").write_file("a", "x" * 9999)
+    """
+    assert subprocess.run([sys.executable, "-c", program], cwd=desk.workspace).returncode < 0
+    assert list(desk.workspace.iterdir()) == [file]
+    assert file.read_text() == "precious"
+
+
+def test_without_nameless_files_a_draft_that_was_left_is_removed(desk, monkeypatch):
+    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    desk.put(".a.glassloop-draft", "half")
+    Workspace(desk.workspace).write_file("a", "new")
+    assert {file.name: file.read_text() for file in desk.workspace.iterdir()} == {"a": "new"}

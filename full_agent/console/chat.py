@@ -63,6 +63,7 @@ class Chat:
         start, finished = len(self.agent.messages), False
         self.journal.turns.append(Turn(start))
         self.log({"type": "prompt", "text": prompt})
+        self.display.budget.reset()
         try:
             with self.failure_shown():
                 for event in self.display.run(self.agent, prompt, self.workspace):
@@ -126,16 +127,19 @@ class Chat:
         """take back the last turn: its files and its messages"""
         if not self.journal.turns:
             raise AgentError("There is no turn to undo.")
+        before = len(self.agent.messages)
         report = self.journal.undo(self.agent.messages)
         self.agent.seen_from = len(self.agent.messages)
         self.log({"type": "prompt", "text": "/undo"})
-        self.display.say("\n".join([*report, "The last turn is out of the history."]))
+        if len(self.agent.messages) < before:
+            report.append("The last turn is out of the history.")
+        else:
+            report.append("That turn had left the history already. /undo again for the one before.")
+        self.display.say("\n".join(report))
 
     def clear(self, _: str) -> None:
         """start afresh; the files stay"""
         self.agent.messages.clear()
-        for turn in self.journal.turns:
-            turn.start = 0
         self.agent.seen_from = 0
         self.log({"type": "prompt", "text": "/clear"})
         self.display.say("The history is empty.")

@@ -1,12 +1,14 @@
 """Tokens and money. A server that counts no tokens gets no price."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from rich.console import Group
 from rich.text import Text
 
-from full_agent.console.text import cropped
-from full_agent.events import Reply
+from full_agent.console.text import confirm, cropped
+from full_agent.events import AgentError, Reply
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,30 @@ def usage(reply: Reply) -> Usage:
         price = genai_prices.calc_price(
             tokens, reply.message.get("model") or "unknown", provider_id="anthropic"
         )
-    except LookupError:
+    except (LookupError, ValueError):  # An unknown model, or counts that don't add up.
         return Usage(total, cached, output, None)
     return Usage(total, cached, output, float(price.total_price))
+
+
+@dataclass
+class Budget:
+    """Each time `limit` more dollars have been spent, the user decides whether to go on."""
+
+    limit: float = math.inf
+    ask: Callable[[str], bool] = confirm
+    spent: float = 0
+    approved: float = 0  # What had been spent when the user last said yes.
+
+    def check(self) -> None:
+        if self.spent - self.approved < self.limit:
+            return
+        cost = f"This has cost ${self.spent:.2f} so far, and --max-cost is ${self.limit:g}."
+        if not self.ask(f"{cost} Go on?"):
+            raise AgentError(f"Stopped. {cost} Raise that or, in a chat, say 'go on'.")
+        self.approved = self.spent
+
+    def reset(self) -> None:
+        self.spent = self.approved = 0
 
 
 def spent(ledger: list[Usage]) -> float:

@@ -12,9 +12,8 @@ from rich.text import Text
 
 from full_agent.claude import connect
 from full_agent.console import beats, views
-from full_agent.console.cost import Usage, usage
+from full_agent.console.cost import Budget, Usage, usage
 from full_agent.console.ctrl_c import held_back
-from full_agent.console.markdown import Prose
 from full_agent.console.stepping import Stepper
 from full_agent.console.text import cropped, fold, new_console, safe, weight
 from full_agent.console.waiting import Waiting
@@ -32,6 +31,7 @@ class Display:
     live: bool = True  # Whether time is shown: the wait, and how long a reply took.
     watchers: list[Callable[[Event], None]] = field(default_factory=list)
     ledger: list[Usage] = field(default_factory=list)
+    budget: Budget = field(default_factory=Budget)
     request: Request | None = None
     reply: Reply | None = None
 
@@ -41,7 +41,7 @@ class Display:
         self.before = ""  # The file that the current call is about, as it was.
 
     def run(self, agent: Agent, prompt: str, workspace: Workspace) -> Generator[Event, None, None]:
-        client = (agent.client or connect()).with_options(middleware=[self.waiting.middleware])
+        client = (agent.client or connect()).with_middleware(self.waiting.middleware)
         # The copy shares the agent's list of messages.
         watched = replace(agent, client=client, tools=[*map(self.stepper.deniable, agent.tools)])
         self.stepper.start_turn()
@@ -66,6 +66,8 @@ class Display:
                 watched.end_turn()
 
     def show(self, event: Event, frame: FrameType, agent: Agent, workspace: Workspace) -> None:
+        if isinstance(event, Request):
+            self.budget.check()
         with held_back():
             self.waiting.stop()
             self.draw(event, workspace)
@@ -73,38 +75,42 @@ class Display:
             self.stepper.pause(beats.capture(frame, event, agent.messages, workspace, self.label))
 
     def draw(self, event: Event, workspace: Workspace) -> None:
-        show = self.console.print
         match event:
             case Request():
-                if not self.quiet:
-                    resent = self.resent(event)
-                    self.weights[resent:] = map(weight, event.body["messages"][resent:])
-                    length = sum(self.weights) + weight(event.body | {"messages": []})
-                    show(views.request(event, resent, len(self.ledger) + 1, length))
-                self.request, self.reply = event, None
+                self.draw_request(event)
             case Reply():
-                self.reply = event
-                self.ledger.append(usage(event))
-                thinking = "\n".join(b.get("thinking", "") for b in event.message["content"])
-                if thinking.strip() and not self.quiet:
-                    self.say(thinking.strip(), "dim italic")
-                if event.text.strip():
-                    show(Prose(event.text))
-                if not self.quiet:
-                    show(views.response(event, self.ledger, self.label, timed=self.live))
+                self.draw_reply(event)
             case ToolCall() if not self.quiet:
                 self.before = text_of(event, workspace)
-                show(views.call(event))
+                self.console.print(views.call(event))
             case ToolResult() if self.quiet:
-                show(views.outcome(event))
+                self.console.print(views.outcome(event))
             case ToolResult():
-                show(views.result(event))
-                if changes := list(
-                    views.changed_lines(self.before, text_of(event.call, workspace))
-                ):
-                    show(cropped(*views.diff(fold("\n".join(changes), most=16))))
+                self.console.print(views.result(event))
+                changes = list(views.changed_lines(self.before, text_of(event.call, workspace)))
+                if changes:
+                    self.console.print(cropped(*views.diff(fold("\n".join(changes), most=16))))
             case End(ok=False):
-                show(views.ending(event))
+                self.console.print(views.ending(event, self.reply))
+
+    def draw_request(self, request: Request) -> None:
+        if request.again:
+            self.say(request.again, "red")
+        elif not self.quiet:
+            resent = self.resent(request)
+            self.weights[resent:] = map(weight, request.body["messages"][resent:])
+            length = sum(self.weights) + weight(request.body | {"messages": []})
+            self.console.print(views.request(request, resent, len(self.ledger) + 1, length))
+        self.request, self.reply = request, None
+
+    def draw_reply(self, reply: Reply) -> None:
+        self.reply = reply
+        self.ledger.append(usage(reply))
+        self.budget.spent += self.ledger[-1].dollars or 0
+        for part in views.words(reply, brief=self.quiet):
+            self.console.print(part)
+        if not self.quiet:
+            self.console.print(views.response(reply, self.ledger, self.label, timed=self.live))
 
     def resent(self, request: Request) -> int:
         """How many of its messages the request before it also carried."""

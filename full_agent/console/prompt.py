@@ -12,7 +12,9 @@ from full_agent.console.ctrl_c import TurnStopper
 from full_agent.console.text import at_terminal, safe
 
 
-def converse(chat: Chat) -> None:
+def converse(chat: Chat) -> bool:
+    """Chat until the user leaves. With piped input, returns whether every line went well."""
+
     def load() -> None:
         _ = (chat.agent.client or connect()).messages
         import genai_prices  # noqa: F401
@@ -21,6 +23,7 @@ def converse(chat: Chat) -> None:
     read = line_editor(on_shown=loading) if at_terminal() else read_plain_line
     ctrl_c = TurnStopper()
     usual = signal.signal(signal.SIGINT, ctrl_c)
+    all_well = True
     while True:
         try:
             line = read().strip()
@@ -33,14 +36,15 @@ def converse(chat: Chat) -> None:
             if is_prompt:
                 wait([loading()])
             if line:
-                chat.enter(line)
+                all_well &= chat.enter(line)
             ctrl_c.armed = False
         except EOFError:
             break
         except KeyboardInterrupt:
-            ctrl_c.armed = False
+            ctrl_c.armed = all_well = False
             chat.display.say("Stopped. Type exit to leave.", "dim")
     signal.signal(signal.SIGINT, usual)
+    return all_well or at_terminal()
 
 
 def line_editor(on_shown: Callable[[], object]) -> Callable[[], str]:

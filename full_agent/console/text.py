@@ -9,11 +9,13 @@ from rich.console import Console, Group
 from rich.text import Text
 from rich.theme import Theme
 
-from full_agent.claude import hide_keys
+from full_agent.advice import hide_keys
 from full_agent.events import AgentError, Json
 
 # Control characters, marks that reverse the text, and halves of a character.
-OBEYED = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+CONTROL_CHARACTERS = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 # No backgrounds, yellow or white: these read on a light screen and on a dark one.
 THEME = Theme({"markdown.code": "cyan", "markdown.code_block": "none", "markdown.link": "cyan"})
 
@@ -24,7 +26,9 @@ def new_console(**options: Any) -> Console:
 
 def safe(text: str) -> str:
     """The text with no key in it, and nothing that a terminal would obey."""
-    return OBEYED.sub(lambda found: ascii(found[0])[1:-1], hide_keys(text.replace("\r\n", "\n")))
+    return CONTROL_CHARACTERS.sub(
+        lambda found: ascii(found[0])[1:-1], hide_keys(text.replace("\r\n", "\n"))
+    )
 
 
 def one_line(text: str) -> str:

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from full_agent import workspace as files
+from full_agent import drafts
 from full_agent.events import Json
 from full_agent.tools import Tool
 from full_agent.workspace import Workspace
@@ -63,7 +63,7 @@ def take_back(write: Write) -> str:
     if Path(os.path.realpath(write.file)) != write.file or contents(write.file) != write.after:
         return "Kept {} as it is: it has changed since."
     if write.before is not None:
-        files.replace(write.file, write.before)
+        drafts.replace(write.file, write.before)
         return "Put back {}."
     write.file.unlink()
     for folder in write.new_folders:

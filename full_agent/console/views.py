@@ -4,11 +4,13 @@ import difflib
 import itertools
 from collections.abc import Iterator
 
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.panel import Panel
 from rich.text import Text
 
+from full_agent.advice import FULL
 from full_agent.console.cost import Usage, spent
+from full_agent.console.markdown import Prose
 from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size, weight
 from full_agent.events import End, Json, Reply, Request, ToolCall, ToolResult
 from full_agent.history import blocks
@@ -17,9 +19,7 @@ ENDINGS = {
     "max_steps": "Stopped at the limit of steps. Raise --max-steps or, in a chat, say 'go on'.",
     "max_tokens": "The reply was cut off at max_tokens, so nothing in it ran. "
     "Ask for less at once, or raise --max-tokens.",
-    "refusal": "Claude refused to go on, so nothing ran. Ask in another way.",
-    "model_context_window_exceeded": "The chat fills the model's context, so nothing ran. "
-    "Start afresh: in a chat, with /clear.",
+    "model_context_window_exceeded": f"The reply was cut off, so nothing in it ran. {FULL}",
 }
 
 
@@ -60,11 +60,40 @@ def summary(block: Json) -> str:
     match block:
         case {"type": "text", "text": text}:
             return f'"{one_line(text)}"'
-        case {"type": kind, "name": name, "input": arguments}:
+        case {"type": kind, "name": str(name), "input": dict(arguments)}:
             return f"{one_line(kind)} {signature(name, arguments)}"
         case {"type": "tool_result", "content": content}:
-            return f"tool_result {'ERROR ' if block.get('is_error') else ''}{one_line(content)}"
+            mark = "ERROR " if block.get("is_error") else ""
+            return f"tool_result {mark}{one_line(str(content))}"
     return one_line(f"{block['type']} {block.get('thinking', '')}")
+
+
+def words(reply: Reply, brief: bool) -> Iterator[RenderableType]:
+    """What Claude thought, searched for and said, and then its sources."""
+    for kind, run in itertools.groupby(reply.message["content"], lambda block: block["type"]):
+        part = Reply({"content": list(run)})
+        thinking = "\n".join(b["thinking"] for b in part.message["content"] if kind == "thinking")
+        if thinking.strip() and brief:
+            yield cropped(Text(one_line(thinking), "dim italic"))
+        elif thinking.strip():
+            yield Text(safe(thinking.strip()), "dim italic")
+        elif part.text:
+            yield Prose(part.text)
+        for call in part.server_calls:  # This has left the machine, so none of it is cut.
+            yield Text(safe(f"> The API ran {call.name} with {call.input}"), "cyan")
+    for source in sources(reply):
+        yield Text(safe(f"Source: {source}"), "dim")
+
+
+def sources(reply: Reply) -> list[str]:
+    found = []
+    for block in reply.message["content"]:
+        citations = block.get("citations")
+        for citation in citations if isinstance(citations, list) else []:
+            match citation:
+                case {"url": url}:
+                    found.append(f"{citation.get('title') or ''} {url}".strip())
+    return list(dict.fromkeys(found))
 
 
 def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Panel:
@@ -129,6 +158,17 @@ def diff(lines: list[str]) -> list[Text]:
     return [Text(f"  {safe(line)}", colours.get(line[:1], "")) for line in lines]
 
 
-def ending(event: End) -> Text:
+def ending(event: End, reply: Reply | None) -> Text:
+    if event.reason == "refusal" and reply:
+        return Text(safe(refusal(reply)), "red")
     other = f"The reply stopped early ({one_line(event.reason)}), so nothing ran. Try again."
     return Text(ENDINGS.get(event.reason, other), "red")
+
+
+def refusal(reply: Reply) -> str:
+    details = reply.message.get("stop_details")
+    why = details.get("explanation") if isinstance(details, dict) else None
+    return (
+        f"Claude refused, so nothing in its reply ran. {why or 'It gave no reason.'}\n"
+        "The turn is out of the history, so you can go on with something else."
+    )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from full_agent.events import AgentError
-from full_agent.workspace import decode
+from full_agent.workspace import decode, is_private
 
 MAX_FILES = 10_000
 MAX_BYTES = 200_000_000
@@ -24,11 +24,7 @@ def walk(root: Path, without: Path | None = None) -> Iterator[tuple[str, os.stat
     while folders:
         for path in sorted(folders.pop().iterdir()):
             info = path.lstat()
-            if (
-                path.name.lower() == ".git"
-                or path.name.lower().startswith(".env")
-                or path == without
-            ):
+            if is_private(path.name) or path == without:
                 continue
             if stat.S_ISDIR(info.st_mode):
                 if path.name in CLUTTER or any(os.path.lexists(path / sign) for sign in SIGNS):

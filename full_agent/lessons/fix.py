@@ -10,7 +10,7 @@ from full_agent.lessons.judge import Judge
 from full_agent.lessons.lab import MAX_FILE, Lab, Outcome
 from full_agent.loop import MAX_STEPS
 from full_agent.tools import Tool
-from full_agent.workspace import Workspace
+from full_agent.workspace import Workspace, is_private
 
 SYSTEM = (
     "You fix a bug in the Python code in a workspace folder. Use relative paths. Read the code, "
@@ -79,7 +79,7 @@ def fix(
 
 def prepare(lab: Lab, path: Path, tests: Path | None, timeout: float) -> Judge:
     """Copy the code twice, once to keep and once to work on, and run the tests as they are."""
-    if not (path.is_file() or path.is_dir()) or path.name.lower().startswith(".env"):
+    if not (path.is_file() or path.is_dir()) or is_private(path.name):
         raise AgentError(f"There is no code at {path}. Name the file or folder with the bug.")
     if tests and not tests.is_file():
         raise AgentError(f"There is no file {tests}. Give --tests a file of pytest tests.")

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 from full_agent.claude import default_model
 from full_agent.console import views
+from full_agent.console.cost import Budget
 from full_agent.console.display import Display
 from full_agent.console.markdown import PARSER
 from full_agent.console.text import confirm
 from full_agent.events import AgentError, End, Event, Reply
 from full_agent.lessons import copies, engines
 from full_agent.lessons.sandbox import Ran, Sandbox
-from full_agent.loop import MAX_STEPS, MAX_TOKENS, Agent
+from full_agent.loop import MAX_COST, MAX_STEPS, MAX_TOKENS, Agent
 from full_agent.tools import Tool
 from full_agent.workspace import Workspace, decode
 
@@ -47,6 +48,7 @@ class Lab:
     client: "Anthropic | None" = None
     display: Display = field(default_factory=Display)
     ask: Callable[[str], bool] = confirm
+    max_cost: float = MAX_COST
 
     def __post_init__(self) -> None:
         self.root = Workspace(self.workspace).root
@@ -71,6 +73,8 @@ class Lab:
         return box
 
     def new_folder(self, lesson: str, name: str | None = None) -> Path:
+        """Start a run. Each has a folder and a budget of its own."""
+        self.display.budget = Budget(self.max_cost, self.ask)
         stamp = time.strftime("%Y%m%d-%H%M%S")
         names = (f"{lesson}-{stamp}" + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
         folder = self.root / (name or next(new for new in names if not (self.root / new).exists()))

@@ -35,8 +35,7 @@ def mcp_chat(
         chat = Chat(lab.agent(SYSTEM, tools, max_steps), workspace, lab.display)
         if prompt:
             return chat.enter(prompt)
-        converse(chat)
-    return True
+        return converse(chat)
 
 
 def as_tool(listed: types.Tool, name: str, server: Server, lab: Lab) -> Tool:

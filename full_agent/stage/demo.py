@@ -36,7 +36,9 @@ def open_scene(name: str, folder: Path) -> tuple[Scene, Workspace]:
     if name in SCENES:
         scene = SCENES[name](folder)
     elif Path(name).exists():
-        scene = recording.as_scene(recording.read(Path(name)))
+        warnings: list[str] = []
+        scene = recording.as_scene(recording.read(Path(name), warnings.append))
+        scene.note = " ".join(warnings)
     else:
         raise AgentError(f"There is no file {name}, nor such a scene: {', '.join(SCENES)}.")
     workspace = Workspace(folder / scene.subfolder)
@@ -48,7 +50,8 @@ def open_scene(name: str, folder: Path) -> tuple[Scene, Workspace]:
 
 def play(
     scene: Scene, workspace: Workspace, display: Display, paced: bool, record: Path | None = None
-) -> None:
+) -> bool:
+    """Returns False if it was to be recorded, and that failed."""
     playback, tools = Playback(scene, workspace), file_tools(workspace)
     if scene.recorded:
         replay = Replay(playback)
@@ -70,6 +73,7 @@ def play(
                 chat.note_stop()
     recorder.finish()
     remark(playback, display)
+    return not recorder.failed
 
 
 def pacer(display: Display, paced: bool) -> Callable[[Event], None]:

@@ -5,13 +5,15 @@ import json
 import re
 from pathlib import Path
 
-from full_agent.claude import hide_keys
+from full_agent.advice import hide_keys
 from full_agent.console.display import Display
+from full_agent.drafts import replace
 from full_agent.events import AgentError, Event, Json, Reply, ToolCall, ToolResult
 from full_agent.workspace import Workspace
 
 FORMAT = "glassloop-recording"
 VERSION = 2
+KEPT = ["model", "content", "stop_reason", "stop_details", "usage"]  # Of a reply.
 
 
 class Recorder:
@@ -32,15 +34,15 @@ class Recorder:
         source = display.label or header["source"]
         header = {"format": FORMAT, "version": VERSION, "model": model, "source": source}
         self.lines: list[Json] = [header, *lines]
+        self.size = 0  # Of the file, as we left it.
+        self.failed = False
         if file:
-            create(file, "".join(map(self.encode, self.lines)))
+            self.size = self.write_all(file)
 
     def watch(self, event: Event) -> None:
         match event:
             case Reply(message):
-                kept = {
-                    key: message.get(key) for key in ("model", "content", "stop_reason", "usage")
-                }
+                kept = {key: message.get(key) for key in KEPT}
                 times = {
                     "first_token": round(event.first_token, 3),
                     "seconds": round(event.seconds, 3),
@@ -72,15 +74,28 @@ class Recorder:
         return None
 
     def add(self, line: Json) -> None:
+        self.append_to_file(self.encode(line) if self.file else "")
         self.lines.append(line)
-        if self.file:
-            try:
-                with self.file.open("a", newline="\n") as file:
-                    file.write(self.encode(line))
-            except OSError as error:
-                self.file = None
-                problem = f"Recording has stopped: {error.strerror}. /save still has everything."
-                self.display.say(problem, "red")
+
+    def append_to_file(self, text: str) -> None:
+        if not self.file:
+            return
+        try:
+            if not self.file.exists():
+                self.size = self.write_all(self.file)
+                self.display.say(f"{self.file} was moved or deleted, so it is written anew.", "red")
+            if self.file.stat().st_size != self.size:
+                raise AgentError(f"Another program has changed {self.file}.")
+            with self.file.open("a", newline="\n") as file:
+                self.size += file.write(text)
+        except (AgentError, OSError) as error:
+            self.file, self.failed = None, True
+            self.display.say(f"Recording has stopped: {error}\n/save still has it all.", "red")
+
+    def write_all(self, file: Path) -> int:
+        text = "".join(map(self.encode, self.lines))
+        create(file, text)
+        return len(text)
 
     def encode(self, line: Json) -> str:
         """A person may type a key or a local path, or have one in a file."""
@@ -95,10 +110,11 @@ class Recorder:
         if not name:
             raise AgentError("Name a file, as in: /save talk.jsonl")
         file = Path(name.strip("\"'")).expanduser()
-        create(file, "".join(map(self.encode, self.lines)))
+        self.write_all(file)
         self.report(file)
 
     def finish(self) -> None:
+        self.append_to_file("")  # It may have been moved since its last line.
         if self.file:
             self.report(self.file)
 
@@ -109,8 +125,14 @@ class Recorder:
 
 
 def create(file: Path, text: str) -> None:
+    """Write a new file, whole or not at all."""
     try:
-        with file.open("x", encoding="utf-8", newline="\n") as new:
-            new.write(text)
+        file.touch(exist_ok=False)
+        try:
+            replace(file, text.encode())
+        except BaseException:
+            file.unlink()
+            raise
     except OSError as error:
-        raise AgentError(f"Can't create {file}: {error.strerror}. Choose another name.") from error
+        advice = "Choose another name." if file.exists() else "Put that right, or save elsewhere."
+        raise AgentError(f"Can't create {file}: {error.strerror}. {advice}") from error

@@ -44,7 +44,7 @@ def before_user_text(messages: list[Json]) -> Iterator[list[Json]]:
 
 
 def has_open_server_call(turn: list[Json]) -> bool:
-    answered = {block.get("tool_use_id") for block in turn}
+    answered = [block.get("tool_use_id") for block in turn]
     return any(b["type"] == "server_tool_use" and b["id"] not in answered for b in turn)
 
 
@@ -52,9 +52,9 @@ def block_objections(content: list[Json]) -> Iterator[str]:
     if all(block["type"] == "text" and not block["text"].strip() for block in content):
         yield "A message holds only blank text."
     for block in content:
-        if block.get("text") == "":
+        if block["type"] == "text" and not block["text"]:
             yield "A text block is empty."
-        if block.get("is_error") and not block.get("content"):
+        if block["type"] == "tool_result" and block.get("is_error") and not block.get("content"):
             yield "An error result is empty."
         if block["type"] in ("text", "tool_use") and None in block.values():
             yield f"A {block['type']} block has a null field."

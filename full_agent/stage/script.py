@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from full_agent.console.stepping import DENIED
 from full_agent.console.text import one_line
+from full_agent.drafts import replace
 from full_agent.events import AgentError, Json, Reply
 from full_agent.history import blocks
 from full_agent.stage.stand_in import scripted, text, tool_use
-from full_agent.workspace import Workspace, replace
+from full_agent.workspace import Workspace
 
 Files = dict[str, bytes | None]  # By path. None: there is no such file.
 

@@ -136,6 +136,6 @@ def stream(message: Json) -> Iterator[Json]:
             piece = {"type": delta, key: whole[at : at + PIECE]}
             yield {"type": "content_block_delta", "index": index, "delta": piece}
         yield {"type": "content_block_stop", "index": index}
-    ending = {"stop_reason": message["stop_reason"]}
+    ending = {"stop_reason": message["stop_reason"], "stop_details": message.get("stop_details")}
     yield {"type": "message_delta", "delta": ending, "usage": message["usage"]}
     yield {"type": "message_stop"}

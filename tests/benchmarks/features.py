@@ -78,7 +78,7 @@ def recordings(files, resending):
         return took | {
             "undo": resending.beyond(chat.enter, "/undo"),
             "resume": resending.beyond(
-                lambda: recording.as_history(recording.as_scene(recording.read(file)))
+                lambda: recording.as_history(recording.as_scene(recording.read(file, print)))
             ),
             "replay": resending.beyond(demo.play, *scene, unseen(), False),
             "export": resending.beyond(export.export, str(file), folder / "chat.html"),

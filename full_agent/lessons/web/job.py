@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from full_agent.console.display import Display
 from full_agent.console.text import fold, new_console, safe
+from full_agent.console.views import sources
 from full_agent.events import AgentError, Event, Reply, ToolCall, ToolResult
 from full_agent.lessons.lab import Lab
 
@@ -45,8 +46,11 @@ class Job:
         if self.stopping:
             raise KeyboardInterrupt
         match event:
-            case Reply() if event.text.strip():
-                self.add("Claude", event.text)
+            case Reply():
+                for call in event.server_calls:
+                    self.watch(call)
+                if event.text:
+                    self.add("Claude", "\nSource: ".join([event.text, *sources(event)]))
             case ToolCall():
                 self.add(event.name, "\n".join(f"{k}: {v}" for k, v in event.input.items()))
             case ToolResult():

@@ -7,7 +7,8 @@ from pathlib import Path
 import anthropic
 import dotenv
 
-from full_agent.claude import KEYS, connect
+from full_agent.advice import KEYS
+from full_agent.claude import connect
 from full_agent.events import AgentError
 from full_agent.loop import Agent
 

@@ -1,0 +1,43 @@
+"""Replacing a file in one step, so that a full disk or Ctrl-C never leaves half of it."""
+
+import contextlib
+import errno
+import os
+import shutil
+from pathlib import Path
+
+
+def replace(file: Path, data: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{file.name[:50]}.glassloop-draft")
+    draft.unlink(missing_ok=True)  # Left by a process that was killed.
+    try:
+        write_draft(draft, data, mode=0o600 if file.exists() else 0o666)
+        if file.exists():
+            copy_owner(file, draft)
+            shutil.copymode(file, draft)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_draft(draft: Path, data: bytes, mode: int) -> None:
+    """Linux can write a file before it has a name, so that `kill -9` leaves nothing behind."""
+    try:
+        nameless = os.open(draft.parent, os.O_TMPFILE | os.O_WRONLY, mode)
+        with open(nameless, "wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)
+    except (AttributeError, OSError):
+        draft.touch(mode, exist_ok=False)
+        draft.write_bytes(data)
+
+
+def copy_owner(file: Path, draft: Path) -> None:
+    old, new = file.stat(), draft.stat()
+    if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+        with contextlib.suppress(PermissionError):
+            os.chown(draft, old.st_uid, old.st_gid)
+    if draft.stat().st_uid != old.st_uid:
+        raise PermissionError(errno.EPERM, "That file belongs to another user")

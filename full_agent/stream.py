@@ -1,0 +1,78 @@
+"""Putting a streamed reply together.
+
+The SDK's own helper stops at a server that counts no tokens, and it reads half of a tool's input
+as if that were all of it.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from full_agent.events import INVALID_INPUT, Delta, Json
+
+PIECES = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
+
+
+class StreamError(Exception):
+    """The API reported an error after its reply had begun."""
+
+    def __init__(self, error: Json) -> None:
+        super().__init__(error.get("message"))
+        self.passing = error.get("type") in ("overloaded_error", "api_error")
+
+
+def assemble(events: Iterable[Json], into: Json) -> Iterator[Delta]:
+    """Yield each piece as it arrives. At the end, `into` holds the whole message."""
+    blocks: dict[int, Json] = {}
+    pieces: dict[int, list[str]] = defaultdict(list)
+    for event in events:
+        match event:
+            case {"type": "message_start", "message": message}:
+                into.update(message)
+            case {"type": "content_block_start", "index": index, "content_block": block}:
+                blocks[index] = without_nulls(block)
+            case {"index": index, "delta": {"type": kind} as delta} if kind in PIECES:
+                pieces[index].append(delta[PIECES[kind]])
+                yield Delta(blocks[index].get("name", PIECES[kind]), pieces[index][-1])
+            case {"index": index, "delta": {"signature": signature}}:
+                blocks[index]["signature"] = signature
+            case {"index": index, "delta": {"citation": citation}}:
+                blocks[index].setdefault("citations", []).append(citation)
+            case {"type": "message_delta", "delta": ending}:
+                usage = (into.get("usage") or {}) | without_nulls(event.get("usage") or {})
+                into.update(ending, usage=usage)
+            case {"type": "error", "error": error}:
+                raise StreamError(error)
+    if not into.get("stop_reason"):
+        raise EOFError("The stream ended before the reply did.")
+    into["content"] = [whole_block(blocks[index], "".join(pieces[index])) for index in blocks]
+    into.update(valid_unicode(into))
+
+
+def whole_block(block: Json, streamed: str) -> Json:
+    kind = block["type"]
+    if kind in ("text", "thinking"):
+        return block | {kind: block.get(kind, "") + streamed}
+    if kind.endswith("tool_use"):
+        return block | {"input": tool_input(streamed or json.dumps(block.get("input", {})))}
+    return block
+
+
+def tool_input(text: str) -> Json:
+    """The API takes back only an object, so anything else is wrapped in one."""
+    try:
+        value = json.loads(text, strict=False)
+    except ValueError:
+        value = None
+    return value if isinstance(value, dict) else {INVALID_INPUT: text}
+
+
+def without_nulls(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def valid_unicode(value: object) -> Any:
+    """JSON can hold half of a character, which the SDK would refuse in every later request."""
+    data = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+    return json.loads(data.decode("utf-16", "replace"))

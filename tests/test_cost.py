@@ -1,0 +1,55 @@
+"""The limit on what one prompt may cost. The token counts here are made up."""
+
+import pytest
+from desk import counted, posix, say
+
+from full_agent.stage.stand_in import scripted
+from full_agent.stage.stand_in import tool_use as call
+
+
+def costly(count, model="claude-sonnet-5-6"):
+    """Replies of just over 80 cents each, which all ask for more."""
+    return [counted(scripted(call("list_files")), 400_000, 0, model) for _ in range(count)]
+
+
+def test_a_prompt_stops_at_two_dollars_and_says_what_it_cost(desk):
+    ran = desk.run("-p", "go", script=costly(9))
+    assert len(desk.api.requests) == 3
+    assert "This has cost $2.40 so far, and --max-cost is $2." in ran
+    assert ran.status == 1
+
+
+def test_the_next_prompt_goes_on_with_a_budget_of_its_own(desk):
+    desk.run("--max-cost", "1", script=costly(9), typed="go\ngo on\n")
+    assert len(desk.api.requests) == 4
+    assert len(desk.api.results) == 3
+
+
+@posix
+def test_at_a_terminal_the_user_is_asked_each_time(desk):
+    terminal = desk.terminal("--quiet", "--max-cost", "1", "-p", "go", script=costly(9))
+    terminal.sees("$1.60 so far, and --max-cost is $1. Go on?")
+    terminal.press("y\r", then="$3.20 so far")
+    terminal.press("\r", then="Stopped.")
+    assert len(desk.api.requests) == 4
+
+
+def test_a_model_with_no_known_price_has_no_limit(desk):
+    assert desk.run("-p", "go", script=costly(9, "local.gguf")).status == 0
+
+
+def test_a_replay_costs_nothing_so_it_has_no_limit(desk):
+    desk.run("--max-cost", "9", "--record", "r", script=[*costly(4), say("The end.")])
+    assert "The end." in desk.run("demo", "r")
+
+
+def test_a_lesson_has_one_limit_for_its_whole_run(desk):
+    replies = [counted(say("No code."), 400_000, 0) for _ in range(9)]
+    ran = desk.run("solve", "a task", "--sandbox", "none", script=replies)
+    assert len(desk.api.requests) == 3
+    assert "$2.40" in ran
+
+
+@pytest.mark.parametrize("amount", ["0", "nan", "$2"])
+def test_a_bad_amount_is_named(desk, amount):
+    assert "not an amount" in desk.run("--max-cost", amount)

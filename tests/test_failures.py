@@ -1,0 +1,140 @@
+"""Odd servers and failed requests: the chat lives, and the advice names the real cause."""
+
+import subprocess
+import sys
+
+import pytest
+from desk import Api, failure, posix, say, streamed, write
+
+from full_agent import Agent, AgentError, Reply, Tool
+from full_agent.claude import connect
+from full_agent.stage.stand_in import scripted, text
+from full_agent.stage.stand_in import tool_use as call
+
+TWO = "first\nsecond\n"
+OVERLOAD = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+
+
+def overloaded():
+    return streamed(write(), lambda events: [*events[:-2], OVERLOAD])
+
+
+def test_a_refusal_shows_its_explanation_also_in_a_replay(desk):
+    details = {"stop_details": {"type": "refusal", "explanation": "It looks like malware."}}
+    refusal = Reply(scripted(stop_reason="refusal").message | details)
+    assert "It looks like malware." in desk.run("--record", "r", script=[refusal])
+    assert "It looks like malware." in desk.run("demo", "r")
+
+
+def test_the_spending_cap_is_named_and_not_retried(desk):
+    cap = failure(429, "Usage limit.", details={"error_code": "enforced_spend_limit_reached"})
+    assert "monthly spending cap" in desk.run(script=[cap] * 3)
+    assert len(desk.api.requests) == 1
+
+
+def test_an_ordinary_rate_limit_is_retried(desk):
+    assert "Done." in desk.run(script=[failure(429, "Slow down.")])
+
+
+def test_an_overload_in_mid_stream_is_retried(desk):
+    ran = desk.run(script=[overloaded(), say("Recovered.")])
+    assert "Retry 1: the API broke off its reply (Overloaded)." in ran
+    assert "Recovered." in ran
+    assert not list(desk.workspace.iterdir())
+
+
+def test_an_overload_that_lasts_is_named(desk):
+    assert "(Overloaded), so nothing ran" in desk.run(script=[overloaded()] * 9)
+    assert len(desk.api.requests) == 3
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [failure(400, "prompt is too long"), scripted(stop_reason="model_context_window_exceeded")],
+)
+def test_a_full_context_offers_undo(desk, answer):
+    assert "/undo takes back the last turn" in desk.run(script=[answer])
+
+
+def test_undo_says_when_it_had_nothing_to_take_out(desk):
+    ran = desk.run(script=[say(), failure(400, "prompt is too long")], typed="a\nb\n/undo\n")
+    assert "/undo again for the one before" in ran
+
+
+@pytest.mark.parametrize("field", ["cache_control", "eager_input_streaming"])
+def test_a_field_that_a_gateway_refuses_is_left_out_from_then_on(desk, field):
+    ran = desk.run(script=[failure(400, f"{field}: Extra inputs are not permitted")], typed=TWO)
+    assert [field in str(request) for request in desk.api.requests] == [True, False, False]
+    assert ran.output.count(f"does not take {field}") == 1
+    assert ran.status == 0
+
+
+def test_a_reply_with_no_usage_is_a_reply(desk):
+    def uncounted(events):
+        events[0]["message"].pop("usage")
+        events[-2].pop("usage")
+        return events
+
+    assert desk.run("--record", "r", script=[streamed(say("Free."), uncounted)]).status == 0
+    assert "Free." in desk.run("demo", "r")
+
+
+def test_half_of_a_tools_input_is_never_run(desk):
+    half = streamed(write(content="x" * 99), lambda events: events[:4] + events[-3:])
+    desk.run(script=[half])
+    assert not list(desk.workspace.iterdir())
+    assert "not a whole JSON object" in desk.api.results[0]["content"]
+
+
+def test_an_input_that_is_a_string_is_an_error_for_the_model(both):
+    results = both.tools(call("list_files") | {"input": "src"})
+    assert "input_schema" in results[0]["content"]
+
+
+def test_half_of_a_character_does_not_spoil_the_chat(desk):
+    odd = scripted(text("a\ud83d b"), call("write_file", path="a", content="\udc00"))
+    desk.run("--record", "r", script=[odd], typed=TWO)
+    assert desk.api.prompts == ["first", "second"]
+
+
+def test_a_character_that_is_split_between_two_pieces_is_whole_again(desk):
+    def split(events):
+        halves = [{"type": "text_delta", "text": half} for half in ("\ud83d", "\ude00")]
+        return [*events[:2], *(events[2] | {"delta": half} for half in halves), *events[3:]]
+
+    assert "😀" in desk.run(script=[streamed(say("x"), split)])
+
+
+def test_a_socks_proxy_in_the_environment_does_not_stop_us(both):
+    proxy = both.api.url.replace("http", "socks5")
+    both.env |= {"all_proxy": proxy, "NO_PROXY": "127.0.0.1"}
+    assert "Done." in both.run()
+
+
+def test_the_library_says_that_it_reads_no_dotenv(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with Api() as api, pytest.raises(AgentError, match="the library does not"):
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        connect.cache_clear()
+        list(Agent([]).run("Hi"))
+
+
+def test_piped_input_fails_if_any_request_did(desk):
+    assert desk.run(script=[failure(400, "no"), say()], typed=TWO).status == 1
+
+
+def test_an_async_tool_is_awaited():
+    async def answer():
+        return 42
+
+    with Api(scripted(call("answer"))) as api:
+        list(Agent([Tool("answer", "", {"type": "object"}, answer)], client=api.client()).run("?"))
+    assert api.results[0]["content"] == "42"
+
+
+@posix
+@pytest.mark.parametrize("closed", ["<&-", ">&- </dev/null"])
+def test_a_closed_stream_counts_as_an_empty_one(desk, closed):
+    command = ["sh", "-c", f'"$0" -m full_agent {closed}', sys.executable]
+    ran = subprocess.run(command, env=desk.env, cwd=desk.folder, capture_output=True)
+    assert (ran.returncode, ran.stderr) == (0, b"")

@@ -1,0 +1,130 @@
+"""The screen loses nothing, and survives Ctrl-C and any size."""
+
+import io
+import signal
+import time
+
+import pytest
+from desk import Api, posix, say, streamed, write
+
+from full_agent import Agent, Workspace
+from full_agent.console.ctrl_c import TurnStopper
+from full_agent.console.display import Display
+from full_agent.console.markdown import Prose
+from full_agent.console.text import new_console
+from full_agent.console.waiting import tail
+from full_agent.stage.stand_in import scripted, text
+
+QUERY = "why is the median of an even count " + "very " * 20 + "wrong"
+SEARCH = [
+    {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"query": QUERY}},
+    {"type": "web_search_tool_result", "tool_use_id": "s", "content": []},
+]
+
+
+def drawn(markdown, width=80, **options):
+    console = new_console(file=io.StringIO(), width=width, **options)
+    console.print(Prose(markdown))
+    return console.file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("garden/__init__.py", "call __init__ first", "_private_", "w*h*d", "(a+b)*(c+d)*e"),
+        *("2**8 + 3**2", "f(*args, **kwargs) or g(**more)", "src/**/*.py and docs/**", "*test*"),
+        *(r"C:\\Users\_old\.env", "handlers[0](event)", "![a](b)", "[a]: b", "<a@b.c>", "&lt;"),
+    ],
+)
+def test_no_character_of_a_name_or_a_formula_is_lost(words):
+    assert drawn(words).strip() == words
+
+
+def test_bold_is_still_bold():
+    assert "A \x1b[1mreal loop\x1b[0m." in drawn("A **real loop**.", force_terminal=True)
+
+
+def test_a_long_path_in_a_table_is_folded():
+    path = "/".join("abcdefghijklmnopqrstuvwxyz" * 2)
+    assert path in "".join(drawn(f"| File |\n| --- |\n| {path} |", width=30).split())
+
+
+def test_a_bar_in_a_table_cell_loses_nothing():
+    assert "x|y" in drawn("| a | b |\n| --- | --- |\n| or | x|y |")
+
+
+def test_the_tail_of_a_long_code_block_is_still_code():
+    assert tail("```python\n" + "# comment\n" * 9, height=3).startswith("```python\n# comment")
+
+
+@pytest.mark.parametrize("view", [[], ["--quiet"]])
+def test_a_search_shows_its_query_its_paragraphs_and_its_sources(desk, view):
+    citation = {"type": "web_search_result_location", "url": "https://a.example/", "title": "Mid"}
+    reply = scripted(text("I will look."), *SEARCH, text("It is "), text("the mean."))
+
+    def cite(events):
+        delta = {"type": "citations_delta", "citation": citation}
+        return [*events[:-3], events[-4] | {"delta": delta}, *events[-3:]]
+
+    ran = desk.run(*view, script=[streamed(reply, cite)], typed="a\nb\n")
+    assert QUERY in ran
+    assert "\nIt is the mean." in ran.output
+    assert "Source: Mid https://a.example/" in ran
+    assert desk.api.messages[1]["content"][-1]["citations"] == [citation]
+
+
+def test_the_text_on_either_side_of_a_search_is_two_paragraphs():
+    assert scripted(text("One."), *SEARCH, text("T"), text("wo.")).text == "One.\n\nTwo."
+
+
+def test_quiet_shows_claudes_notes_in_one_line(desk):
+    note = {"type": "thinking", "thinking": "Next, the tests.\n" + "More. " * 99, "signature": "s"}
+    ran = desk.run("--quiet", "-p", "go", script=[scripted(note, text("Done."))])
+    assert [line[:16].strip() for line in ran.output.splitlines()] == ["Next, the tests.", "Done."]
+
+
+def test_a_long_input_is_asked_for_piece_by_piece(desk):
+    desk.run()
+    assert [tool["eager_input_streaming"] for tool in desk.api.requests[0]["tools"]] == [True] * 3
+
+
+@posix
+@pytest.mark.parametrize("columns", [1, 2, 7])
+def test_stepping_in_a_tiny_terminal(desk, columns):
+    terminal = desk.terminal("--step", "-p", "go", script=[write()], columns=columns)
+    terminal.until(lambda: b"\x1b[?1049h" in terminal.bytes)
+    terminal.until(lambda: terminal.press(" ") and terminal.process.exitcode is not None)
+    assert terminal.status() == 0
+
+
+def test_ctrl_c_waits_until_a_box_is_drawn(tmp_path):
+    class Pressing(io.StringIO):
+        def write(self, text):
+            signal.raise_signal(signal.SIGINT)
+            return super().write(text)
+
+    display = Display(new_console(file=Pressing()))
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with Api() as api, pytest.raises(KeyboardInterrupt):
+        list(display.run(Agent([], client=api.client()), "go", Workspace(tmp_path)))
+    signal.signal(signal.SIGINT, usual)
+    assert "1 message" in display.console.file.getvalue()
+
+
+def test_a_held_ctrl_c_stops_a_turn_only_once(monkeypatch):
+    stopper, stops = TurnStopper(), []
+    stopper.armed = True
+    for now in (10, 10.03, 10.06, 11):
+        monkeypatch.setattr(time, "monotonic", lambda now=now: now)
+        try:
+            stopper(signal.SIGINT, None)
+        except KeyboardInterrupt:
+            stops.append(now)
+    assert stops == [10, 11]
+
+
+def test_undo_past_a_clear_takes_back_files_and_leaves_a_whole_history(desk):
+    script = [say(), write(), say(), say()]
+    ran = desk.run(script=script, typed="a\nb\n/clear\nc\n/undo\n/undo\nd\n")
+    assert "Removed a.txt." in ran
+    assert desk.api.prompts == ["d"]
