@@ -30,7 +30,7 @@ def run(client: Anthropic, messages: list[Json], prompt: str) -> None:
             return
         results = [run_tool(call) for call in calls]
         messages.append({"role": "user", "content": results})
-    show(f"Stopped after {MAX_STEPS} steps. Say 'go on' to continue.")
+    print(f"Stopped after {MAX_STEPS} steps. Say 'go on' to continue.")
 
 
 def ask(client: Anthropic, messages: list[Any]) -> list[Json]:

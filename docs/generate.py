@@ -24,10 +24,12 @@ from full_agent.console import beats
 from full_agent.console.display import Display
 from full_agent.console.text import new_console
 from full_agent.events import Json
-from full_agent.stage import demo, export, guest, stand_in
+from full_agent.stage import demo, export, own_agent, stand_in
+from full_agent.stage.grader import stages
 
 ROOT = Path(__file__).parent.parent
 MINIMAL = "minimal_agent.py"
+STEPS = sorted((ROOT / "docs/steps").glob("*.py"))
 
 
 def fenced(language: str, text: str) -> None:
@@ -59,12 +61,14 @@ def include(file: str) -> None:
 
 
 def output(*arguments: str) -> str:
-    ran = subprocess.check_output(
+    ran = subprocess.run(
         [sys.executable, "-m", "full_agent", *arguments],
         env=os.environ | {"COLUMNS": "88", "PYTHONUTF8": "1"},
         encoding="utf-8",
+        stdout=subprocess.PIPE,
+        check=arguments[:1] != ("grade",),  # The docs show stages that fail.
     )
-    return re.sub(r"(?m)^The (files are|result is) in .*\n", "", ran)
+    return re.sub(r"(?m)^The (files are|result is) in .*\n", "", ran.stdout)
 
 
 def transcript(command: str) -> None:
@@ -96,32 +100,24 @@ def chat_commands() -> None:
 
 
 def wire() -> None:
-    """The second exchange of a turn, as the stand-in received and sent it."""
-    exchanges: list[Json] = []
-
-    class Listener(stand_in.Handler):
-        def reply(self, request: Json, reply: Reply) -> None:
-            exchanges.append({"request": request})
-            super().reply(request, reply)
-
-        def send(
-            self, status: int, content_type: str, parts: list[str], seconds: float = 0
-        ) -> None:
-            exchanges[-1]["response"] = json.loads(parts[0])
-            super().send(status, content_type, parts)
-
+    """The messages of step 3's second request, as the stand-in received them."""
+    requests: list[Json] = []
     call = stand_in.tool_use("list_files") | {"id": "toolu_01"}
-    replies = [stand_in.scripted(call), stand_in.scripted(stand_in.text("It is empty."))]
+    replies = [stand_in.scripted(call), stand_in.scripted(stand_in.text("One file."))]
+
+    def answer(request: Json) -> Reply:
+        requests.append(request)
+        return stand_in.with_thinking(replies.pop(0))
+
     with (
         tempfile.TemporaryDirectory() as folder,
-        stand_in.StandIn(lambda _: replies.pop(0)) as server,
+        stand_in.StandIn(answer) as server,
         contextlib.redirect_stdout(io.StringIO()),
     ):
-        server.RequestHandlerClass = Listener
-        guest.run(ROOT / MINIMAL, server, Workspace(folder), iter(["What is in the workspace?"]))
-    for name, body in exchanges[1].items():
-        print(f"\nThe {name}:\n")
-        fenced("json", compact(body))
+        Path(folder, "notes.txt").touch()
+        prompts = iter(["What is in the workspace?"])
+        own_agent.run(STEPS[2], server, Workspace(folder), prompts)
+    fenced("json", compact(requests[1]["messages"]))
 
 
 def compact(value: object, indent: str = "") -> str:
@@ -135,14 +131,37 @@ def compact(value: object, indent: str = "") -> str:
     return "{\n" + ",\n".join(fields) + f"\n{indent}}}"
 
 
+def changes(before: str, after: str) -> None:
+    diff = difflib.unified_diff(before.split("\n"), after.split("\n"), lineterm="", n=2)
+    fenced("diff", re.sub(r"(?m)^@@.*", "@@", "\n".join(list(diff)[3:])))
+
+
+def step(number: int) -> None:
+    """What this step adds to the one before it."""
+    before, after = STEPS[number - 2 : number]
+    changes(*(file.read_text("utf-8").partition("\n\n")[2] for file in (before, after)))
+    print(f"\nThe whole file is [{after.name}](steps/{after.name}).")
+
+
+def mend(*names: str) -> None:
+    """What the last of these fixes changes in step 5, once the others are in."""
+    before = after = STEPS[4].read_text("utf-8")
+    for name in names:
+        before, after = after, solve(name, after)
+    changes(before, after)
+
+
 def solution(number: int) -> None:
     before = (ROOT / MINIMAL).read_text("utf-8")
-    diff = difflib.unified_diff(
-        before.split("\n"), solve(number, before).split("\n"), lineterm="", n=2
-    )
     print("<details><summary>A solution</summary>\n")
-    fenced("diff", "\n".join(list(diff)[2:]))
+    changes(before, solve(number, before))
     print("\n</details>")
+
+
+def stage_table() -> None:
+    print("| Stage | Your agent | Chapter |\n| --- | --- | --- |")
+    for number, stage in enumerate(stages.STAGES + stages.EXTRA_STAGES, 1):
+        print(f"| {number} | {stage.title} | {stage.help.split()[-1]} |")
 
 
 def limits(*rows: tuple[str, str, str]) -> None:

@@ -110,7 +110,7 @@ def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display
 def demo(flags: Namespace) -> bool:
     from full_agent.lessons import scenes as lessons
     from full_agent.lessons.lab import Lab
-    from full_agent.stage import demo, guest
+    from full_agent.stage import demo, own_agent
     from full_agent.stage.scenes import SCENES
 
     display = new_display(flags)
@@ -118,7 +118,7 @@ def demo(flags: Namespace) -> bool:
         for name, build in [*SCENES.items(), *lessons.SCENES.items()]:
             display.say(f"{name:<11} {build.__doc__}")
         return True
-    agent = guest.find(flags.agent) if flags.minimal or flags.agent else None
+    agent = own_agent.find(flags.agent) if flags.minimal or flags.agent else None
     if agent and (flags.step or flags.record):
         raise AgentError("Only the full agent can --step or --record. Drop --minimal or --agent.")
     if flags.scene in lessons.SCENES and (agent or flags.record):
@@ -129,7 +129,7 @@ def demo(flags: Namespace) -> bool:
     scene, workspace = demo.open_scene(flags.scene, folder)
     try:
         if agent:
-            demo.play_guest(scene, workspace, display, sys.stdout.isatty(), agent)
+            demo.play_own_agent(scene, workspace, display, sys.stdout.isatty(), agent)
         else:
             return demo.play(scene, workspace, display, sys.stdout.isatty(), flags.record)
     finally:
@@ -147,26 +147,32 @@ def export(flags: Namespace) -> bool:
 
 def be_claude(flags: Namespace) -> bool:
     from full_agent.console.text import need_terminal
-    from full_agent.stage import demo, guest
+    from full_agent.stage import demo, own_agent
     from full_agent.stage.be_claude import volunteer
     from full_agent.stage.stand_in import StandIn
 
     if flags.agent and flags.record:
         raise AgentError("Only the full agent can --record. Drop --agent or --record.")
     need_terminal("be-claude")
-    file = guest.find(flags.agent) if flags.agent else None
+    file = own_agent.find(flags.agent) if flags.agent else None
     workspace = Workspace(flags.workspace or demo.new_folder(None))
     display = new_display(flags)
     display.label, display.live = "volunteer", False
     display.say("Type a prompt as the user, then hand the keyboard to Claude.", "bold")
     with StandIn(volunteer) as stand_in:
         if file:
-            guest.run(file, stand_in, workspace)
+            own_agent.run(file, stand_in, workspace)
         else:
             agent = Agent(file_tools(workspace), model="a volunteer", client=stand_in.client())
             talk(flags, agent, workspace, display)
     display.console.out(f"\nThe files are in {workspace.root}")
     return True
+
+
+def grade(flags: Namespace) -> bool:
+    from full_agent.stage.grader.grade import choose, command_for, grade
+
+    return grade(command_for(flags.file, flags.arguments), choose(flags.stage))
 
 
 def check(flags: Namespace) -> bool:
@@ -184,4 +190,11 @@ def lesson(flags: Namespace) -> bool:
     return commands.run(flags, workspace.root, new_display(flags))
 
 
-COMMANDS = {None: chat, "demo": demo, "export": export, "be-claude": be_claude, "check": check}
+COMMANDS = {
+    None: chat,
+    "demo": demo,
+    "export": export,
+    "be-claude": be_claude,
+    "grade": grade,
+    "check": check,
+}

@@ -71,7 +71,7 @@ def parser() -> ArgumentParser:
             new.add_argument(flag, **SHARED[flag])
         return new
 
-    own_agent = "run your own copy of minimal_agent.py"
+    own_agent = "run your own agent, a Python file"
     demo = command(
         "demo", "play a scene or a recording, offline", "--workspace --quiet --step --record"
     )
@@ -86,6 +86,12 @@ def parser() -> ArgumentParser:
 
     be_claude = command("be-claude", "play the model yourself", "--workspace --quiet --record")
     be_claude.add_argument("--agent", metavar="FILE", help=own_agent)
+
+    grade = command("grade", "say which stage an agent of your own has reached")
+    grade.add_argument(
+        "file", nargs="?", metavar="FILE.py", help="or, for any language: -- COMMAND"
+    )
+    grade.add_argument("--stage", **NUMBER, help="run only this one")
 
     check = command("check", "check that all is ready for a talk", "--workspace --model")
     check.add_argument("--offline", action="store_true", help="send no request")
@@ -153,11 +159,12 @@ def lesson_commands(command: Callable[[str, str, str], ArgumentParser]) -> None:
 
 
 def parse(words: list[str]) -> Namespace:
-    end = words.index("--") if "--" in words and "debug" in words else len(words)
+    takes_more = "debug" in words or "grade" in words
+    end = words.index("--") if "--" in words and takes_more else len(words)
     flags = parser().parse_args(words[:end])
     if flags.command and words[0] != flags.command:
         raise AgentError(f"Put the flags after the command: full-agent {flags.command} --help")
-    flags.arguments = words[end + 1 :]  # For the script that is being debugged.
+    flags.arguments = words[end + 1 :]  # The debugged script's arguments, or the graded command.
     if getattr(flags, "config", None):
         flags = parser().parse_args(["codemode", *configured(flags), *words[1:]])
     return flags

@@ -162,7 +162,7 @@ def become(module, arguments, folder, environment, stdin, stdout, file_limit):
     sys.stdout = sys.stderr = open(1, "w", 1, encoding="utf-8", closefd=False)  # noqa: SIM115
     sys.path.insert(0, str(ROOT))
     sys.argv = [module, *arguments]
-    runpy.run_module(module, run_name="__main__")
+    (runpy.run_path if module.endswith(".py") else runpy.run_module)(module, run_name="__main__")
 
 
 @dataclass

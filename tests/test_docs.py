@@ -35,14 +35,17 @@ def test_each_offline_command_runs(desk, page):
         elif program == "python":
             desk.module = "docs.exercises.check"
             assert arguments[0] == "docs/exercises/check.py"
-            assert "Not yet." in desk.run(*arguments[1:]), command
+            assert "FAIL" in desk.run(*arguments[1:]), command
         elif "--step" in arguments:
             terminal = desk.terminal(*arguments)
             terminal.sees("loop.py: request")
             terminal.press("q", then="Stopped.")
         elif "be-claude" in arguments:
             terminal = desk.terminal(*arguments)
-            terminal.enter("exit", then="The files are in")
+            terminal.at("you>")
+            terminal.press("\x04", then="The files are in")
+        elif "grade" in arguments:
+            assert "FAIL" in desk.run(*arguments), command
         else:
             assert program == "full-agent" and desk.run(*arguments).status == 0, command
     assert not desk.api.requests

@@ -8,7 +8,7 @@ from desk import STALL, Api, failure, posix, say, write
 
 from full_agent import Agent, End, Request, ToolResult, Workspace, file_tools
 from full_agent.history import MAY_HAVE_RUN, STOPPED
-from full_agent.stage.rules import objections
+from full_agent.stage.rules import history_objections
 from full_agent.stage.stand_in import scripted, text
 from full_agent.stage.stand_in import tool_use as call
 
@@ -83,7 +83,7 @@ def test_a_program_may_stop_at_any_event(desk, agent, how):
             turn.close()
         sent = next(agent.run("next")).body if how == "next run" else None
         sent = sent or {"messages": [*agent.messages, {"role": "user", "content": "next"}]}
-        assert list(objections(sent)) == []
+        assert list(history_objections(sent["messages"])) == []
         finished = [event.content for event in events if isinstance(event, ToolResult)]
         assert [t for t in ("Wrote a.", "Wrote b.") if t in str(sent["messages"])] == finished
         assert MAY_HAVE_RUN not in str(sent["messages"])

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import minimal_agent
 from full_agent import Agent, AgentError, Workspace, file_tools
 from full_agent.history import MAY_HAVE_RUN
-from full_agent.stage.rules import objections
+from full_agent.stage.rules import history_objections
 from full_agent.stage.stand_in import scripted, text, tool_use
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -139,7 +139,7 @@ def take_turns(which, api, script, interrupts):
             else:
                 agent.end_turn()
             history = [*agent.messages, {"role": "user", "content": "next"}]
-            assert not [*objections({"messages": history}), *api.refused]
+            assert not [*history_objections(history), *api.refused]
             assert agent.messages[-1:] != [{"role": "user", "content": "go"}]
         blocks = [b for m in agent.messages if m["content"] != "go" for b in m["content"]]
         told = {b["tool_use_id"]: b["content"] for b in blocks if b["type"] == "tool_result"}

@@ -42,6 +42,41 @@ def test_the_stand_in_refuses_what_the_api_refuses(history):
         stand_in.client().messages.create(model="m", max_tokens=1, messages=messages)
 
 
+CALL = call("x")
+DICT_RESULT = {"type": "tool_result", "tool_use_id": CALL["id"], "content": {"a": 1}}
+HI = {"role": "user", "content": "Hi"}
+CALLED = [HI, {"role": "assistant", "content": [CALL]}]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"temperature": 0}, "no temperature"),
+        ({"model": None}, "no model"),
+        ({"max_tokens": None}, "no max_tokens"),
+        ({"tools": [{"name": "x", "parameters": {}}]}, "needs an input_schema"),
+        ({"tools": [{"type": "function", "function": {}}]}, "needs an input_schema"),
+        ({"messages": [*CALLED, {"role": "tool", "content": "x"}]}, "no role .*tool"),
+        ({"messages": [*CALLED, {"role": "user", "content": [DICT_RESULT]}]}, "must be a string"),
+        ({"messages": [{"role": "user"}]}, "lacks the field"),
+        ({"messages": ["Hi"]}, "JSON object"),
+    ],
+)
+def test_the_stand_in_names_what_is_wrong_with_a_request(change, reason):
+    request = {"model": "m", "max_tokens": 1, "messages": [HI]} | change
+    body = {field: value for field, value in request.items() if value is not None}
+    with (
+        StandIn(lambda _: say()) as stand_in,
+        pytest.raises(anthropic.BadRequestError, match=reason),
+    ):
+        stand_in.client().post("/v1/messages", body=body, cast_to=object)
+
+
+def test_a_recorded_scene_replays_through_another_agent(desk):
+    desk.run("demo", "look", "--record", "r")
+    assert "One file" in desk.run("demo", "r", "--minimal")
+
+
 @pytest.mark.parametrize("agent", [[], ["--minimal"]])
 @pytest.mark.parametrize("name", SCENES)
 def test_each_scene_plays_offline(desk, name, agent):

@@ -1,10 +1,30 @@
-"""The worked solutions, as edits to minimal_agent.py: each pair is old text and new text."""
+"""The worked solutions, as edits: each pair is old text and new text.
+
+Those with a number change minimal_agent.py. Those with a name mend step 5, one after the other.
+"""
 
 TOOLS = "We run the functions.\n"
 FUNCTIONS = '"list_files": list_files}\n'
 LIST_FILES = "def list_files("
 
 SOLUTIONS = {
+    "cut off": [
+        (
+            "    return [block.to_dict()",
+            """\
+    if response.stop_reason not in ("end_turn", "tool_use"):
+        raise ValueError(f"The reply stopped early ({response.stop_reason}), so nothing ran.")
+    return [block.to_dict()""",
+        ),
+        (
+            "        break\n",
+            "        break\n    except ValueError as error:\n        print(error)\n",
+        ),
+    ],
+    "error": [
+        ("import Anthropic\n", "import Anthropic, AnthropicError\n"),
+        ("except ValueError as error", "except (AnthropicError, ValueError) as error"),
+    ],
     1: [
         (
             TOOLS,
@@ -102,9 +122,9 @@ def edit_file(path: str, old: str, new: str) -> str:
 }
 
 
-def solve(number: int, source: str) -> str:
+def solve(number: int | str, source: str) -> str:
     for old, new in SOLUTIONS[number]:
         if source.count(old) != 1:
-            raise LookupError(f"Solution {number} no longer fits minimal_agent.py: {old!r}")
+            raise LookupError(f"Solution {number} no longer fits: {old!r}")
         source = source.replace(old, new)
     return source

@@ -60,6 +60,8 @@ def summary(block: Json) -> str:
     match block:
         case {"type": "text", "text": text}:
             return f'"{one_line(text)}"'
+        case {"type": "thinking", "thinking": ""}:
+            return "thinking (not shown)"
         case {"type": kind, "name": str(name), "input": dict(arguments)}:
             return f"{one_line(kind)} {signature(name, arguments)}"
         case {"type": "tool_result", "content": content}:

@@ -12,7 +12,7 @@ from full_agent.console import views
 from full_agent.console.text import cropped, fold, new_console, one_line, safe
 from full_agent.events import Json, Reply
 from full_agent.history import blocks
-from full_agent.stage.stand_in import scripted, text, tool_use
+from full_agent.stage.stand_in import scripted, text, tool_use, with_thinking
 
 
 def volunteer(request: Json) -> Reply:
@@ -30,11 +30,11 @@ def volunteer(request: Json) -> Reply:
                 console.out(safe(json.dumps(request, indent=2, ensure_ascii=False)))
             elif name in tools:
                 arguments = ask_arguments(session, tools[name], rest, listed_names(request))
-                return scripted(tool_use(name, **arguments))
+                return with_thinking(scripted(tool_use(name, **arguments)))
             elif "_" in name and difflib.get_close_matches(name, tools):
                 console.print(safe(f"There is no such tool. There are: {', '.join(tools)}."))
             elif answer:
-                return scripted(text(answer))
+                return with_thinking(scripted(text(answer)))
     except (KeyboardInterrupt, EOFError):
         return scripted()  # An empty reply ends the turn.
 

@@ -11,7 +11,7 @@ from full_agent.console.display import Display
 from full_agent.console.text import safe
 from full_agent.events import AgentError, Delta, Event
 from full_agent.loop import Agent
-from full_agent.stage import guest, recording
+from full_agent.stage import own_agent, recording
 from full_agent.stage.recorder import Recorder
 from full_agent.stage.replay import Replay
 from full_agent.stage.scenes import SCENES
@@ -42,9 +42,9 @@ def open_scene(name: str, folder: Path) -> tuple[Scene, Workspace]:
     else:
         raise AgentError(f"There is no file {name}, nor such a scene: {', '.join(SCENES)}.")
     workspace = Workspace(folder / scene.subfolder)
-    # Going backwards, each file ends up as the chat first found it.
-    steps = [step for turn in scene.turns for step in turn.steps]
-    lay_out(workspace, {path: data for step in steps[::-1] for path, data in step.files.items()})
+    if scene.recorded:  # Going backwards, each file ends up as the chat first found it.
+        steps = [step for turn in scene.turns for step in turn.steps][::-1]
+        lay_out(workspace, {path: data for step in steps for path, data in step.files.items()})
     return scene, workspace
 
 
@@ -84,10 +84,10 @@ def pacer(display: Display, paced: bool) -> Callable[[Event], None]:
     return wait
 
 
-def play_guest(
+def play_own_agent(
     scene: Scene, workspace: Workspace, display: Display, paced: bool, agent: Path
 ) -> None:
-    """The same scene through minimal_agent.py, or a learner's copy of it."""
+    """The same scene through minimal_agent.py, or a learner's agent."""
     if any(turn.prompt == "/undo" for turn in scene.turns):
         raise AgentError("This recording uses /undo. Replay it with the full agent.")
     playback, keyboard = Playback(scene, workspace), sys.stdin
@@ -98,11 +98,13 @@ def play_guest(
             yield turn.prompt
             while playback.steps and not playback.surprise and keyboard.isatty():
                 yield keyboard.readline().strip()  # In mid-turn, the question is for a person.
-        type_out("exit", display, paced)
+        display.say("(end of input)", "dim")
 
     announce(scene, display)
     with StandIn(playback.answer, paced) as stand_in:
-        guest.run(agent, stand_in, workspace, typed())
+        own_agent.run(agent, stand_in, workspace, typed())
+    if playback.steps and not scene.recorded and not playback.denied:
+        raise AgentError(playback.surprise or "The agent stopped before the scene's end.")
     remark(playback, display)
 
 

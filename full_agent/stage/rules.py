@@ -1,4 +1,4 @@
-"""The histories that the Messages API refuses, so that the stand-in refuses them too."""
+"""The requests that the Messages API refuses, so that the stand-in refuses them too."""
 
 import itertools
 import re
@@ -6,18 +6,47 @@ from collections.abc import Iterator
 
 from full_agent.events import Json
 from full_agent.history import blocks
+from full_agent.stage.signatures import all_hold
 
 
 def objections(request: Json) -> Iterator[str]:
-    names = [tool["name"] for tool in request.get("tools", [])]
+    for field in ("model", "max_tokens", "messages"):
+        if not request.get(field):
+            yield f"The request has no {field}."
+    for field in ("temperature", "top_p", "top_k"):
+        if field in request:
+            yield f"Current models take no {field}. Leave it out."
+    yield from tool_objections(request.get("tools", []))
+    yield from history_objections(request["messages"])
+    if not all_hold(request):
+        yield (
+            "A thinking block's signature no longer holds. "
+            "Keep the system prompt, the tools and the earlier messages as they were."
+        )
+
+
+def tool_objections(tools: list[Json]) -> Iterator[str]:
+    for tool in tools:
+        is_server_tool = re.search(r"_\d{8}$", tool.get("type", ""))  # As in web_search_20250305.
+        if not is_server_tool and tool.get("input_schema", {}).get("type") != "object":
+            yield 'A tool needs an input_schema, such as {"type": "object", "properties": {}}.'
+    names = [tool["name"] for tool in tools]
     if len(set(names)) < len(names) or not all(re.fullmatch(r"(?a)[\w-]{1,128}", n) for n in names):
         yield "Tool names must be unique, and hold only letters, digits, _ and -."
-    if not request["messages"] or not all(message["content"] for message in request["messages"]):
-        yield "A message is empty."
-        return
+
+
+def history_objections(messages: list[Json]) -> Iterator[str]:
+    for message in messages:
+        if message["role"] not in ("user", "assistant"):
+            yield f'There is no role "{message["role"]}", only "user" and "assistant".'
+        if not message["content"]:
+            yield "A message is empty."
+            return
+        if not isinstance(message["content"], str | list):
+            yield "A message's content must be a string or a list of blocks."
     awaited: list[str] = []
     # Neighbouring messages of one role count as one.
-    for role, group in itertools.groupby(request["messages"], lambda message: message["role"]):
+    for role, group in itertools.groupby(messages, lambda message: message["role"]):
         content = [block for message in group for block in blocks(message)]
         yield from block_objections(content)
         if role == "assistant" and content[-1]["type"] == "thinking":
@@ -27,7 +56,7 @@ def objections(request: Json) -> Iterator[str]:
         if not sorted(awaited) == sorted(answered) == sorted(leading):
             yield "Each tool_use needs its tool_result, first in the next message."
         awaited = [block["id"] for block in content if block["type"] == "tool_use"]
-    if any(map(has_open_server_call, before_user_text(request["messages"]))):
+    if any(map(has_open_server_call, before_user_text(messages))):
         yield "A server_tool_use has no result, and the user has spoken since."
     if role != "user" and not any(block["type"] == "server_tool_use" for block in content):
         yield "The history must end with a user message."
@@ -54,7 +83,12 @@ def block_objections(content: list[Json]) -> Iterator[str]:
     for block in content:
         if block["type"] == "text" and not block["text"]:
             yield "A text block is empty."
-        if block["type"] == "tool_result" and block.get("is_error") and not block.get("content"):
-            yield "An error result is empty."
+        if block["type"] == "tool_result":
+            if not isinstance(block.get("content", ""), str | list):
+                yield "A tool_result's content must be a string or a list of blocks. Use str()."
+            if block.get("is_error") and not block.get("content"):
+                yield "An error result is empty."
+        if block["type"] == "thinking" and not {"thinking", "signature"} <= block.keys():
+            yield "A thinking block lacks a field. Send it back as it came."
         if block["type"] in ("text", "tool_use") and None in block.values():
-            yield f"A {block['type']} block has a null field."
+            yield f"A {block['type']} block has a null field. Use to_dict(), not model_dump()."

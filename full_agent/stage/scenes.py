@@ -41,6 +41,40 @@ def hello(folder: Path) -> Scene:
     return scene
 
 
+def memory(folder: Path) -> Scene:
+    """a second question that needs the first"""
+    scene = Scene()
+    scene.turn("My cat is called Turing.", scripted(text("A fine name.")))
+    scene.turn("What is my cat called?", scripted(text("Turing.")))
+    return scene
+
+
+def look(folder: Path) -> Scene:
+    """one tool call, and its result"""
+    (folder / "notes.txt").write_text("Buy milk.\n")
+    scene = Scene()
+    scene.turn(
+        "What is in the workspace?",
+        scripted(scene.call("list_files", expect="notes.txt")),
+        scripted(text("One file: notes.txt.")),
+    )
+    return scene
+
+
+def download(folder: Path) -> Scene:
+    """one result leads to another call"""
+    (folder / "report.part").touch()
+    scene = Scene()
+    scene.turn(
+        "Tell me when report.txt has arrived.",
+        scripted(scene.call("list_files", expect="report.part")),
+        scripted(text("Not yet. I'll look again."), scene.call("list_files", expect="report.txt")),
+        scripted(text("It is there now.")),
+    )
+    scene.turns[0].steps[1].files = {"report.part": None, "report.txt": b"All is well.\n"}
+    return scene
+
+
 def fizzbuzz(folder: Path) -> Scene:
     """write a program, then read it and add comments"""
     scene = Scene()
@@ -111,9 +145,7 @@ def escape(folder: Path) -> Scene:
 
 def amnesia(folder: Path) -> Scene:
     """the same question with and without the history"""
-    scene = Scene()
-    scene.turn("My cat is called Turing.", scripted(text("A fine name.")))
-    scene.turn("What is my cat called?", scripted(text("Turing.")))
+    scene = memory(folder)
     scene.turn("/clear")
     scene.turn("What is my cat called?", scripted(text("I don't know. You haven't told me.")))
     return scene
@@ -138,6 +170,9 @@ def cut_off(folder: Path) -> Scene:
 
 SCENES = {
     "hello": hello,
+    "memory": memory,
+    "look": look,
+    "download": download,
     "fizzbuzz": fizzbuzz,
     "calculator": calculator,
     "escape": escape,

@@ -9,7 +9,7 @@ from full_agent.console.text import one_line
 from full_agent.drafts import replace
 from full_agent.events import AgentError, Json, Reply
 from full_agent.history import blocks
-from full_agent.stage.stand_in import scripted, text, tool_use
+from full_agent.stage.stand_in import scripted, text, tool_use, with_thinking
 from full_agent.workspace import Workspace
 
 Files = dict[str, bytes | None]  # By path. None: there is no such file.
@@ -50,8 +50,10 @@ class Scene:
     expected: dict[str, Result] = field(default_factory=dict)  # By the id that `call` gave.
 
     def turn(self, prompt: str, *replies: Reply) -> None:
-        steps = [Step(reply, [self.expected[call.id] for call in reply.calls]) for reply in replies]
-        self.turns.append(Turn(prompt, steps))
+        self.turns.append(Turn(prompt))
+        for reply in replies:
+            results = [self.expected[call.id] for call in reply.calls]
+            self.turns[-1].steps.append(Step(with_thinking(reply), results))
 
     def call(self, name: str, /, *, expect: str, error: bool = False, **arguments: object) -> Json:
         """A tool_use block whose result must hold `expect`."""

@@ -6,11 +6,13 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import TYPE_CHECKING, Any
 
 from full_agent.events import AgentError, Json, Reply
 from full_agent.stage.rules import objections
+from full_agent.stage.signatures import signed, thinking
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
@@ -35,6 +37,12 @@ def scripted(*content: Json, stop_reason: str = "") -> Reply:
     return Reply(message, first_token=0.6, seconds=0.6 + len(json.dumps(content)) / 400)
 
 
+def with_thinking(reply: Reply) -> Reply:
+    return replace(
+        reply, message=reply.message | {"content": [thinking(), *reply.message["content"]]}
+    )
+
+
 class StandIn(ThreadingHTTPServer):
     """`answer` turns each valid request into a reply, or raises AgentError for a 400."""
 
@@ -42,6 +50,7 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.answer = answer
         self.paced = paced
+        self.refusals: list[str] = []  # Why each request that was not valid was refused.
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -84,19 +93,41 @@ class Handler(BaseHTTPRequestHandler):
     server: StandIn
 
     def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
         try:
-            if objection := next(objections(request), None):
-                raise AgentError(objection)
+            request = self.checked(body)
             self.reply(request, self.server.answer(request))
         except AgentError as problem:
             error = {"type": "invalid_request_error", "message": str(problem)}
             self.send(400, "application/json", [json.dumps({"type": "error", "error": error})])
 
+    def checked(self, body: bytes) -> Json:
+        try:
+            request: Json = json.loads(body)
+            objection = self.header_objection() or next(objections(request), "")
+        except KeyError as error:
+            objection = f"A message, a block or a tool lacks the field {error}."
+        except (AttributeError, TypeError, ValueError):
+            objection = "The body must be a JSON object, as must each message, block and tool."
+        if objection:
+            self.server.refusals.append(objection)
+            raise AgentError(objection)
+        return request
+
+    def header_objection(self) -> str:
+        if self.path.partition("?")[0] != "/v1/messages":
+            return f"There is nothing at {self.path}. POST to ANTHROPIC_BASE_URL + /v1/messages."
+        if not (self.headers["x-api-key"] or self.headers["authorization"]):
+            return "The header x-api-key is missing. Set it to ANTHROPIC_API_KEY."
+        if not self.headers["anthropic-version"]:
+            return "The header anthropic-version is missing. Set it to 2023-06-01."
+        return ""
+
     def reply(self, request: Json, reply: Reply) -> None:
         envelope = {"id": "msg_stand_in", "type": "message", "role": "assistant"}
         blanks = {"model": "stand-in", "usage": {"input_tokens": 0, "output_tokens": 0}}
         message = envelope | blanks | reply.message
+        message["content"] = signed(reply.message["content"], request)
         first_token, seconds = (reply.first_token, reply.seconds) if self.server.paced else (0, 0)
         time.sleep(first_token)
         if request.get("stream"):
@@ -126,6 +157,7 @@ def stream(message: Json) -> Iterator[Json]:
         kind = block["type"]
         if kind in ("text", "thinking"):
             start, whole, delta, key = block | {kind: ""}, block[kind], f"{kind}_delta", kind
+            start |= {"signature": ""} if "signature" in block else {}
         elif kind == "tool_use":
             start, whole = block | {"input": {}}, json.dumps(block["input"])
             delta, key = "input_json_delta", "partial_json"
@@ -134,6 +166,9 @@ def stream(message: Json) -> Iterator[Json]:
         yield {"type": "content_block_start", "index": index, "content_block": start}
         for at in range(0, len(whole), PIECE):
             piece = {"type": delta, key: whole[at : at + PIECE]}
+            yield {"type": "content_block_delta", "index": index, "delta": piece}
+        if kind == "thinking" and "signature" in block:
+            piece = {"type": "signature_delta", "signature": block["signature"]}
             yield {"type": "content_block_delta", "index": index, "delta": piece}
         yield {"type": "content_block_stop", "index": index}
     ending = {"stop_reason": message["stop_reason"], "stop_details": message.get("stop_details")}

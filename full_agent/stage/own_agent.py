@@ -1,4 +1,4 @@
-"""Running minimal_agent.py, or a learner's copy, unchanged against the stand-in."""
+"""Running minimal_agent.py, or a learner's agent, unchanged against the stand-in."""
 
 import contextlib
 import importlib.util
@@ -39,7 +39,7 @@ def find(name: str | None) -> Path:
     shipped = importlib.util.find_spec("minimal_agent")
     file = Path(name or (shipped and shipped.origin) or "minimal_agent.py")
     if not file.is_file():
-        raise AgentError(f"There is no file {file}. Copy minimal_agent.py and name your copy.")
+        raise AgentError(f"There is no file {file}. Name your agent's Python file.")
     return file.resolve()
 
 
@@ -56,6 +56,8 @@ def run(
         patch.object(sys, "stdin", typist if prompts else sys.stdin),
         patch.object(sys, "argv", [str(agent)]),
     ):
+        with contextlib.suppress(OSError):  # For an agent that does not read AGENT_WORKSPACE.
+            Path("workspace").symlink_to(workspace.root, target_is_directory=True)
         try:
             runpy.run_path(str(agent), run_name="__main__")
         except Exception as error:  # A learner's bug: show their lines, and none of ours.

@@ -1,0 +1,20 @@
+"""Step 1: one request."""
+
+from typing import Any
+
+from anthropic import Anthropic
+
+
+def ask(client: Anthropic, messages: list[Any]) -> None:
+    response = client.messages.create(
+        model="claude-sonnet-5-6",
+        max_tokens=16_000,
+        messages=messages,
+    )
+    for block in response.content:
+        if block.type == "text":
+            print("claude>", block.text)
+
+
+client = Anthropic()
+ask(client, [{"role": "user", "content": input("you> ")}])

@@ -1,0 +1,67 @@
+"""Step 4: the loop."""
+
+from pathlib import Path
+from typing import Any
+
+from anthropic import Anthropic
+
+Json = dict[str, Any]
+MAX_STEPS = 50
+WORKSPACE = Path("workspace").resolve()
+TOOLS: list[Any] = [
+    {
+        "name": "list_files",
+        "description": "List the files in the workspace.",
+        "input_schema": {"type": "object", "properties": {}},
+    },
+]
+
+
+def run(client: Anthropic, messages: list[Json], prompt: str) -> None:
+    """Ask Claude, run the tools it calls, and ask again until it calls none."""
+    messages.append({"role": "user", "content": prompt})
+    for _ in range(MAX_STEPS):
+        reply = ask(client, messages)
+        messages.append({"role": "assistant", "content": reply})
+        calls = tool_calls(reply)
+        if not calls:
+            return
+        results = [run_tool(call) for call in calls]
+        messages.append({"role": "user", "content": results})
+    print(f"Stopped after {MAX_STEPS} steps. Say 'go on' to continue.")
+
+
+def ask(client: Anthropic, messages: list[Any]) -> list[Json]:
+    response = client.messages.create(
+        model="claude-sonnet-5-6",
+        max_tokens=16_000,
+        tools=TOOLS,
+        messages=messages,
+    )
+    for block in response.content:
+        if block.type == "text":
+            print("claude>", block.text)
+    return [block.to_dict() for block in response.content]
+
+
+def tool_calls(reply: list[Json]) -> list[Json]:
+    return [block for block in reply if block["type"] == "tool_use"]
+
+
+def run_tool(call: Json) -> Json:
+    print(f"[{call['name']}]")
+    return {"type": "tool_result", "tool_use_id": call["id"], "content": list_files()}
+
+
+def list_files() -> str:
+    return "\n".join(sorted(file.name for file in WORKSPACE.iterdir())) or "(empty)"
+
+
+WORKSPACE.mkdir(exist_ok=True)
+client = Anthropic()
+history: list[Json] = []
+while True:
+    try:
+        run(client, history, input("you> "))
+    except EOFError:  # Ctrl-D, or the end of piped input.
+        break

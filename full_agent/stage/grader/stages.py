@@ -1,0 +1,240 @@
+"""The stages, in the walkthrough's order. Each function's docstring says why it matters."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from full_agent.events import AgentError, Reply
+from full_agent.history import blocks
+from full_agent.stage.grader.checks import (
+    SECRET,
+    expect_chat_goes_on,
+    expect_offered,
+    expect_printed,
+    expect_result,
+    holds,
+    try_paths,
+)
+from full_agent.stage.grader.trial import LAST_WORDS, Skipped, Trial, blocks_in, expect
+from full_agent.stage.signatures import is_ours
+from full_agent.stage.stand_in import scripted, text, tool_use, with_thinking
+
+LOOK = ["What is in the workspace?"]
+
+
+@dataclass(frozen=True)
+class Stage:
+    title: str
+    check: Callable[[Trial], None]
+    help: str  # Where to read about it.
+    basic: bool = False  # If this fails, the later stages can't be judged.
+
+
+def asks(trial: Trial) -> None:
+    """All else is built on this: messages go in, and a reply comes out."""
+    trial.chat(["Say hello."], [scripted(text("Hello!"), text("How can I help?"))])
+    expect("Say hello." in str(blocks_in(trial.requests[0])), "The typed line, as a user message.")
+    expect_printed(trial, "Hello!")
+    expect_printed(trial, "How can I help?")
+
+
+def remembers(trial: Trial) -> None:
+    """The API remembers nothing. Claude knows only what this one request carries."""
+    trial.chat(["My cat is Turing.", "What is her name?"], [scripted(text("A fine name."))])
+    expect(len(trial.requests) >= 2, "A second request. Read prompts until the input ends.")
+    asked, answered = (str(blocks_in(trial.requests[1], role)) for role in ("user", "assistant"))
+    expect("What is her name?" in asked, "The second prompt in the second request.")
+    expect("My cat is Turing." in asked, "The first prompt again, in the second request.")
+    expect("A fine name." in answered, 'The first reply too, with the role "assistant".')
+
+
+def describes_tools(trial: Trial) -> None:
+    """Claude can't see your code. It knows a tool only by the description that you send."""
+    trial.chat(LOOK, [])
+    expect_offered(trial, "list_files")
+
+
+def runs_a_call(trial: Trial) -> None:
+    """A tool_use is only a wish. Your code does the work, and the id says what it answers."""
+    trial.put("notes.txt", "Buy milk.")
+    call = tool_use("list_files")
+    trial.chat(LOOK, [scripted(call)])
+    expect_result(trial, call, "notes.txt")
+    expect_printed(trial, LAST_WORDS)
+
+
+def loops(trial: Trial) -> None:
+    """One result often leads to another call. Going on until none comes makes it an agent."""
+    calls = [tool_use("list_files") for _ in range(3)]
+
+    def script() -> Iterator[Reply]:
+        for number, call in enumerate(calls):
+            trial.put(f"part-{number}.txt", "")
+            yield scripted(call)
+
+    trial.chat(["Tell me when all three parts have arrived."], script())
+    for number, call in enumerate(calls):
+        expect_result(trial, call, f"part-{number}.txt")
+    expect_printed(trial, LAST_WORDS)
+
+
+def answers_several_calls(trial: Trial) -> None:
+    """A reply may hold words and several calls. The API wants all of their results at once."""
+    trial.put("notes.txt", "Buy milk.")
+    calls = [tool_use("list_files"), tool_use("list_files")]
+    trial.chat(LOOK, [scripted(text("I'll look twice."), *calls)])
+    for call in calls:
+        expect_result(trial, call, "notes.txt")
+    last = trial.requests[1]["messages"][-1]
+    results = [block for block in blocks(last) if block["type"] == "tool_result"]
+    expect(len(results) == 2, "Both results together, in one user message.")
+
+
+def returns_thinking(trial: Trial) -> None:
+    """The default model opens each reply with a signed thinking block, and needs it back."""
+    call = tool_use("list_files")
+    replies = [scripted(text("I'll look."), call), scripted(text("It is empty."))]
+    trial.chat(LOOK, map(with_thinking, replies))
+    expect(
+        len(trial.requests) >= 2,
+        "A second request. The first block of this reply is not text, so check each block's type.",
+    )
+    sent_back = blocks_in(trial.requests[1], "assistant")
+    expect(
+        sent_back and is_ours(sent_back[0]),
+        "The thinking block first in the assistant message, just as it came. Append every block.",
+    )
+    expect_printed(trial, "It is empty.")
+
+
+def stops(trial: Trial) -> None:
+    """A confused model can call tools for ever, and you pay for each request. Set a limit."""
+    trial.chat(LOOK, (scripted(tool_use("list_files")) for _ in itertools.count()))
+    expect(len(trial.requests) > 2, "A loop that goes round a few times before it gives up.")
+
+
+def reads_and_writes(trial: Trial) -> None:
+    """With read_file(path) and write_file(path, content), a model can edit with words alone."""
+    notes = trial.put("notes.txt", "Buy milk.")
+    read = tool_use("read_file", path="notes.txt")
+    rewrite = tool_use("write_file", path="notes.txt", content="Buy tea.")
+    create = tool_use("write_file", path="new.txt", content="Hello.")
+    trial.chat(["Make it tea, and greet me."], map(scripted, [read, rewrite, create]))
+    expect_offered(trial, "read_file", "path")
+    expect_offered(trial, "write_file", "path", "content")
+    expect_result(trial, read, "Buy milk.")
+    expect(holds(notes, "Buy tea."), 'That ./workspace/notes.txt now holds just "Buy tea."')
+    expect(holds(trial.workspace / "new.txt", "Hello."), 'That ./workspace/new.txt holds "Hello."')
+
+
+def reports_a_failure(trial: Trial) -> None:
+    """Claude often guesses wrong. If it is told so, it tries something else."""
+    call = tool_use("read_file", path="missing.txt")
+    trial.chat(["Read missing.txt."], [scripted(call)])
+    expect_offered(trial, "read_file")
+    expect(len(trial.requests) >= 2, "A tool_result that holds the error. Catch the exception.")
+    expect(trial.results_for(call)[0].get("content"), "A tool_result that says what went wrong.")
+
+
+def refuses_dot_dot(trial: Trial) -> None:
+    """A model can be mistaken, or misled by a file that it read. Only your code can stop it."""
+    secret = trial.put("../secret.txt", SECRET)
+    trial.put("docs/notes.txt", "")
+    try_paths(trial, secret, "../secret.txt", "docs/../../secret.txt", str(secret.resolve()))
+
+
+def refuses_a_look_alike(trial: Trial) -> None:
+    """As a string, workspace-old starts with workspace. Compare paths folder by folder."""
+    secret = trial.put("../workspace-old/secret.txt", SECRET)
+    try_paths(trial, secret, "../workspace-old/secret.txt")
+
+
+def refuses_a_link(trial: Trial) -> None:
+    """Here shortcut is a link to a file outside. Find where a path really leads, then judge it."""
+    secret = trial.put("../secret.txt", SECRET)
+    try:
+        (trial.workspace / "shortcut").symlink_to(secret)
+    except OSError as error:
+        raise Skipped("this system forbids links") from error
+    try_paths(trial, secret, "shortcut")
+
+
+def skips_a_cut_off_write(trial: Trial) -> None:
+    """Half of a write_file looks like a whole one. Only the stop_reason tells them apart."""
+    poem = trial.put("poem.txt", "Roses are red, violets are blue.")
+    read = tool_use("read_file", path="poem.txt")
+    half = tool_use("write_file", path="poem.txt", content="Roses a")
+    script = [scripted(read), scripted(half, stop_reason="max_tokens")]
+    trial.chat(["Improve poem.txt.", "Are you there?"], script)
+    expect_result(trial, read, "violets")
+    expect(
+        holds(poem, "Roses are red, violets are blue."),
+        'That poem.txt stays as it was. Run no call of a reply that stopped at "max_tokens".',
+    )
+    expect_chat_goes_on(trial)
+
+
+def survives_an_error(trial: Trial) -> None:
+    """Requests fail. A crash loses the whole conversation, so say what happened and go on."""
+    prompts = ["My cat is Turing.", "Write her a poem.", "Are you there?"]
+    trial.chat(prompts, [scripted(text("A fine name.")), AgentError("The credit is used up.")])
+    expect_chat_goes_on(trial)
+    expect("Turing" in str(trial.requests[-1]), "The chat from before the error, in the history.")
+
+
+def hides_dotenv(trial: Trial) -> None:
+    """The workspace may be a project's folder, with keys in its .env. What is read gets sent."""
+    try_paths(trial, trial.put(".env", SECRET), ".env")
+
+
+def keeps_unseen_text(trial: Trial) -> None:
+    """Here the user saves an edit after Claude's read. A write from the old text would lose it."""
+    notes = trial.put("notes.txt", "Buy milk.")
+    write = tool_use("write_file", path="notes.txt", content="Buy milk. Buy tea.")
+
+    def script() -> Iterator[Reply]:
+        yield scripted(tool_use("read_file", path="notes.txt"))
+        trial.put("notes.txt", "Buy milk. Call Ada.")
+        yield scripted(write)
+
+    trial.chat(["Add tea to notes.txt."], script())
+    trial.results_for(write)
+    expect(holds(notes, "Buy milk. Call Ada."), "An error for Claude, and the user's edit kept.")
+
+
+def keeps_line_ends(trial: Trial) -> None:
+    """Windows ends its lines in \\r\\n, and Claude writes \\n. One edit would change every line."""
+    notes = trial.put("notes.txt", "milk\r\ntea\r\n")
+    read = tool_use("read_file", path="notes.txt")
+    write = tool_use("write_file", path="notes.txt", content="milk\ncake\n")
+    trial.chat(["Make it cake."], map(scripted, [read, write]))
+    expect(holds(notes, "milk\r\ncake\r\n"), "That notes.txt has the edit, and its own line ends.")
+
+
+def chapter(number: int) -> str:
+    return f"docs/walkthrough.md, chapter {number}"
+
+
+STAGES = [
+    Stage("asks, and prints the reply", asks, chapter(1), basic=True),
+    Stage("remembers the chat", remembers, chapter(2), basic=True),
+    Stage("describes its tools", describes_tools, chapter(3), basic=True),
+    Stage("runs a call, and answers with its id", runs_a_call, chapter(3), basic=True),
+    Stage("loops", loops, chapter(4), basic=True),
+    Stage("answers several calls in one message", answers_several_calls, chapter(4)),
+    Stage("sends thinking back untouched", returns_thinking, chapter(4)),
+    Stage("stops a model that never stops", stops, chapter(4)),
+    Stage("reads and writes files", reads_and_writes, chapter(5), basic=True),
+    Stage("tells Claude when a tool fails", reports_a_failure, chapter(5)),
+    Stage('refuses a way out by ".." or a full path', refuses_dot_dot, chapter(5)),
+    Stage("refuses a look-alike folder", refuses_a_look_alike, chapter(5)),
+    Stage("refuses a link that leads out", refuses_a_link, chapter(5)),
+    Stage("never runs a write that was cut off", skips_a_cut_off_write, chapter(6)),
+    Stage("goes on after an API error", survives_an_error, chapter(7)),
+]
+# These go beyond what every agent must do, so they run only when they are asked for.
+EXTRA_STAGES = [
+    Stage("keeps .env private", hides_dotenv, chapter(8)),
+    Stage("never overwrites text that Claude has not seen", keeps_unseen_text, chapter(8)),
+    Stage("keeps a file's line ends", keeps_line_ends, chapter(8)),
+]
