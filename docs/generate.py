@@ -8,7 +8,6 @@ import ast
 import contextlib
 import difflib
 import io
-import json
 import os
 import re
 import subprocess
@@ -23,6 +22,7 @@ from full_agent import Reply, Workspace
 from full_agent.console import beats
 from full_agent.console.display import Display
 from full_agent.console.text import new_console
+from full_agent.console.wire import as_json
 from full_agent.events import Json
 from full_agent.stage import demo, export, own_agent, stand_in
 from full_agent.stage.grader import stages
@@ -117,18 +117,7 @@ def wire() -> None:
         Path(folder, "notes.txt").touch()
         prompts = iter(["What is in the workspace?"])
         own_agent.run(STEPS[2], server, Workspace(folder), prompts)
-    fenced("json", compact(requests[1]["messages"]))
-
-
-def compact(value: object, indent: str = "") -> str:
-    """JSON with each part that fits on one line left on one line."""
-    inner = indent + "  "
-    if len(flat := json.dumps(value)) + len(indent) < 84 or not isinstance(value, dict | list):
-        return flat
-    if isinstance(value, list):
-        return "[\n" + ",\n".join(inner + compact(item, inner) for item in value) + f"\n{indent}]"
-    fields = [f'{inner}"{key}": {compact(item, inner)}' for key, item in value.items()]
-    return "{\n" + ",\n".join(fields) + f"\n{indent}}}"
+    fenced("json", as_json(requests[1]["messages"], 96))
 
 
 def changes(before: str, after: str) -> None:
@@ -214,7 +203,7 @@ def pictures() -> dict[str, str]:
         return console.export_svg(theme=export.PAPER, code_format=FRAME, unique_id=name)
 
     frames = []
-    for number, beat in enumerate(export.film("fizzbuzz").beats[:7]):
+    for number, beat in enumerate(export.film("fizzbuzz").view.beats[:7]):
         console.print(beats.screen(beat, 24, beats.KEYS))
         frames.append(develop(f"beat{number}"))
     with tempfile.TemporaryDirectory() as folder:

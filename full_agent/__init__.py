@@ -1,7 +1,18 @@
 """Glassloop's agent as a library: a loop that yields events, and the tools to give it."""
 
-from full_agent.events import AgentError, Delta, End, Event, Reply, Request, ToolCall, ToolResult
+from full_agent.events import (
+    AgentError,
+    Delta,
+    End,
+    Event,
+    Nested,
+    Reply,
+    Request,
+    ToolCall,
+    ToolResult,
+)
 from full_agent.loop import Agent
+from full_agent.talk import chat
 from full_agent.tools import Tool, file_tools
 from full_agent.workspace import Workspace
 
@@ -12,11 +23,13 @@ __all__ = [
     "Delta",
     "End",
     "Event",
+    "Nested",
     "Reply",
     "Request",
     "Tool",
     "ToolCall",
     "ToolResult",
     "Workspace",
+    "chat",
     "file_tools",
 ]

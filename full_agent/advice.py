@@ -20,8 +20,8 @@ PORTAL = (
     "Log in with a browser, or check ANTHROPIC_BASE_URL."
 )
 FULL = (
-    "The chat no longer fits the model. "
-    "/undo takes back the last turn and keeps the rest. /clear starts afresh."
+    "The chat no longer fits the model. /compact goes on from a summary of it, "
+    "/undo takes back the last turn, and /clear starts afresh."
 )
 
 

@@ -12,8 +12,8 @@ from collections import defaultdict
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
-from full_agent.advice import NO_KEY, PORTAL, explain, hide_keys
-from full_agent.events import AgentError, Delta, Event, Json, Reply, Request
+from full_agent.advice import FULL, NO_KEY, PORTAL, explain, hide_keys
+from full_agent.events import AgentError, ContextFull, Delta, Event, Json, Reply, Request
 from full_agent.stream import StreamError, assemble
 
 if TYPE_CHECKING:
@@ -43,7 +43,8 @@ def ask(client: "Anthropic | None", body: Json) -> Generator[Event, None, Reply]
                 again = f"Retry {retries}: the API broke off its reply ({error})."
                 time.sleep(retries / 2)
             else:
-                raise AgentError(hide_keys(explain(error))) from error
+                message = hide_keys(explain(error))
+                raise (ContextFull if FULL in message else AgentError)(message) from error
 
 
 def receive(client: "Anthropic", body: Json) -> Generator[Delta, None, Reply]:

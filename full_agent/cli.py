@@ -5,17 +5,14 @@ import os
 import signal
 import sys
 from argparse import Namespace
-from typing import TYPE_CHECKING
 
 from full_agent.claude import connect
 from full_agent.events import AgentError
 from full_agent.flags import parse
-from full_agent.loop import Agent
-from full_agent.tools import file_tools
+from full_agent.loop import SYSTEM, Agent
+from full_agent.talk import new_display, talk
+from full_agent.toolsets import with_tools
 from full_agent.workspace import Workspace
-
-if TYPE_CHECKING:
-    from full_agent.console.display import Display
 
 EXTRAS = {"mcp": "lessons", "streamlit": "web"}
 
@@ -51,16 +48,6 @@ def set_up_streams() -> None:
             stream.reconfigure(errors="replace")
 
 
-def new_display(flags: Namespace) -> "Display":
-    from full_agent.console.display import Display
-    from full_agent.console.stepping import Stepper
-    from full_agent.console.text import need_terminal
-
-    if flags.step:
-        need_terminal("--step")
-    return Display(quiet=flags.quiet, stepper=Stepper(on=flags.step))
-
-
 def open_settings(flags: Namespace) -> Workspace:
     from full_agent.settings import has_key, load_settings
 
@@ -70,41 +57,18 @@ def open_settings(flags: Namespace) -> Workspace:
     return workspace
 
 
+def new_agent(flags: Namespace, workspace: Workspace) -> Agent:
+    tools = with_tools(workspace, flags.tools or [])
+    agent = Agent(tools, flags.system or SYSTEM, max_tokens=flags.max_tokens)
+    agent.model, agent.max_steps = flags.model or agent.model, flags.max_steps
+    return agent
+
+
 def chat(flags: Namespace) -> bool:
     workspace = open_settings(flags)
-    agent = Agent(file_tools(workspace), max_tokens=flags.max_tokens, max_steps=flags.max_steps)
-    agent.model = flags.model or agent.model
-    display = new_display(flags)
+    agent, display = new_agent(flags, workspace), new_display(flags.quiet, flags.step)
     display.budget.limit = flags.max_cost
-    return talk(flags, agent, workspace, display)
-
-
-def talk(flags: Namespace, agent: Agent, workspace: Workspace, display: "Display") -> bool:
-    from full_agent.console.chat import Chat
-    from full_agent.console.prompt import converse
-    from full_agent.stage.recorder import Recorder
-
-    earlier = None
-    if flags.resume:
-        from full_agent.stage import recording
-
-        earlier = recording.read(flags.resume, lambda warning: display.say(warning, "red"))
-        agent.messages = recording.as_history(recording.as_scene(earlier))
-        agent.seen_from = len(agent.messages)
-        display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
-    recorder = Recorder(workspace, display, agent.model, flags.record, earlier)
-    display.watchers.append(recorder.watch)
-    chat = Chat(agent, workspace, display, recorder.add, {"/save": recorder.save})
-    try:
-        if flags.prompt is not None:
-            all_well = chat.enter(flags.prompt)
-        else:
-            where = str(workspace.root).removeprefix(os.getcwd() + os.sep)
-            display.say(f"Model: {agent.model}. Workspace: {where}. Try /help.", "dim")
-            all_well = converse(chat)
-    finally:
-        recorder.finish()
-    return all_well and not recorder.failed
+    return talk(agent, workspace, display, flags.prompt, flags.record, flags.resume)
 
 
 def demo(flags: Namespace) -> bool:
@@ -113,7 +77,7 @@ def demo(flags: Namespace) -> bool:
     from full_agent.stage import demo, own_agent
     from full_agent.stage.scenes import SCENES
 
-    display = new_display(flags)
+    display = new_display(flags.quiet, flags.step)
     if flags.list:
         for name, build in [*SCENES.items(), *lessons.SCENES.items()]:
             display.say(f"{name:<11} {build.__doc__}")
@@ -151,20 +115,21 @@ def be_claude(flags: Namespace) -> bool:
     from full_agent.stage.be_claude import volunteer
     from full_agent.stage.stand_in import StandIn
 
-    if flags.agent and flags.record:
-        raise AgentError("Only the full agent can --record. Drop --agent or --record.")
+    if flags.agent and (flags.record or flags.tools or flags.system):
+        raise AgentError("--record, --tools and --system are for the full agent. Drop --agent.")
     need_terminal("be-claude")
     file = own_agent.find(flags.agent) if flags.agent else None
     workspace = Workspace(flags.workspace or demo.new_folder(None))
-    display = new_display(flags)
+    display = new_display(flags.quiet, flags.step)
     display.label, display.live = "volunteer", False
     display.say("Type a prompt as the user, then hand the keyboard to Claude.", "bold")
     with StandIn(volunteer) as stand_in:
         if file:
             own_agent.run(file, stand_in, workspace)
         else:
-            agent = Agent(file_tools(workspace), model="a volunteer", client=stand_in.client())
-            talk(flags, agent, workspace, display)
+            agent = new_agent(flags, workspace)
+            agent.model, agent.client = "a volunteer", stand_in.client()
+            talk(agent, workspace, display, prompt=None, record=flags.record)
     display.console.out(f"\nThe files are in {workspace.root}")
     return True
 
@@ -178,7 +143,7 @@ def grade(flags: Namespace) -> bool:
 def check(flags: Namespace) -> bool:
     from full_agent.stage.check import check
 
-    return check(new_display(flags), flags.workspace, flags.model, flags.offline)
+    return check(new_display(flags.quiet, flags.step), flags.workspace, flags.model, flags.offline)
 
 
 def lesson(flags: Namespace) -> bool:
@@ -187,7 +152,7 @@ def lesson(flags: Namespace) -> bool:
 
     # The page asks for a key itself.
     workspace = load_settings(flags.workspace) if flags.command == "web" else open_settings(flags)
-    return commands.run(flags, workspace.root, new_display(flags))
+    return commands.run(flags, workspace.root, new_display(flags.quiet, flags.step))
 
 
 COMMANDS = {

@@ -111,8 +111,19 @@ class End:
         return self.reason in FINISHED
 
 
-Event = Request | Delta | Reply | ToolCall | ToolResult | End
+@dataclass(frozen=True)
+class Nested:
+    """This happened in a second loop, which the current tool call is running."""
+
+    event: "Event"
+
+
+Event = Request | Delta | Reply | ToolCall | ToolResult | End | Nested
 
 
 class AgentError(Exception):
     """The work can't go on. The message says why, and what to do next."""
+
+
+class ContextFull(AgentError):
+    """The request was too long for the model."""

@@ -41,6 +41,12 @@ SWITCH = {"action": "store_true"}
 SHARED: dict[str, dict[str, Any]] = {
     "--workspace": {"metavar": "DIR", "help": "the folder that the agent works in"},
     "--model": {"help": "in place of AGENT_MODEL"},
+    "--tools": {
+        "action": "append",
+        "metavar": "FILE.py",
+        "help": "add this file's tools, or the set edit or subagent; can be repeated",
+    },
+    "--system": {"type": not_blank, "metavar": "TEXT", "help": "in place of our system prompt"},
     "--max-tokens": NUMBER | {"default": MAX_TOKENS, "help": f"per reply ({MAX_TOKENS})"},
     "--max-steps": NUMBER | {"default": MAX_STEPS, "help": f"requests per prompt ({MAX_STEPS})"},
     "--max-cost": {
@@ -84,7 +90,9 @@ def parser() -> ArgumentParser:
     export.add_argument("scene", metavar="SCENE|FILE")
     export.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.html")
 
-    be_claude = command("be-claude", "play the model yourself", "--workspace --quiet --record")
+    be_claude = command(
+        "be-claude", "play the model yourself", "--workspace --tools --system --quiet --record"
+    )
     be_claude.add_argument("--agent", metavar="FILE", help=own_agent)
 
     grade = command("grade", "say which stage an agent of your own has reached")

@@ -70,7 +70,8 @@ class Agent:
         for call in calls:
             yield call
             self.progress.started += 1
-            text, is_error = run_tool(self.tools, call, self.messages[self.seen_from :])
+            history = self.messages[self.seen_from :]
+            text, is_error = yield from run_tool(self.tools, call, history, agent=self)
             self.progress.results.append(tool_result(call.id, text, is_error))
             yield ToolResult(call, sendable(text), is_error)
         return self.progress.results

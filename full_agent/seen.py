@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from full_agent.events import Json
 from full_agent.history import blocks
-from full_agent.workspace import Workspace, line_end
+from full_agent.workspace import Workspace, as_read
 
 
 def refuse_unseen(workspace: Workspace, arguments: Json, history: list[Json]) -> None:
@@ -19,11 +19,20 @@ def refuse_unseen(workspace: Workspace, arguments: Json, history: list[Json]) ->
         raise ValueError(f"You have not seen {path} as it is now. Read it first.")
 
 
+def refuse_unread(workspace: Workspace, arguments: Json, history: list[Json]) -> None:
+    """For an edit, which loses no text but the one it names, a read of some lines is enough."""
+    path = arguments.get("path")
+    if isinstance(path, str) and workspace.resolve(path).exists():
+        done = (call for call, result in calls_on(workspace, path, history) if result is not None)
+        if not any(call["name"] in ("read_file", "write_file") for call in done):
+            raise ValueError(f"You have not read {path}. Read the lines to change first.")
+
+
 def has_seen(workspace: Workspace, path: str, history: list[Json]) -> bool:
     present = workspace.read_file(path)
     for call, result in calls_on(workspace, path, history):
         text = call["input"].get("content", result)
-        if isinstance(text, str) and present == text.replace(line_end(text), "\n"):
+        if isinstance(text, str) and present == as_read(text):
             return True
         whole_file = call["name"] == "write_file" or call["input"].keys() == {"path"}
         if result is not None and call["name"] in ("read_file", "write_file") and whole_file:

@@ -1,10 +1,13 @@
 """A tool is a description for Claude and a function for us."""
 
-from collections.abc import Callable, Coroutine
+import os
+import traceback
+from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
-from full_agent.events import INVALID_INPUT, Json, ToolCall
+from full_agent.events import INVALID_INPUT, AgentError, Json, Nested, ToolCall
 from full_agent.seen import refuse_unseen
 from full_agent.workspace import Workspace
 
@@ -18,9 +21,11 @@ class Tool:
     name: str
     description: str
     input_schema: Json
-    function: Callable[..., object]
+    function: Callable[..., Any]
     # Runs first, with the call's input and the history. It too refuses by raising ValueError.
     check: Callable[[Json, list[Json]], None] | None = None
+    # If so, `function` also gets the calling `agent`. It yields Nested events and returns a result.
+    runs_agent: bool = False
 
     def schema(self) -> Json:
         """All that Claude ever learns of this tool."""
@@ -31,7 +36,9 @@ class Tool:
         }
 
 
-def run_tool(tools: list[Tool], call: ToolCall, history: list[Json]) -> tuple[str, bool]:
+def run_tool(
+    tools: list[Tool], call: ToolCall, history: list[Json], agent: object
+) -> Generator[Nested, None, tuple[str, bool]]:
     """The result, and whether it is an error. Claude reads an error and tries something else."""
     by_name = {tool.name: tool for tool in tools}
     if not (tool := by_name.get(call.name)):
@@ -41,11 +48,30 @@ def run_tool(tools: list[Tool], call: ToolCall, history: list[Json]) -> tuple[st
     try:
         if tool.check:
             tool.check(call.input, history)
+        if tool.runs_agent:
+            return str((yield from tool.function(agent=agent, **call.input))), False
         return str(awaited(tool.function(**call.input))), False
-    except (OSError, ValueError) as error:  # An OSError's full text would name a local path.
-        return getattr(error, "strerror", "") or str(error) or "Refused.", True
     except Exception as error:
-        return f"{type(error).__name__}: {error}. Check the tool's input_schema.", True
+        return describe(error), True
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError | ValueError | AgentError):
+        # An OSError's full text would name a local path.
+        return getattr(error, "strerror", "") or str(error) or "Refused."
+    problem = f"{type(error).__name__}: {error}"
+    if frames := own_frames(error):  # A bug in a tool of the user's.
+        return f"{problem} ({os.path.basename(frames[-1].filename)}, line {frames[-1].lineno})"
+    return f"{problem}. Check the tool's input_schema."
+
+
+def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """The part of a traceback that lies in the user's code: not in ours, nor in a library's."""
+    others = (os.path.dirname(__file__), os.path.dirname(os.__file__), "<frozen")
+    frames = traceback.extract_tb(error.__traceback__)
+    return [
+        f for f in frames if not f.filename.startswith(others) and "-packages" not in f.filename
+    ]
 
 
 def awaited(result: object) -> object:

@@ -4,6 +4,8 @@ import codecs
 import json
 import os
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from full_agent.drafts import replace
@@ -13,12 +15,23 @@ MAX_NAMES = 500
 BIG_ENDIAN = "utf-16-be-sig"  # With a BOM. Python's "utf-16" would write it back little-endian.
 
 
+@dataclass(frozen=True)
+class Change:
+    """One write. Diffs, /undo and recordings are all made from these."""
+
+    file: Path
+    before: bytes | None
+    after: bytes
+    new_folders: list[Path]
+
+
 class Workspace:
     """One folder, created if it is missing. Every path from Claude passes through `resolve`."""
 
     def __init__(self, root: str | Path, max_bytes: int = MAX_BYTES) -> None:
         self.root = Path(os.path.realpath(os.path.expanduser(root)))
         self.max_bytes = max_bytes
+        self.watchers: list[Callable[[Change], None]] = []
         self.root.mkdir(parents=True, exist_ok=True)
 
     def resolve(self, path: str) -> Path:
@@ -36,7 +49,7 @@ class Workspace:
 
     def read_file(self, path: str) -> str:
         text, _ = self.load(path)
-        return text.replace(line_end(text), "\n")
+        return as_read(text)
 
     def write_file(self, path: str, content: str) -> str:
         file = self.resolve(path)
@@ -44,8 +57,18 @@ class Workspace:
         if file.exists() and not file.stat().st_mode & 0o200:
             raise ValueError(f"{path} is read-only. Leave it as it is.")
         end = line_end(old)
-        replace(file, encode(content.replace(end, "\n").replace("\n", end), encoding))
+        self.put(file, encode(content.replace(end, "\n").replace("\n", end), encoding))
         return f"Wrote {path}."
+
+    def put(self, file: Path, data: bytes) -> None:
+        new_folders = [folder for folder in file.parents if not folder.exists()]
+        change = Change(file, contents(file), data, new_folders)
+        try:
+            replace(file, data)
+        finally:  # Ctrl-C may come just after the write.
+            if contents(file) == data:
+                for watch in self.watchers:
+                    watch(change)
 
     def list_files(self, path: str = ".") -> str:
         files = self.resolve(path).iterdir()
@@ -62,19 +85,30 @@ class Workspace:
         if not file.is_file():
             raise ValueError(f"{path} is not a regular file. For a folder, use list_files.")
         data = file.read_bytes()
-        encoding = json.detect_encoding(data)
         try:
-            text = data.decode(encoding)
+            text = data.decode(json.detect_encoding(data))
         except UnicodeDecodeError:
             raise ValueError(f"{path} is not UTF-8 or UTF-16 text. Leave it as it is.") from None
         if "\0" in text:
             raise ValueError(f"{path} holds NUL, so it is not text. Leave it as it is.")
-        return text, BIG_ENDIAN if data.startswith(codecs.BOM_UTF16_BE) else encoding
+        return text, encoding_of(data)
+
+
+def contents(file: Path) -> bytes | None:
+    return file.read_bytes() if file.is_file() else None
+
+
+def encoding_of(data: bytes) -> str:
+    return BIG_ENDIAN if data.startswith(codecs.BOM_UTF16_BE) else json.detect_encoding(data)
 
 
 def line_end(text: str) -> str:
     """What we show to Claude as "\\n". Only a file whose line ends are all CRLF is translated."""
     return "\r\n" if set(re.findall(r"\r\n|\r|\n", text)) == {"\r\n"} else "\n"
+
+
+def as_read(text: str) -> str:
+    return text.replace(line_end(text), "\n")
 
 
 def encode(text: str, encoding: str) -> bytes:

@@ -63,12 +63,12 @@ def test_retries_and_a_login_page_are_named(desk):
 def test_the_x_ray_shows_what_is_resent_and_what_it_costs(desk):
     desk.put("a.txt", "same\nold\n")
     script = [read(), counted(write(content="same\nnew\n"), cached=0), counted(say())]
-    ran = desk.run(script=script, typed="first\n/cost\n/history\n/raw\n/nope\n")
+    ran = desk.run(script=script, typed="first\n/cost\n/history\n/raw all\n/nope\n")
     assert 'resent 1 user "first"' in ran and "NEW 5 user tool_result Wrote a.txt." in ran
     assert "same -old +new" in ran and "1,000 in (900 cached), 50 out" in ran
     assert "$0.0008, $0.0015 for the chat" in ran  # At $2 fresh, $0.10 cached, $10 out a million.
     assert re.search(r"3 +1,000 \$0.0008 ={50}#{6}\n", ran.output)
-    raw = json.loads(ran.output.partition("/raw\n")[2].partition("you>")[0])
+    raw = json.loads(ran.output.partition("/raw all\n")[2].partition("you>")[0])
     assert raw["request"] == desk.api.requests[-1] and "There is no /nope" in ran
 
 

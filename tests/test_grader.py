@@ -192,3 +192,17 @@ def test_a_scene_shows_the_end_of_input_that_it_sends(desk):
     ran = desk.run("demo", "memory", "--agent", STEPS[1])
     assert "you> (end of input)" in ran
     assert "exit" not in ran
+
+
+@pytest.mark.parametrize("scene", ["fizzbuzz", "escape"])
+def test_a_scene_takes_a_learners_own_words(desk, scene):
+    source = FINISHED.replace("Wrote {path}", "Saved").replace("is outside the", "is not in my")
+    (desk.folder / "mine.py").write_text(source)
+    assert desk.run("demo", scene, "--agent", "mine.py").status == 0
+
+
+def test_a_scene_says_when_a_refusal_is_not_marked_as_an_error(desk):
+    (desk.folder / "mine.py").write_text(STEPS[4].read_text().replace(', "is_error": True', ""))
+    ran = desk.run("demo", "escape", "--agent", "mine.py")
+    assert 'expects a result with "is_error": true' in ran
+    assert "BadRequestError" not in ran

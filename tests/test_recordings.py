@@ -64,7 +64,7 @@ def test_a_recording_that_is_moved_in_mid_chat(desk, replaced):
 
 
 def test_a_learners_agent_cannot_be_recorded_and_says_so(desk):
-    assert "Drop --agent or --record" in desk.run("be-claude", "--agent", "a.py", "--record", "r")
+    assert "Drop --agent" in desk.run("be-claude", "--agent", "a.py", "--record", "r")
 
 
 def test_a_server_that_repeats_its_call_ids(desk):

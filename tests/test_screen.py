@@ -128,3 +128,51 @@ def test_undo_past_a_clear_takes_back_files_and_leaves_a_whole_history(desk):
     ran = desk.run(script=script, typed="a\nb\n/clear\nc\n/undo\n/undo\nd\n")
     assert "Removed a.txt." in ran
     assert desk.api.prompts == ["d"]
+
+
+@posix
+def test_j_shows_a_call_and_its_result_on_one_screen_with_their_id_marked(desk):
+    reply = write(content="x = 1\n" * 999)
+    id = reply.calls[0].id
+    terminal = desk.terminal("--step", "-p", "go", script=[reply])
+    terminal.sees("j: JSON")
+    assert '"name": "list_files"' in terminal.press("j", then="j: back")
+    for beat in ["reply", "tool call", "tool result", "request"]:
+        terminal.press(" ", then=f"as JSON: {beat}")
+    terminal.sees("1 resent")
+    terminal.sees("j: back")
+    rows = enumerate(terminal.screen.display)
+    cells = [terminal.screen.buffer[y][row.index(id)] for y, row in rows if id in row]
+    assert [cell.reverse for cell in cells] == [True, True]
+    terminal.press("j", then="loop.py: request")
+
+
+def test_raw_fits_a_screen_and_starts_with_the_method_and_the_url(desk):
+    desk.env |= {"LINES": "24", "ANTHROPIC_BASE_URL": desk.api.url.replace("//", "//me:hush@")}
+    ran = desk.run(script=[write(content="x = 1\n" * 999)], typed="go\n/raw\n")
+    raw = ran.output.partition("/raw\n")[2].splitlines()
+    assert raw[0] == f"POST {desk.api.url}/v1/messages"
+    assert len(raw) < 24
+    assert "tool_use_id" in str(raw)
+
+
+def test_the_default_view_says_each_thing_once(desk):
+    ran = desk.run("-p", "go", script=[write(), say("All is well.")])
+    assert ran.output.count("All is well.") == 1
+    assert ran.output.count("You are a coding assistant") == 1
+
+
+def test_the_demo_ends_with_the_file(desk):
+    assert "# Count to 100" in "".join(desk.run("demo").output.splitlines()[-9:])
+
+
+def test_quiet_shows_a_half_write_and_its_stop_reason(desk):
+    ran = desk.run("demo", "cut-off", "--quiet")
+    assert "with words in place of t The stop_reason is max_tokens" in ran
+
+
+@posix
+def test_stepping_pauses_at_clear(desk):
+    terminal = desk.terminal("--step")
+    terminal.enter("/clear", then="Claude knows nothing")
+    terminal.sees("0 messages")

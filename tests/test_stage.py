@@ -8,6 +8,7 @@ import anthropic
 import pytest
 from desk import KEY, ROOT, STALL, counted, failure, posix, say
 
+from full_agent.stage import recording
 from full_agent.stage.scenes import COMMENTED, FIZZBUZZ, SCENES
 from full_agent.stage.stand_in import StandIn, scripted, text
 from full_agent.stage.stand_in import tool_use as call
@@ -44,6 +45,7 @@ def test_the_stand_in_refuses_what_the_api_refuses(history):
 
 CALL = call("x")
 DICT_RESULT = {"type": "tool_result", "tool_use_id": CALL["id"], "content": {"a": 1}}
+LIST_RESULT = DICT_RESULT | {"content": ["notes.txt"]}
 HI = {"role": "user", "content": "Hi"}
 CALLED = [HI, {"role": "assistant", "content": [CALL]}]
 
@@ -58,6 +60,7 @@ CALLED = [HI, {"role": "assistant", "content": [CALL]}]
         ({"tools": [{"type": "function", "function": {}}]}, "needs an input_schema"),
         ({"messages": [*CALLED, {"role": "tool", "content": "x"}]}, "no role .*tool"),
         ({"messages": [*CALLED, {"role": "user", "content": [DICT_RESULT]}]}, "must be a string"),
+        ({"messages": [*CALLED, {"role": "user", "content": [LIST_RESULT]}]}, "must be a string"),
         ({"messages": [{"role": "user"}]}, "lacks the field"),
         ({"messages": ["Hi"]}, "JSON object"),
     ],
@@ -83,7 +86,13 @@ def test_each_scene_plays_offline(desk, name, agent):
     desk.env |= {"HTTP_PROXY": desk.api.url, "all_proxy": desk.api.url}
     (desk.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={desk.api.url}\nAGENT_MODEL=x")
     ran = desk.run("demo", name, *agent)
-    assert ran.status == 0 and "scripted" in ran and "$" not in ran and "drawer" not in ran
+    if agent and name in ("subagent", "compact"):
+        assert "Only the full agent can play this" in ran
+        return
+    assert ran.status == 0
+    assert "scripted" in ran
+    assert "$0" not in ran
+    assert "drawer" not in ran
     assert not desk.api.requests and not contents(desk.workspace)
     folder = Path(ran.output.rpartition("The files are in ")[2].strip())
     if name in ("fizzbuzz", "cut-off"):
@@ -92,10 +101,12 @@ def test_each_scene_plays_offline(desk, name, agent):
 
 
 def test_a_scene_stops_when_a_tool_surprises_it(desk):
-    source = (ROOT / "minimal_agent.py").read_text().replace('f"Wrote {path}."', '"Oops"')
+    source = (ROOT / "minimal_agent.py").read_text().replace("load(resolve(path))", '"Oops"')
     (desk.folder / "mine.py").write_text(source)
     ran = desk.run("demo", "--agent", "mine.py")
-    assert ran.status == 1 and "but the tool sent 'Oops'" in ran and "add comments" not in ran
+    assert ran.status == 1
+    assert "but the tool sent 'Oops'" in ran
+    assert "I added two comments" not in ran
 
 
 def test_a_demo_needs_an_empty_workspace(desk):
@@ -256,6 +267,38 @@ def test_a_volunteer_plays_claude(desk, own):
     terminal.enter("There you are.", prompt="claude>")
     terminal.enter("exit")
     assert terminal.status() == 0 and contents(desk.folder / "out") == {"hi.txt": b"a\nb\n"}
+
+
+@posix
+def test_a_volunteer_records_words_and_calls_in_one_reply_and_the_typing_is_not_replayed(desk):
+    desk.put("a.txt", "quiet")
+    tools = ["--tools", ROOT / "docs/my_tools.py"]
+    terminal = desk.terminal("be-claude", *tools, "--workspace", "workspace", "--record", "r")
+    terminal.enter("Louder", then="shout(path)")
+    terminal.enter("Here goes. +", prompt="claude>")
+    terminal.enter("shout", prompt="claude+")
+    terminal.enter("a.txt", prompt="path:")
+    terminal.enter("There.", prompt="claude>")
+    terminal.enter("exit")
+    assert terminal.status() == 0
+    lines = recording.read(desk.folder / "r", print)
+    lines[2] |= {"first_token": 60, "seconds": 60}
+    reply = recording.as_scene(lines).turns[0].steps[0].reply
+    assert [block["type"] for block in reply.content] == ["thinking", "text", "tool_use"]
+    assert reply.seconds < 3
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLE.parent.iterdir()), ids=lambda file: file.name)
+def test_every_sample_replays_resumes_and_exports_whole(desk, sample):
+    lines = [json.loads(line) for line in sample.read_text().splitlines()]
+    results = [line for line in lines if line.get("type") == "result"]
+    ran = desk.run("demo", sample)
+    assert "differed" not in ran
+    assert ran.output.count("\n< ") == len(results)
+    assert desk.run("--resume", sample).status == 0
+    assert results[-1]["content"] in [result["content"] for result in desk.api.results]
+    desk.run("export", sample, "-o", "talk.html")
+    assert (desk.folder / "talk.html").read_text().count("loop.py: tool result") == len(results)
 
 
 @posix

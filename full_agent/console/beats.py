@@ -6,48 +6,53 @@ import inspect
 import itertools
 import os
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from types import CodeType, FrameType
+from types import FrameType
 
 from rich.console import Group
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from full_agent.console import views
+from full_agent.console import views, wire
 from full_agent.console.markdown import CODE
 from full_agent.console.text import count, cropped, one_line, signature
-from full_agent.events import End, Event, Json, Reply, Request, ToolCall, ToolResult
+from full_agent.events import End, Event, Json, Nested, Reply, Request, ToolCall, ToolResult
+from full_agent.history import tool_result
+from full_agent.loop import Agent
 from full_agent.workspace import Workspace
 
 ROWS = 5  # Of the history, and of the files.
-KEYS = "Space: next  Left: back  c: run on  q: stop"
+KEYS = "Space: next  Left: back  j: JSON  c: run on  q: stop"
 MARK = "bold reverse blue on bright_white"  # Reversed, so that it stands out with NO_COLOR too.
 
 
 @dataclass(frozen=True)
 class Beat:
     title: str
-    code: CodeType
-    line: int
+    line: int  # Of the loop, or 0 for none.
     history: list[str]
     messages: int
     files: list[str]
     sentence: str
-    deniable: bool
+    json: object  # What is new on the wire.
+    deniable: bool = False
+
+
+def between_turns(title: str, sentence: str, messages: list[Json], workspace: Workspace) -> Beat:
+    history = views.stack(messages, 0, len(messages), ROWS)
+    json = {"messages": messages[-2:]}
+    return Beat(title, 0, history, len(messages), listing(workspace), sentence, json)
 
 
 def capture(
-    frame: FrameType, event: Event, messages: list[Json], workspace: Workspace, label: str
+    frame: FrameType, event: Event, messages: list[Json], workspace: Workspace, new: Json
 ) -> Beat:
-    name, sentence = narrate(event)
-    history = views.stack(messages, 0, len(messages), ROWS)
-    title = f"{name} ({label})" if label else name
     # A reply is yielded just after it was appended. All else stands on the line that does the work.
     line = frame.f_lineno - 1 if isinstance(event, Reply) else frame.f_lineno
-    files, deniable = listing(workspace), isinstance(event, ToolCall)
-    return Beat(title, frame.f_code, line, history, len(messages), files, sentence, deniable)
+    beat = between_turns(*narrate(event), messages, workspace)
+    return replace(beat, line=line, json=json_of(event, new), deniable=isinstance(event, ToolCall))
 
 
 def narrate(event: Event) -> tuple[str, str]:
@@ -70,8 +75,37 @@ def narrate(event: Event) -> tuple[str, str]:
         case ToolResult(content=content, is_error=is_error):
             what = "error" if is_error else "result"
             return "tool result", f"Run: we will append this {what}: {one_line(content)}"
+        case Nested(inner):
+            return f"sub-agent's {narrate(inner)[0]}", f"Run: the sub-agent {in_sub_agent(inner)}"
     assert isinstance(event, End)
     return "end", "Return: the turn is over. The history waits for a prompt."
+
+
+def in_sub_agent(event: Event) -> str:
+    match event:
+        case Request(body):
+            return f"sends its own {count(len(body['messages']), 'message')}."
+        case ToolResult(call):
+            return f"has called {signature(call.name, call.input)}"
+    return "has a reply. Our history stays as it is."
+
+
+def json_of(event: Event, new: Json) -> object:
+    """`new` is what the last request added."""
+    match event:
+        case Request():
+            return new
+        case Reply():
+            return wire.of_reply(event)
+        case ToolCall(id, name, arguments):
+            return {"type": "tool_use", "id": id, "name": name, "input": arguments}
+        case ToolResult(call, content, is_error):
+            return [json_of(call, new), tool_result(call.id, content, is_error)]
+        case Nested(Request(body)):
+            return {"messages": body["messages"][-2:]}
+        case Nested(inner):
+            return json_of(inner, new)
+    return "Nothing is sent now."
 
 
 def listing(workspace: Workspace) -> list[str]:
@@ -90,16 +124,22 @@ def listing(workspace: Workspace) -> list[str]:
 
 def screen(beat: Beat, height: int, keys: str) -> Group:
     """The whole loop always shows. In a low terminal, the history and the files give way."""
-    source, first = highlighted(beat.code)
+    source, first = highlighted()
     lines = [
         Text(f"> {line.plain} ", MARK) if number == beat.line else Text.assemble("  ", line)
         for number, line in enumerate(source, first)
     ]
-    title = f"{os.path.basename(beat.code.co_filename)}: {beat.title}"
+    title = f"loop.py: {beat.title}"
     footer = cropped(Text(beat.sentence, "bold"), Text(keys, "dim"))
     rows = min(height - len(lines) - 6, ROWS)  # Two borders to each box, and the footer.
     below = [history_and_files(beat, rows)] if rows > 0 else []
     return Group(views.box(lines, title, "blue"), *below, footer)
+
+
+def json_screen(beat: Beat, width: int, height: int) -> Group:
+    lines = wire.on_one_screen(beat.json, width - 4, height - 3)
+    keys = cropped(Text("j: back to the loop  Space: next", "dim"))
+    return Group(views.box(lines, f"what is new, as JSON: {beat.title}", "blue"), keys)
 
 
 def history_and_files(beat: Beat, rows: int) -> Table:
@@ -119,8 +159,8 @@ def history_and_files(beat: Beat, rows: int) -> Table:
 
 
 @functools.cache
-def highlighted(code: CodeType) -> tuple[list[Text], int]:
-    """The body of the paused function, and the number of its first line."""
-    lines, first = inspect.getsourcelines(code)
+def highlighted() -> tuple[list[Text], int]:
+    """The body of the loop, and the number of its first line."""
+    lines, first = inspect.getsourcelines(Agent.loop)
     body = textwrap.dedent("".join(lines[2:]))  # After the def and its docstring.
     return list(Syntax("", "python", theme=CODE).highlight(body).split("\n")), first + 2

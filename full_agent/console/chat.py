@@ -4,13 +4,16 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 
 from rich.text import Text
 
-from full_agent.console import cost, views
+from full_agent.console import beats, cost, views, wire
+from full_agent.console.compact import compact
+from full_agent.console.ctrl_c import held_back
 from full_agent.console.display import Display
-from full_agent.console.text import cropped, need_terminal, safe
+from full_agent.console.text import count, cropped, need_terminal, safe, size, weight
 from full_agent.console.undo import Journal, Turn
 from full_agent.events import AgentError, End, Json
 from full_agent.history import note_stop
@@ -26,13 +29,12 @@ class Chat:
     agent: Agent
     workspace: Workspace
     display: Display
-    # Told of all that the user does to the history: a prompt, /clear, /undo or a stop.
+    # Told of all that a recording needs from the user: prompts, some commands, and stops.
     log: Callable[[Json], None] = lambda _: None
-    more_commands: dict[str, Callable[[str], None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.journal = Journal(self.workspace)
-        self.agent.tools = [self.journal.undoable(tool) for tool in self.agent.tools]
+        self.workspace.watchers.append(self.journal.note)
         # A command gets the rest of its line, and its docstring is its help.
         self.commands: dict[str, Callable[[str], None]] = {
             "/help": self.help,
@@ -41,8 +43,8 @@ class Chat:
             "/cost": self.cost,
             "/step": self.step,
             "/undo": self.undo,
+            "/compact": self.compact,
             "/clear": self.clear,
-            **self.more_commands,
         }
 
     def enter(self, line: str) -> bool:
@@ -104,17 +106,31 @@ class Chat:
         rows = [row for index in range(len(messages)) for row in views.rows(messages, index)]
         self.display.console.print(cropped(*map(Text, rows or ["The history is empty."])))
 
-    def raw(self, _: str) -> None:
-        """show the last request and response as JSON"""
-        request, reply = self.display.request, self.display.reply
+    def raw(self, rest: str) -> None:
+        """show the JSON that was new in the last exchange; /raw all: the whole"""
+        display = self.display
+        request, reply = display.request, display.reply
         if not request:
             raise AgentError("Nothing has been sent yet. Type a prompt first.")
-        exchange = {"request": request.body | {"stream": True}, "response": reply and reply.message}
-        text = safe(json.dumps(exchange, indent=2, ensure_ascii=False))
-        self.display.console.out(text)
+        if rest == "all":
+            whole = {
+                "request": request.body | {"stream": True},
+                "response": reply and reply.message,
+            }
+            display.console.out(safe(json.dumps(whole, indent=2, ensure_ascii=False)))
+            return
+        width, height = display.console.size
+        answer = wire.on_one_screen(reply and wire.of_reply(reply), width, height // 3)
+        display.say(f"POST {display.url}", "bold")
+        display.console.print(
+            cropped(*wire.on_one_screen(display.new, width, height - 4 - len(answer)))
+        )
+        display.say("The response (/raw all shows everything):", "bold")
+        display.console.print(cropped(*answer))
 
     def cost(self, _: str) -> None:
         """chart the input of each request, cached against fresh"""
+        self.log({"type": "prompt", "text": "/cost"})
         self.display.console.print(cost.chart(self.display.ledger, self.display.console.width))
 
     def step(self, _: str) -> None:
@@ -127,19 +143,51 @@ class Chat:
         """take back the last turn: its files and its messages"""
         if not self.journal.turns:
             raise AgentError("There is no turn to undo.")
-        before = len(self.agent.messages)
+        before = list(self.agent.messages)
         report = self.journal.undo(self.agent.messages)
         self.agent.seen_from = len(self.agent.messages)
         self.log({"type": "prompt", "text": "/undo"})
-        if len(self.agent.messages) < before:
-            report.append("The last turn is out of the history.")
+        if self.agent.messages != before:
+            report.append(f"The history is back to {count(len(self.agent.messages), 'message')}.")
         else:
             report.append("That turn had left the history already. /undo again for the one before.")
         self.display.say("\n".join(report))
 
+    def compact(self, _: str) -> None:
+        """go on from a summary of the history; /undo brings it back"""
+        old = list(self.agent.messages)
+        if not old:
+            raise AgentError("The history is empty, so there is nothing to summarise.")
+        self.log({"type": "prompt", "text": "/compact"})
+        self.display.budget.reset()
+        text, left_out = compact(self.agent, partial(self.display.run, workspace=self.workspace))
+        with held_back():
+            self.journal.turns.append(Turn(start=0, replaced=old))
+            self.agent.messages[:] = [{"role": "user", "content": text}]
+            self.agent.seen_from = 0
+            self.log({"type": "summary", "text": text})
+        before, after = size(weight(old)), size(weight(self.agent.messages))
+        self.display.say(
+            f"The history went from {before} to {after}. /undo brings it back.", "bold"
+        )
+        if left_out:
+            self.display.say(
+                f"{left_out:.0%} of it, from its middle, did not fit and was left out."
+            )
+        self.pause("/compact", f"One summary stands for {count(len(old), 'message')}.")
+
     def clear(self, _: str) -> None:
         """start afresh; the files stay"""
         self.agent.messages.clear()
+        for turn in self.journal.turns:
+            turn.replaced = []
         self.agent.seen_from = 0
         self.log({"type": "prompt", "text": "/clear"})
         self.display.say("The history is empty.")
+        self.pause("/clear", "The list is empty, so Claude knows nothing of what was said.")
+
+    def pause(self, title: str, sentence: str) -> None:
+        stepper = self.display.stepper
+        if stepper.on:
+            stepper.start_turn()
+            stepper.pause(beats.between_turns(title, sentence, self.agent.messages, self.workspace))

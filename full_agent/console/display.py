@@ -1,25 +1,23 @@
 """Runs a turn on screen: each event is drawn, stepped through, and passed on."""
 
-import contextlib
-import operator
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from types import FrameType
 from typing import Any, cast
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.text import Text
 
 from full_agent.claude import connect
-from full_agent.console import beats, views
+from full_agent.console import beats, views, wire
 from full_agent.console.cost import Budget, Usage, usage
 from full_agent.console.ctrl_c import held_back
 from full_agent.console.stepping import Stepper
-from full_agent.console.text import cropped, fold, new_console, safe, weight
+from full_agent.console.text import new_console, safe, weight
 from full_agent.console.waiting import Waiting
-from full_agent.events import Delta, End, Event, Reply, Request, ToolCall, ToolResult
+from full_agent.events import Delta, End, Event, Json, Nested, Reply, Request, ToolCall, ToolResult
 from full_agent.loop import Agent
-from full_agent.workspace import Workspace
+from full_agent.workspace import Change, Workspace
 
 
 @dataclass
@@ -38,92 +36,102 @@ class Display:
     def __post_init__(self) -> None:
         self.waiting = Waiting(self.console)
         self.weights: list[int] = []  # Of each message, so that none is measured twice.
-        self.before = ""  # The file that the current call is about, as it was.
+        self.changes: list[Change] = []  # Made by the current call.
+        self.new: Json = {}  # What the last request added to the one before it.
+        self.url = ""
 
     def run(self, agent: Agent, prompt: str, workspace: Workspace) -> Generator[Event, None, None]:
-        client = (agent.client or connect()).with_middleware(self.waiting.middleware)
-        # The copy shares the agent's list of messages.
-        watched = replace(agent, client=client, tools=[*map(self.stepper.deniable, agent.tools)])
+        watched, frame = self.watched_copy(agent), None
         self.stepper.start_turn()
-        frame = None
+        workspace.watchers.append(self.changes.append)
         try:
             for event in watched.run(prompt):
-                for watch in self.watchers:
-                    watch(event)
-                if isinstance(event, Delta):
-                    self.waiting.pieces.append(event)
-                    continue
                 # We keep the loop's frame: once it has returned, it still knows its last line.
                 frame = frame or cast(Any, watched.turn).gi_frame
-                self.show(event, frame, agent, workspace)
-                yield event
-                if isinstance(event, Request):
+                if self.show(event, workspace):
+                    self.step(event, frame, agent, workspace)
+                    yield event
+                if isinstance(innermost(event), Request):
                     with held_back():
                         self.waiting.start(animate=self.live)
         finally:
             with held_back():
                 self.waiting.stop()
                 watched.end_turn()
+                workspace.watchers.remove(self.changes.append)
 
-    def show(self, event: Event, frame: FrameType, agent: Agent, workspace: Workspace) -> None:
-        if isinstance(event, Request):
-            self.budget.check()
+    def watched_copy(self, agent: Agent) -> Agent:
+        """Its retries show and its calls can be denied. It shares the agent's list of messages."""
+        client = (agent.client or connect()).with_middleware(self.waiting.middleware)
+        self.url = str(client.base_url.copy_with(userinfo=b"")).rstrip("/") + "/v1/messages"
+        return replace(agent, client=client, tools=[*map(self.stepper.deniable, agent.tools)])
+
+    def show(self, event: Event, workspace: Workspace) -> bool:
+        """Returns False for a mere piece of a reply."""
+        for watch in self.watchers:
+            watch(event)
+        match innermost(event):
+            case Delta() as piece:
+                self.waiting.pieces.append(piece)
+                return False
+            case Request():
+                self.budget.check()
+            case Reply() as reply:
+                self.ledger.append(usage(reply))
+                self.budget.spent += self.ledger[-1].dollars or 0
         with held_back():
             self.waiting.stop()
-            self.draw(event, workspace)
-        if self.stepper.on:
-            self.stepper.pause(beats.capture(frame, event, agent.messages, workspace, self.label))
+            for picture in self.pictures(event, workspace):
+                self.console.print(picture)
+        return True
 
-    def draw(self, event: Event, workspace: Workspace) -> None:
+    def step(self, event: Event, frame: FrameType, agent: Agent, workspace: Workspace) -> None:
+        passed_over = isinstance(event, Nested) and isinstance(innermost(event), ToolCall | End)
+        if self.stepper.on and not passed_over:
+            beat = beats.capture(frame, event, agent.messages, workspace, self.new)
+            title = f"{beat.title} ({self.label})" if self.label else beat.title
+            self.stepper.pause(replace(beat, title=title))
+
+    def pictures(self, event: Event, workspace: Workspace) -> Iterator[RenderableType]:
         match event:
             case Request():
-                self.draw_request(event)
+                yield from self.request_pictures(event)
             case Reply():
-                self.draw_reply(event)
-            case ToolCall() if not self.quiet:
-                self.before = text_of(event, workspace)
-                self.console.print(views.call(event))
+                self.reply = event
+                yield from views.words(event, brief=self.quiet)
+                if not self.quiet:
+                    yield views.response(event, self.ledger, self.label, timed=self.live)
+                yield from views.calls_not_run(event)
+            case ToolCall():
+                self.changes.clear()
+                if not self.quiet:
+                    yield views.call(event)
+            case Nested():
+                yield from views.nested(innermost(event), self.ledger, self.quiet)
             case ToolResult() if self.quiet:
-                self.console.print(views.outcome(event))
-            case ToolResult():
-                self.console.print(views.result(event))
-                changes = list(views.changed_lines(self.before, text_of(event.call, workspace)))
-                if changes:
-                    self.console.print(cropped(*views.diff(fold("\n".join(changes), most=16))))
+                yield views.outcome(event)
+            case ToolResult(call):
+                yield views.result(event)
+                named = len(self.changes) > 1 or "path" not in call.input
+                yield from (views.change(c, workspace.root, named) for c in self.changes)
             case End(ok=False):
-                self.console.print(views.ending(event, self.reply))
+                yield views.ending(event, self.reply)
 
-    def draw_request(self, request: Request) -> None:
+    def request_pictures(self, request: Request) -> Iterator[RenderableType]:
+        earlier, self.request, self.reply = self.request, request, None
         if request.again:
-            self.say(request.again, "red")
-        elif not self.quiet:
-            resent = self.resent(request)
+            yield Text(safe(request.again), "red")
+            return
+        self.new = wire.whats_new(request, earlier)
+        if not self.quiet:
+            resent = wire.count_resent(request, earlier)
             self.weights[resent:] = map(weight, request.body["messages"][resent:])
             length = sum(self.weights) + weight(request.body | {"messages": []})
-            self.console.print(views.request(request, resent, len(self.ledger) + 1, length))
-        self.request, self.reply = request, None
-
-    def draw_reply(self, reply: Reply) -> None:
-        self.reply = reply
-        self.ledger.append(usage(reply))
-        self.budget.spent += self.ledger[-1].dollars or 0
-        for part in views.words(reply, brief=self.quiet):
-            self.console.print(part)
-        if not self.quiet:
-            self.console.print(views.response(reply, self.ledger, self.label, timed=self.live))
-
-    def resent(self, request: Request) -> int:
-        """How many of its messages the request before it also carried."""
-        earlier = self.request.body["messages"] if self.request else []
-        return sum(map(operator.is_, earlier, request.body["messages"]))
+            yield views.request(request, self.new, resent, len(self.ledger) + 1, length)
 
     def say(self, text: str, style: str = "") -> None:
         self.console.print(Text(safe(text), style))
 
 
-def text_of(call: ToolCall, workspace: Workspace) -> str:
-    """The text of the file that a call may change."""
-    if call.name != "read_file" and isinstance(path := call.input.get("path"), str):
-        with contextlib.suppress(OSError, ValueError):
-            return workspace.read_file(path)
-    return ""
+def innermost(event: Event) -> Event:
+    return innermost(event.event) if isinstance(event, Nested) else event

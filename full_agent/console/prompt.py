@@ -29,11 +29,11 @@ def converse(chat: Chat) -> bool:
             line = read().strip()
             if line == "exit":
                 break
-            is_prompt = bool(line) and not COMMAND.fullmatch(line)
-            if is_prompt and not loading().done():
+            asks = line.startswith("/compact") or bool(line and not COMMAND.fullmatch(line))
+            if asks and not loading().done():
                 chat.display.say("Loading the SDK...", "dim")
-            ctrl_c.armed = is_prompt
-            if is_prompt:
+            ctrl_c.armed = asks
+            if asks:
                 wait([loading()])
             if line:
                 all_well &= chat.enter(line)

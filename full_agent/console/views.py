@@ -3,37 +3,42 @@
 import difflib
 import itertools
 from collections.abc import Iterator
+from pathlib import Path
 
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.panel import Panel
+from rich.syntax import Syntax
 from rich.text import Text
 
 from full_agent.advice import FULL
 from full_agent.console.cost import Usage, spent
-from full_agent.console.markdown import Prose
+from full_agent.console.markdown import CODE, Prose
 from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size, weight
-from full_agent.events import End, Json, Reply, Request, ToolCall, ToolResult
+from full_agent.events import End, Event, Json, Reply, Request, ToolCall, ToolResult
 from full_agent.history import blocks
+from full_agent.workspace import Change, as_read, decode
 
 ENDINGS = {
     "max_steps": "Stopped at the limit of steps. Raise --max-steps or, in a chat, say 'go on'.",
-    "max_tokens": "The reply was cut off at max_tokens, so nothing in it ran. "
+    "max_tokens": "The stop_reason is max_tokens: the reply was cut off, so nothing in it ran. "
     "Ask for less at once, or raise --max-tokens.",
     "model_context_window_exceeded": f"The reply was cut off, so nothing in it ran. {FULL}",
 }
 
 
-def request(event: Request, resent: int, number: int, length: int) -> Panel:
-    """The history as a stack: what is new on top, the tools and system prompt at its base."""
+def request(event: Request, new: Json, resent: int, number: int, length: int) -> Panel:
+    """The history as a stack, with what is new on top. Tools and system show only when new."""
     messages = event.body["messages"]
-    tools = ", ".join(tool["name"] for tool in event.body["tools"]) or "(none)"
-    base = "resent" if resent else "NEW"
     lines = [
         *(marked("NEW", row) for row in stack(messages, resent, len(messages), most=5)),
         *(marked("resent", row) for row in stack(messages, 0, resent, most=4)),
-        marked(base, f"    tools      {one_line(tools)}"),
-        marked(base, f"    system     {one_line(event.body['system'])}"),
     ]
+    if "tools" in new:
+        names = ", ".join(tool["name"] for tool in new["tools"]) or "(none)"
+        lines.append(marked("NEW", f"    tools      {one_line(names)}"))
+    if "system" in new:
+        lines.append(marked("NEW", f"    system     {one_line(new['system'])}"))
     title = f"request {number} to {event.body['model']}"
     return box(lines, title, "blue", f"{count(len(messages), 'message')}, {size(length)}")
 
@@ -100,9 +105,8 @@ def sources(reply: Reply) -> list[str]:
 
 def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Panel:
     used = ledger[-1]
-    content = "\n".join(summary(block) for block in reply.message["content"]) or "(empty)"
-    table = [("content", line) for line in fold(content, most=5)]
-    table.append(("stop_reason", one_line(reply.stop_reason)))
+    kinds = ", ".join(block["type"] for block in reply.message["content"]) or "(empty)"
+    table = [("content", one_line(kinds)), ("stop_reason", one_line(reply.stop_reason))]
     if used.input:
         table.append(("tokens", f"{used.input:,} in ({used.cached:,} cached), {used.output:,} out"))
     if used.dollars is not None:
@@ -129,6 +133,37 @@ def call(event: ToolCall) -> Group:
     return cropped(Text(f"> {signature(event.name, event.input)}", "bold cyan"))
 
 
+def calls_not_run(reply: Reply) -> Iterator[Group]:
+    """The calls of a reply that stopped early, each with the end of what had been written."""
+    for block in [] if reply.calls else reply.content:
+        if block["type"] == "tool_use":
+            name = one_line(f"{block['name']} {block['input'].get('path', '')}")
+            last_argument = str(next(reversed(block["input"].values()), ""))
+            lines = [Text(f"  {line}") for line in fold(last_argument)]
+            yield cropped(Text(f"x {name}: not run. It ends like this:", "red"), *lines)
+
+
+def nested(event: Event, ledger: list[Usage], quiet: bool) -> Iterator[Padding]:
+    """A sub-agent's calls and words, indented under the call that runs it."""
+    parts: list[RenderableType] = []
+    if isinstance(event, ToolResult):
+        parts = [outcome(event)]
+    elif isinstance(event, Reply):
+        price = "" if ledger[-1].dollars is None else f", ${ledger[-1].dollars:.4f}"
+        parts = [Text(f"sub-agent: response {len(ledger)}{price}", "dim")]
+        if event.calls or quiet:  # Otherwise its last words are about to show, as the result.
+            parts += words(event, brief=True)
+    return (Padding(part, (0, 0, 0, 6)) for part in parts)
+
+
+def change(written: Change, root: Path, named: bool) -> Group:
+    old, new = (as_read(decode(data or b"")) for data in (written.before, written.after))
+    lines = list(changed_lines(old, new))
+    name = [Text(f"  {one_line(written.file.relative_to(root).as_posix())}", "bold")]
+    rows = diff(fold("\n".join(lines), most=16)) if lines else [Text("  (no line changed)", "dim")]
+    return cropped(*(name if named else []), *rows)
+
+
 def result(event: ToolResult) -> Group | Text:
     if event.is_error:
         lines = fold(f"ERROR {event.content}")
@@ -143,6 +178,12 @@ def outcome(event: ToolResult) -> Group:
     if event.is_error:
         return cropped(Text(f"> {name}: {one_line(event.content)}", "red"))
     return cropped(Text(f"> {name}: ok", "cyan"))
+
+
+def file(name: str, text: str) -> Panel:
+    code = "\n".join(fold(text, most=14))
+    syntax = Syntax(code, Syntax.guess_lexer(name), theme=CODE)
+    return box(list(syntax.highlight(code).split("\n")), name, "green")
 
 
 def changed_lines(old: str, new: str) -> Iterator[str]:

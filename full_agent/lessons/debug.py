@@ -9,12 +9,13 @@ from full_agent.events import AgentError, End, Reply, ToolResult
 from full_agent.history import tool_result
 from full_agent.lessons import copies
 from full_agent.lessons.case import Case
-from full_agent.lessons.editing import LINE, TEXT, editing_tools
+from full_agent.lessons.editing import editing_tools
 from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.moving import blame_the_copy, in_the_copy, prepare
 from full_agent.lessons.runner import Runner
 from full_agent.loop import Agent
 from full_agent.tools import Tool
+from full_agent.toolsets.edit import LINE, TEXT
 
 SYSTEM = (
     "You repair a crashing Python script. Use relative paths. Fix the cause with a small "
@@ -88,7 +89,7 @@ def attempt(lab: Lab, case: Case, max_steps: int) -> int:
     """One history, until the script runs or the context is full. Returns the requests spent."""
     agent = lab.agent(SYSTEM, tools(case), max_steps)
     steps = unsent = 0  # Results join the history only when all of a reply's calls have run.
-    for event in lab.turn(agent, f"{case.briefing()}\n\n{ASK}", case.files.root):
+    for event in lab.turn(agent, f"{case.briefing()}\n\n{ASK}", case.files):
         if isinstance(event, Reply):
             steps, unsent = steps + 1, 0
         if event == End("refusal"):

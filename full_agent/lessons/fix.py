@@ -52,19 +52,20 @@ def fix(
 
     code = {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}
     nothing = {"type": "object", "properties": {}}
+    workspace = Workspace(judge.work, MAX_FILE)
     tools = [
-        *editing_tools(Workspace(judge.work, MAX_FILE)),
+        *editing_tools(workspace),
         Tool("execute_code", "Run Python in the workspace, with no network.", code, execute_code),
         Tool("run_tests", f"Run the tests. You have {max_cycles} runs.", nothing, run_tests),
     ]
     agent = lab.agent(SYSTEM, tools, max_steps)
     agent.server_tools = [WEB_SEARCH] if search else []
     state = NO_TESTS if judge.needs_tests else f"The tests say:\n{judge.baseline.output}"
-    prompt = f"{problem}\n\nFiles:\n{Workspace(judge.work).list_files()}\n\n{state}"
+    prompt = f"{problem}\n\nFiles:\n{workspace.list_files()}\n\n{state}"
 
     ok, summary = False, "Stopped before a verdict."
     try:
-        for event in lab.turn(agent, prompt, judge.work):
+        for event in lab.turn(agent, prompt, workspace):
             if isinstance(event, ToolResult) and (any(cycles) or len(cycles) >= max_cycles):
                 break
         ok, summary = conclude(judge)

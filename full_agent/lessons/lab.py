@@ -99,13 +99,13 @@ class Lab:
     def agent(self, system: str, tools: list[Tool], max_steps: int = MAX_STEPS) -> Agent:
         return Agent(tools, system, self.model, self.max_tokens, max_steps, client=self.client)
 
-    def turn(self, agent: Agent, prompt: str, folder: Path) -> Iterator[Event]:
-        return self.display.run(agent, prompt, Workspace(folder, MAX_FILE))
+    def turn(self, agent: Agent, prompt: str, workspace: Workspace) -> Iterator[Event]:
+        return self.display.run(agent, prompt, workspace)
 
     def answer(self, agent: Agent, prompt: str, folder: Path) -> str:
         """One request, for an agent that has no tools."""
         text = ""
-        for event in self.turn(agent, prompt, folder):
+        for event in self.turn(agent, prompt, Workspace(folder)):
             if isinstance(event, Reply):
                 text = event.text
             elif isinstance(event, End) and not event.ok:

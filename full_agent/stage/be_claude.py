@@ -19,24 +19,39 @@ def volunteer(request: Json) -> Reply:
     console = new_console()
     console.clear()
     show_request(console, request)
-    tools = {tool["name"]: tool["input_schema"] for tool in request.get("tools", [])}
     session: PromptSession[str] = PromptSession()
+    content: list[Json] = []
+    more = True
     try:
-        while True:
-            names = WordCompleter([*tools, "/all"], sentence=True)
-            answer = session.prompt("claude> ", completer=names).strip()
-            name, _, rest = answer.partition(" ")
-            if answer == "/all":
-                console.out(safe(json.dumps(request, indent=2, ensure_ascii=False)))
-            elif name in tools:
-                arguments = ask_arguments(session, tools[name], rest, listed_names(request))
-                return with_thinking(scripted(tool_use(name, **arguments)))
-            elif "_" in name and difflib.get_close_matches(name, tools):
-                console.print(safe(f"There is no such tool. There are: {', '.join(tools)}."))
-            elif answer:
-                return with_thinking(scripted(text(answer)))
+        while more:
+            names = WordCompleter([*schemas(request), "/all"], sentence=True)
+            line = session.prompt("claude+ " if content else "claude> ", completer=names).strip()
+            block = as_block(line.removesuffix(" +").strip(), request, session, console)
+            content += [block] if block else []
+            more = not block or line.endswith(" +")
     except (KeyboardInterrupt, EOFError):
         return scripted()  # An empty reply ends the turn.
+    return with_thinking(scripted(*content))
+
+
+def schemas(request: Json) -> dict[str, Json]:
+    return {tool["name"]: tool["input_schema"] for tool in request.get("tools", [])}
+
+
+def as_block(
+    line: str, request: Json, session: PromptSession[str], console: Console
+) -> Json | None:
+    tools = schemas(request)
+    name, _, rest = line.partition(" ")
+    if line == "/all":
+        console.out(safe(json.dumps(request, indent=2, ensure_ascii=False)))
+    elif name in tools:
+        return tool_use(name, **ask_arguments(session, tools[name], rest, listed_names(request)))
+    elif "_" in name and difflib.get_close_matches(name, tools):
+        console.print(safe(f"There is no such tool. There are: {', '.join(tools)}."))
+    elif line:
+        return text(line)
+    return None
 
 
 def show_request(console: Console, request: Json) -> None:
@@ -48,7 +63,7 @@ def show_request(console: Console, request: Json) -> None:
         about = one_line(f"{tool['name']}({arguments}): {tool.get('description', '')}")
         console.print(cropped(Text.assemble(("tool    ", "dim"), about)))
     messages = request["messages"]
-    earlier = views.stack(messages, 0, len(messages) - 1, most=6)[::-1]
+    earlier = views.stack(messages, 0, len(messages) - 1, most=7)[::-1]
     if earlier:
         console.print(cropped(*map(Text, earlier)))
     for block in blocks(messages[-1]):
@@ -56,6 +71,7 @@ def show_request(console: Console, request: Json) -> None:
         console.print(f"{len(messages):>3} user       {kind}:", style="bold")
         console.print("\n".join(fold(str(block.get("text") or block.get("content")), most=40)))
     console.rule("Answer in words, or name a tool (Tab completes). /all: the JSON", style="blue")
+    console.print('To go on in the same reply, end the line with " +".', style="dim")
 
 
 def ask_arguments(session: PromptSession[str], schema: Json, first: str, names: list[str]) -> Json:

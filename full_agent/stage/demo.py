@@ -6,22 +6,24 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from full_agent.console import views
 from full_agent.console.chat import Chat
-from full_agent.console.display import Display
+from full_agent.console.display import Display, innermost
 from full_agent.console.text import safe
 from full_agent.events import AgentError, Delta, Event
 from full_agent.loop import Agent
 from full_agent.stage import own_agent, recording
-from full_agent.stage.recorder import Recorder
+from full_agent.stage.recorder import recorded_chat
 from full_agent.stage.replay import Replay
 from full_agent.stage.scenes import SCENES
 from full_agent.stage.script import Playback, Scene, lay_out
 from full_agent.stage.stand_in import StandIn
-from full_agent.tools import file_tools
-from full_agent.workspace import Workspace
+from full_agent.tools import Tool
+from full_agent.toolsets import with_tools
+from full_agent.workspace import Workspace, decode
 
 SCRIPTED = "The replies are scripted. The loop, the HTTP and the files are real."
-REPLAY = "This is a replay: the replies are recorded. The loop, reads and writes are real."
+REPLAY = "This is a replay: the replies are recorded. The loop and the files are real."
 
 
 def new_folder(name: str | None) -> Path:
@@ -52,18 +54,14 @@ def play(
     scene: Scene, workspace: Workspace, display: Display, paced: bool, record: Path | None = None
 ) -> bool:
     """Returns False if it was to be recorded, and that failed."""
-    playback, tools = Playback(scene, workspace), file_tools(workspace)
-    if scene.recorded:
-        replay = Replay(playback)
-        tools = [replay.as_recorded(tool) for tool in tools]
-        display.watchers.append(replay.watch)
+    playback = Playback(scene, workspace)
     display.label = scene.label
-    recorder = Recorder(workspace, display, scene.model, record)
-    display.watchers += [recorder.watch, pacer(display, paced)]
     with StandIn(playback.answer, paced) as stand_in:
         steps = max(len(turn.steps) for turn in scene.turns) + 1
-        agent = Agent(tools, model=scene.model, max_steps=steps, client=stand_in.client())
-        chat = Chat(agent, workspace, display, recorder.add)
+        agent = Agent(tools_for(playback, display), scene.system, scene.model, max_steps=steps)
+        agent.client = stand_in.client()
+        chat, recorder = recorded_chat(agent, workspace, display, record)
+        display.watchers.append(pacer(display, paced))
         announce(scene, display)
         for turn in playback.turns():
             display.console.print("you> ", style="bold", end="")
@@ -71,14 +69,31 @@ def play(
             chat.enter(turn.prompt)
             if turn.stopped:
                 chat.note_stop()
+    show_last_file(chat)
     recorder.finish()
     remark(playback, display)
     return not recorder.failed
 
 
+def tools_for(playback: Playback, display: Display) -> list[Tool]:
+    if not playback.scene.recorded:
+        return with_tools(playback.workspace, playback.scene.toolsets)
+    replay = Replay(playback)
+    display.watchers.append(replay.watch)
+    return replay.tools()
+
+
+def show_last_file(chat: Chat) -> None:
+    """By the end, what was written has scrolled away."""
+    writes = [write for turn in chat.journal.turns for write in turn.writes]
+    if writes:
+        name = writes[-1].file.relative_to(chat.workspace.root).as_posix()
+        chat.display.console.print(views.file(name, decode(writes[-1].after)))
+
+
 def pacer(display: Display, paced: bool) -> Callable[[Event], None]:
     def wait(event: Event) -> None:
-        if paced and not display.stepper.on and not isinstance(event, Delta):
+        if paced and not display.stepper.on and not isinstance(innermost(event), Delta):
             time.sleep(0.7)
 
     return wait
@@ -88,9 +103,10 @@ def play_own_agent(
     scene: Scene, workspace: Workspace, display: Display, paced: bool, agent: Path
 ) -> None:
     """The same scene through minimal_agent.py, or a learner's agent."""
-    if any(turn.prompt == "/undo" for turn in scene.turns):
-        raise AgentError("This recording uses /undo. Replay it with the full agent.")
-    playback, keyboard = Playback(scene, workspace), sys.stdin
+    if scene.toolsets or any(turn.prompt in ("/undo", "/compact") for turn in scene.turns):
+        raise AgentError("Only the full agent can play this. Drop --minimal or --agent.")
+    scene.turns = [turn for turn in scene.turns if turn.prompt != "/cost"]
+    playback, keyboard = Playback(scene, workspace, own_agent=True), sys.stdin
 
     def typed() -> Iterator[str]:
         for turn in playback.turns():
@@ -115,6 +131,8 @@ def announce(scene: Scene, display: Display) -> None:
 
 
 def remark(playback: Playback, display: Display) -> None:
+    if playback.scene.afterword and not playback.denied:
+        display.say(playback.scene.afterword, "bold")
     if playback.surprise:
         display.say(f"The replay differed from the recording. {playback.surprise}", "red")
 

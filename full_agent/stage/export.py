@@ -31,7 +31,7 @@ class Camera(Stepper):
         self.pages: list[str] = []
 
     def pause(self, beat: beats.Beat) -> None:
-        self.beats.append(beat)
+        self.view.beats.append(beat)
         printed = self.develop()
         self.console.print(beats.screen(beat, 24, KEYS))
         self.pages.append(f"<section hidden>{self.develop()}{printed}</section>")

@@ -24,7 +24,7 @@ def from_version_1(lines: list[Json]) -> list[Json]:
             if file and not line["is_error"]:
                 files[file["path"]] = after = after_call(file, call)
                 if "\r" in f"{file['text']}{call.input.get('content')}":
-                    line["changes"] = [after]
+                    line["changes"] = [after] if call.name == "write_file" else []
     return lines
 
 

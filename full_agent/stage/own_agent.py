@@ -7,13 +7,13 @@ import os
 import runpy
 import sys
 import tempfile
-import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
 from full_agent.events import AgentError
 from full_agent.stage.stand_in import StandIn
+from full_agent.toolsets import own_traceback
 from full_agent.workspace import Workspace
 
 
@@ -61,10 +61,6 @@ def run(
         try:
             runpy.run_path(str(agent), run_name="__main__")
         except Exception as error:  # A learner's bug: show their lines, and none of ours.
-            theirs = [
-                f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(agent)
-            ]
-            lines = traceback.format_list(theirs) + traceback.format_exception_only(error)
-            raise AgentError(f"{agent.name} failed:\n{''.join(lines).rstrip()}") from error
+            raise AgentError(f"{agent.name} failed:\n{own_traceback(error)}") from error
     if typist.problem:
         raise typist.problem

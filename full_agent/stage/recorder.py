@@ -1,15 +1,16 @@
 """Recording is writing the events down, one JSON object a line. See docs/recordings.md."""
 
-import contextlib
 import json
 import re
 from pathlib import Path
 
 from full_agent.advice import hide_keys
+from full_agent.console.chat import Chat
 from full_agent.console.display import Display
 from full_agent.drafts import replace
-from full_agent.events import AgentError, Event, Json, Reply, ToolCall, ToolResult
-from full_agent.workspace import Workspace
+from full_agent.events import AgentError, Event, Json, Nested, Reply, ToolCall, ToolResult
+from full_agent.loop import Agent
+from full_agent.workspace import Change, Workspace, contents, decode, encoding_of
 
 FORMAT = "glassloop-recording"
 VERSION = 2
@@ -21,57 +22,56 @@ class Recorder:
 
     def __init__(
         self,
+        agent: Agent,
         workspace: Workspace,
         display: Display,
-        model: str,
         file: Path | None,
         earlier: list[Json] | None = None,
     ) -> None:
         self.workspace, self.display, self.file = workspace, display, file
-        self.known: dict[str, Json] = {}  # Each file as a replay would have it by now.
-        self.found: Json | None = None  # The current call's file, before the call.
-        header, *lines = earlier or [{"source": "model"}]
-        source = display.label or header["source"]
-        header = {"format": FORMAT, "version": VERSION, "model": model, "source": source}
-        self.lines: list[Json] = [header, *lines]
-        self.size = 0  # Of the file, as we left it.
+        ours = (workspace.read_file, workspace.write_file)
+        self.runs_in_replay = {tool.name for tool in agent.tools if tool.function in ours}
+        self.known: dict[str, bytes | None] = {}  # Each file as a replay would have it by now.
+        self.changes: list[Change] = []  # Made by the current call.
+        old_header, *lines = earlier or [{"source": "model"}]
+        self.lines: list[Json] = [header(agent, display.label, old_header), *lines]
+        self.size = self.write_all(file) if file else 0  # Of the file, as we left it.
         self.failed = False
-        if file:
-            self.size = self.write_all(file)
 
     def watch(self, event: Event) -> None:
         match event:
-            case Reply(message):
-                kept = {key: message.get(key) for key in KEPT}
-                times = {
-                    "first_token": round(event.first_token, 3),
-                    "seconds": round(event.seconds, 3),
-                }
-                self.add({"type": "reply", "message": kept} | times)
+            case Reply():
+                self.add(reply_line(event))
             case ToolCall():
-                self.found = self.look(event)
+                self.changes.clear()
                 self.add({"type": "call", "id": event.id})
-            case ToolResult(call, content, is_error):
-                if self.found and not is_error:
-                    path = self.found["path"]
-                    if self.found != self.known.get(path):
-                        self.add(self.found)
-                    after = self.look(call) if call.name == "write_file" else self.found
-                    self.known[path] = after or {}
-                self.add(
-                    {"type": "result", "id": call.id, "content": content, "is_error": is_error}
-                )
+            case ToolResult():
+                self.add_result(event)
+            case Nested(Reply() as reply):
+                self.add({"type": "nested", "line": reply_line(reply)})
+            case Nested(ToolResult(call) as result):
+                called = {"name": call.name, "input": call.input}
+                self.add({"type": "nested", "line": result_line(result) | called})
+            case Nested(Nested() as deeper):
+                self.watch(deeper)
 
-    def look(self, call: ToolCall) -> Json | None:
-        """The file that a call is about, as it is now. A missing one has no text."""
-        workspace, path = self.workspace, call.input.get("path")
-        if call.name in ("read_file", "write_file") and isinstance(path, str):
-            with contextlib.suppress(OSError, ValueError):
-                exists = workspace.resolve(path).exists()
-                text, encoding = workspace.load(path) if exists else (None, "utf-8")
-                name = Path(path).as_posix()
-                return {"type": "file", "path": name, "text": text, "encoding": encoding}
-        return None
+    def add_result(self, result: ToolResult) -> None:
+        call, line = result.call, result_line(result)
+        if call.name not in self.runs_in_replay:
+            names = [c.file.relative_to(self.workspace.root).as_posix() for c in self.changes]
+            for name, change in zip(names, self.changes, strict=True):
+                self.add_file(name, change.before, change.after)
+            line["changes"] = [as_json(name, self.known[name]) for name in dict.fromkeys(names)]
+        elif not result.is_error:  # A replay will read or write this file by the call's own path.
+            after = contents(self.workspace.resolve(call.input["path"]))
+            before = self.changes[0].before if self.changes else after
+            self.add_file(Path(call.input["path"]).as_posix(), before, after)
+        self.add(line)
+
+    def add_file(self, path: str, before: bytes | None, after: bytes | None) -> None:
+        if path not in self.known or self.known[path] != before:
+            self.add({"type": "file"} | as_json(path, before))
+        self.known[path] = after
 
     def add(self, line: Json) -> None:
         self.append_to_file(self.encode(line) if self.file else "")
@@ -122,6 +122,51 @@ class Recorder:
         paths = sorted({line["path"] for line in self.lines if line.get("type") == "file"})
         holds = f" It holds the text of: {', '.join(paths)}." if paths else ""
         self.display.say(f"Saved the chat to {file}.{holds}")
+
+
+def recorded_chat(
+    agent: Agent,
+    workspace: Workspace,
+    display: Display,
+    file: Path | None,
+    earlier: list[Json] | None = None,
+) -> tuple[Chat, Recorder]:
+    recorder = Recorder(agent, workspace, display, file, earlier)
+    display.watchers.append(recorder.watch)
+    workspace.watchers.append(recorder.changes.append)
+    return Chat(agent, workspace, display, recorder.add), recorder
+
+
+def header(agent: Agent, label: str, old: Json) -> Json:
+    """A resumed chat keeps the tools of its earlier part too, since a replay needs them."""
+    tools = [*old.get("tools", []), *(tool.schema() for tool in agent.tools)]
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "model": agent.model,
+        "source": label or old["source"],
+        "system": agent.system,
+        "tools": list({tool["name"]: tool for tool in tools}.values()),
+    }
+
+
+def reply_line(reply: Reply) -> Json:
+    return {
+        "type": "reply",
+        "message": {key: reply.message.get(key) for key in KEPT},
+        "first_token": round(reply.first_token, 3),
+        "seconds": round(reply.seconds, 3),
+    }
+
+
+def result_line(result: ToolResult) -> Json:
+    content, is_error = result.content, result.is_error
+    return {"type": "result", "id": result.call.id, "content": content, "is_error": is_error}
+
+
+def as_json(path: str, data: bytes | None) -> Json:
+    text = None if data is None else decode(data)
+    return {"path": path, "text": text, "encoding": encoding_of(data or b"")}
 
 
 def create(file: Path, text: str) -> None:

@@ -4,11 +4,12 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from full_agent.events import AgentError, Json, Reply, usable_blocks
+from full_agent.events import AgentError, Event, Json, Reply, ToolCall, ToolResult, usable_blocks
 from full_agent.history import Progress, answer_open_calls, note_stop, repair, tool_result
 from full_agent.stage.migration import from_version_1
 from full_agent.stage.recording_rules import check_header, is_valid, may_follow
 from full_agent.stage.script import Files, Result, Scene, Step, Turn
+from full_agent.stage.stand_in import timed_for_watching
 from full_agent.stream import valid_unicode
 from full_agent.workspace import decode, encode
 
@@ -49,25 +50,48 @@ def read(file: Path, warn: Callable[[str], None]) -> list[Json]:
 def as_scene(lines: list[Json]) -> Scene:
     header = lines[0]
     label = "replay" if header["source"] == "model" else f"replay, {header['source']}"
-    scene = Scene(label=label, recorded=True, model=header["model"])
-    turns = scene.turns
-    for line in lines[1:]:
+    scene = Scene(as_turns(lines[1:]), label, recorded=True, model=header["model"])
+    scene.system, scene.schemas = header.get("system", scene.system), header.get("tools", [])
+    if header["source"] == "volunteer":  # Nobody wants to wait for the typing again.
+        for step in (step for turn in scene.turns for step in turn.steps):
+            step.reply = timed_for_watching(step.reply.message)
+    return scene
+
+
+def as_turns(lines: list[Json]) -> list[Turn]:
+    turns: list[Turn] = []
+    nested: list[Event] = []
+    for line in lines:
         match line["type"]:
             case "prompt":
                 turns.append(Turn(line["text"]))
             case "reply":
-                step = Step(Reply(line["message"], line["first_token"], line["seconds"]))
-                turns[-1].steps.append(step)
+                turns[-1].steps.append(step := Step(as_reply(line)))
             case "call":
-                step.started += 1
+                step.started, nested = step.started + 1, []
+            case "nested":
+                nested.append(as_event(line["line"]))
             case "file":
                 step.files = as_files([line]) | step.files  # The first finding counts.
             case "result":
                 changes = as_files(line["changes"]) if "changes" in line else None
-                step.results.append(Result(line["content"], line["is_error"], changes))
+                step.results.append(Result(line["content"], line["is_error"], changes, nested))
             case "stop":
                 turns[-1].stopped = True
-    return scene
+            case "summary":
+                turns[-1].summary = line["text"]
+    return turns
+
+
+def as_reply(line: Json) -> Reply:
+    return Reply(line["message"], line["first_token"], line["seconds"])
+
+
+def as_event(line: Json) -> Event:
+    if line["type"] == "reply":
+        return as_reply(line)
+    call = ToolCall(line["id"], line["name"], line["input"])
+    return ToolResult(call, line["content"], line["is_error"])
 
 
 def as_files(files: list[Json]) -> Files:
@@ -80,14 +104,18 @@ def as_files(files: list[Json]) -> Files:
 def as_history(scene: Scene) -> list[Json]:
     """The messages as the chat left them."""
     messages: list[Json] = []
-    starts: list[int] = []
+    undo: list[tuple[int, list[Json]]] = []  # Where each turn began, and what it replaced.
     for turn in scene.turns:
         if turn.prompt == "/clear":
-            messages, starts = [], []
+            messages, undo = [], []
         elif turn.prompt == "/undo":
-            del messages[starts.pop() if starts else 0 :]
-        else:
-            starts.append(len(messages))
+            start, replaced = undo.pop() if undo else (0, [])
+            messages[start:] = replaced
+        elif turn.summary:
+            undo.append((0, messages))
+            messages = [{"role": "user", "content": turn.summary}]
+        elif turn.prompt not in ("/cost", "/compact"):
+            undo.append((len(messages), []))
             append_turn(messages, turn)
     return messages
 

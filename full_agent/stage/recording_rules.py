@@ -18,14 +18,27 @@ def check_header(file: Path, header: object) -> None:
             raise AgentError(
                 f"{file} has the newer format {version}. Upgrade Glassloop to open it."
             )
-        case {"format": name, "version": 1 | 2, "model": str(), "source": str()} if name == FORMAT:
+        case {"format": name, "version": 1 | 2, "model": str(), "source": str(), **more} if (
+            name == FORMAT and is_valid_setup(more.get("system", ""), more.get("tools", []))
+        ):
             return
     raise AgentError(f"{file} is not a Glassloop recording. Make one with --record or /save.")
 
 
+def is_valid_setup(system: object, tools: object) -> bool:
+    return isinstance(system, str) and isinstance(tools, list) and all(map(is_valid_tool, tools))
+
+
+def is_valid_tool(tool: object) -> bool:
+    match tool:
+        case {"name": str(), "description": str(), "input_schema": dict()}:
+            return True
+    return False
+
+
 def may_follow(line: Json, before: Json) -> bool:
     match before:
-        case {"type": "stop"} | {"type": "prompt", "text": "/clear" | "/undo"}:
+        case {"type": "stop" | "summary"} | {"type": "prompt", "text": "/clear" | "/undo"}:
             return line["type"] in ["prompt"]
         case {"type": "prompt"}:
             return line["type"] in ["prompt", "reply"]
@@ -34,8 +47,15 @@ def may_follow(line: Json, before: Json) -> bool:
 
 def is_valid(line: object) -> bool:
     match line:
-        case {"type": "prompt", "text": str(text)}:
+        case {"type": "prompt" | "summary", "text": str(text)}:
             return bool(text.strip())
+        case {"type": "nested", "line": {"type": "reply"} as inner}:
+            return is_valid(inner)
+        case {
+            "type": "nested",
+            "line": {"type": "result", "name": str(), "input": dict()} as inner,
+        }:
+            return is_valid(inner)
         case {"type": "call", "id": str()} | {"type": "stop"}:
             return True
         case {"type": "result", "content": "", "is_error": True}:

@@ -1,10 +1,11 @@
 """Keeping a replay to what was recorded. The loop is real, and would not know where to stop."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Generator
+from dataclasses import dataclass, field
 
-from full_agent.events import AgentError, Event, Reply, Request, ToolCall
+from full_agent.events import AgentError, Event, Nested, Reply, Request, ToolCall
 from full_agent.stage.script import Playback, Result, lay_out
-from full_agent.tools import Tool
+from full_agent.tools import Tool, file_tools
 
 STOPPED = "The recorded turn stopped here."
 
@@ -23,17 +24,24 @@ class Replay:
             case ToolCall() if not self.results:
                 raise AgentError(STOPPED)
             case ToolCall():
-                self.result = self.results.pop(0)
+                self.call, self.result = event, self.results.pop(0)
 
-    def as_recorded(self, tool: Tool) -> Tool:
-        """A failure, a denial or a listing came from things that a recording does not hold."""
+    def tools(self) -> list[Tool]:
+        """The tools that the chat had. Only our own read_file and write_file ever really run."""
+        schemas = [tool.schema() for tool in file_tools(self.playback.workspace)]
+        return [
+            Tool(s["name"], s["description"], s["input_schema"], self.function, runs_agent=True)
+            for s in self.playback.scene.schemas or schemas
+        ]
 
-        def function(**arguments: object) -> object:
-            if self.result.is_error:
-                raise ValueError(self.result.content)
-            if self.result.changes is None and tool.name != "list_files":
-                return tool.function(**arguments)
-            lay_out(self.playback.workspace, self.result.changes or {})
-            return self.result.content
-
-        return replace(tool, function=function, check=None)  # The chat has made its checks.
+    def function(self, /, **_: object) -> Generator[Nested, None, str]:
+        workspace, result = self.playback.workspace, self.result
+        yield from map(Nested, result.nested)
+        lay_out(workspace, result.changes or {}, workspace.put)
+        if result.is_error:  # What caused a failure or a denial is not in the recording.
+            raise ValueError(result.content)
+        if result.changes is None and self.call.name == "read_file":
+            return workspace.read_file(**self.call.input)
+        if result.changes is None and self.call.name == "write_file":
+            return workspace.write_file(**self.call.input)
+        return result.content

@@ -36,14 +36,14 @@ def tool_objections(tools: list[Json]) -> Iterator[str]:
 
 
 def history_objections(messages: list[Json]) -> Iterator[str]:
-    for message in messages:
+    for number, message in enumerate(messages, 1):
         if message["role"] not in ("user", "assistant"):
             yield f'There is no role "{message["role"]}", only "user" and "assistant".'
         if not message["content"]:
-            yield "A message is empty."
+            yield f"Message {number} ({message['role']}) is empty. Keep every block of a reply."
             return
-        if not isinstance(message["content"], str | list):
-            yield "A message's content must be a string or a list of blocks."
+        if not is_content(message["content"]):
+            yield f"The content of message {number} must be a string or a list of blocks."
     awaited: list[str] = []
     # Neighbouring messages of one role count as one.
     for role, group in itertools.groupby(messages, lambda message: message["role"]):
@@ -54,12 +54,21 @@ def history_objections(messages: list[Json]) -> Iterator[str]:
         answered = [block["tool_use_id"] for block in content if block["type"] == "tool_result"]
         leading = [block.get("tool_use_id", "") for block in content[: len(awaited)]]
         if not sorted(awaited) == sorted(answered) == sorted(leading):
-            yield "Each tool_use needs its tool_result, first in the next message."
+            yield (
+                "Each tool_use in the history needs its tool_result, first in the next message. "
+                "Answer a call that you don't run with an error, or keep its reply out."
+            )
         awaited = [block["id"] for block in content if block["type"] == "tool_use"]
     if any(map(has_open_server_call, before_user_text(messages))):
         yield "A server_tool_use has no result, and the user has spoken since."
     if role != "user" and not any(block["type"] == "server_tool_use" for block in content):
         yield "The history must end with a user message."
+
+
+def is_content(value: object) -> bool:
+    if isinstance(value, list):
+        return all(isinstance(block, dict) and "type" in block for block in value)
+    return isinstance(value, str)
 
 
 def before_user_text(messages: list[Json]) -> Iterator[list[Json]]:
@@ -84,8 +93,8 @@ def block_objections(content: list[Json]) -> Iterator[str]:
         if block["type"] == "text" and not block["text"]:
             yield "A text block is empty."
         if block["type"] == "tool_result":
-            if not isinstance(block.get("content", ""), str | list):
-                yield "A tool_result's content must be a string or a list of blocks. Use str()."
+            if not is_content(value := block.get("content", "")):
+                yield f"A tool_result's content must be a string or blocks, not {value!r:.60}."
             if block.get("is_error") and not block.get("content"):
                 yield "An error result is empty."
         if block["type"] == "thinking" and not {"thinking", "signature"} <= block.keys():

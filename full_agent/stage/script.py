@@ -1,14 +1,16 @@
 """A scene is prompts, replies, and what each tool should send back. A recording is one too."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from full_agent.console.stepping import DENIED
 from full_agent.console.text import one_line
 from full_agent.drafts import replace
-from full_agent.events import AgentError, Json, Reply
+from full_agent.events import AgentError, Event, Json, Reply
 from full_agent.history import blocks
+from full_agent.loop import SYSTEM
 from full_agent.stage.stand_in import scripted, text, tool_use, with_thinking
 from full_agent.workspace import Workspace
 
@@ -20,6 +22,7 @@ class Result:
     content: str
     is_error: bool
     changes: Files | None = None  # If given, a replay makes these in place of running the tool.
+    nested: list[Event] = field(default_factory=list)  # What a sub-agent did meanwhile.
 
 
 @dataclass
@@ -37,6 +40,7 @@ class Turn:
     prompt: str  # Or a command, such as /clear.
     steps: list[Step] = field(default_factory=list)
     stopped: bool = False  # By the user.
+    summary: str = ""  # What a /compact left as the history.
 
 
 @dataclass
@@ -46,7 +50,11 @@ class Scene:
     recorded: bool = False
     model: str = "the stand-in"
     subfolder: str = "."  # The workspace, within the demo's folder.
-    note: str = ""
+    note: str = ""  # Shown before it.
+    afterword: str = ""
+    toolsets: list[str] = field(default_factory=list)  # As --tools names them.
+    system: str = SYSTEM
+    schemas: list[Json] = field(default_factory=list)  # Of the tools that a recorded chat had.
     expected: dict[str, Result] = field(default_factory=dict)  # By the id that `call` gave.
 
     def turn(self, prompt: str, *replies: Reply) -> None:
@@ -70,6 +78,7 @@ class Playback:
     workspace: Workspace
     steps: list[Step] = field(default_factory=list)  # What is left of the current turn.
     step: Step | None = None  # The last one that was played in this turn.
+    own_agent: bool = False  # A learner's tools may put a refusal or a success in any words.
     surprise: str = ""
     denied: bool = False
 
@@ -90,6 +99,8 @@ class Playback:
             self.check(result, expected)
         if self.denied:
             return scripted(text("You denied that call. The script has no lines for this."))
+        if self.surprise and self.own_agent and not self.scene.recorded:
+            return scripted(text("The scene stops here."))  # An error might crash that agent.
         if self.surprise and not self.scene.recorded:
             raise AgentError(self.surprise)
         if not self.steps:
@@ -99,27 +110,38 @@ class Playback:
         return self.step.reply
 
     def check(self, result: Json, expected: Result) -> None:
-        got = str(result.get("content", ""))
-        if expected.content in got and expected.is_error == bool(result.get("is_error")):
-            return
-        if got == DENIED:
+        got, words = result_text(result), expected.content
+        if self.own_agent and (expected.is_error or words.startswith("Wrote")):
+            words = ""
+        if got == DENIED and expected.content != DENIED:
             self.denied = True
-        elif not self.surprise:
-            kind = "an error" if expected.is_error else "a result"
-            self.surprise = (
-                f"The scene expects {kind} with {one_line(expected.content)!r}, "
-                f"but the tool sent {one_line(got)!r}."
-            )
+        elif expected.is_error != bool(result.get("is_error")):
+            wanted = 'a result with "is_error": true' if expected.is_error else "no error"
+            self.note_surprise(wanted, got)
+        elif words not in got:
+            self.note_surprise(f"a result with {one_line(words)!r}", got)
+
+    def note_surprise(self, wanted: str, got: str) -> None:
+        if not self.surprise:
+            self.surprise = f"The scene expects {wanted}, but the tool sent {one_line(got)!r}."
 
 
-def lay_out(workspace: Workspace, files: Files) -> None:
+def result_text(result: Json) -> str:
+    return "".join(
+        block.get("text", "") for block in blocks({"content": result.get("content", "")})
+    )
+
+
+def lay_out(
+    workspace: Workspace, files: Files, write: Callable[[Path, bytes], None] = replace
+) -> None:
     for path, data in files.items():
         try:
             file = workspace.resolve(path)
             if data is None:
                 file.unlink(missing_ok=True)
             elif not file.is_dir():
-                replace(file, data)
+                write(file, data)
             else:
                 raise ValueError("It is a folder.")
         except (OSError, ValueError) as error:

@@ -30,11 +30,14 @@ def tool_use(name: str, /, **arguments: object) -> Json:
 
 
 def scripted(*content: Json, stop_reason: str = "") -> Reply:
-    """A made-up reply, timed for watching. It has no token counts, since no model counted any."""
+    """A made-up reply. It has no token counts, since no model counted any."""
     calls = any(block["type"] == "tool_use" for block in content)
     stop_reason = stop_reason or ("tool_use" if calls else "end_turn")
-    message = {"content": list(content), "stop_reason": stop_reason}
-    return Reply(message, first_token=0.6, seconds=0.6 + len(json.dumps(content)) / 400)
+    return timed_for_watching({"content": list(content), "stop_reason": stop_reason})
+
+
+def timed_for_watching(message: Json) -> Reply:
+    return Reply(message, first_token=0.6, seconds=0.6 + len(json.dumps(message["content"])) / 400)
 
 
 def with_thinking(reply: Reply) -> Reply:

@@ -8,13 +8,12 @@ import time
 from pathlib import Path
 
 from full_agent import Agent, Workspace, file_tools
-from full_agent.console.chat import Chat
 from full_agent.console.display import Display
 from full_agent.console.text import new_console
 from full_agent.lessons.lab import Lab
 from full_agent.lessons.runner import Runner
 from full_agent.stage import demo, export, recording
-from full_agent.stage.recorder import Recorder
+from full_agent.stage.recorder import recorded_chat
 from full_agent.stage.stand_in import StandIn, scripted, text, tool_use
 
 SLOW = """\
@@ -66,8 +65,7 @@ def recordings(files, resending):
         folder, took = Path(name), {"record": 0}
         workspace, file = Workspace(folder / "workspace"), folder / "chat.jsonl"
         agent = Agent(file_tools(workspace), max_steps=files + 1, client=server.client())
-        recorder = Recorder(workspace, unseen(), agent.model, file)
-        chat = Chat(agent, workspace, recorder.display, recorder.add)
+        chat, recorder = recorded_chat(agent, workspace, unseen(), file)
 
         def record(event):
             took["record"] += timed(recorder.watch, event, clock=time.thread_time)

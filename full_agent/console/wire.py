@@ -1,0 +1,85 @@
+"""The JSON that goes over the wire, cut down until the back row can read it."""
+
+import itertools
+import json
+import operator
+import re
+
+from rich.text import Text
+
+from full_agent.console.text import safe
+from full_agent.events import Json, Reply, Request
+
+# Each try shows less than the one before: the longest string, and whether schemas are shown.
+TRIES = [(200, True), (50, True), (50, False), (24, False)]
+COLOURS = ["green", "magenta", "cyan", "blue"]
+
+
+def whats_new(request: Request, earlier: Request | None) -> Json:
+    """The fields of a request that the one before it lacked, and the messages that it adds."""
+    before = earlier.body if earlier else {}
+    messages, resent = request.body["messages"], count_resent(request, earlier)
+    new = {f: request.body[f] for f in ("system", "tools") if request.body[f] != before.get(f)}
+    if resent:
+        return new | {"messages": [f"... {resent} resent", *messages[resent:]]}
+    return new | {"messages": messages}
+
+
+def count_resent(request: Request, earlier: Request | None) -> int:
+    before = earlier.body["messages"] if earlier else []
+    return sum(map(operator.is_, before, request.body["messages"]))
+
+
+def of_reply(reply: Reply) -> Json:
+    return {"content": reply.message["content"], "stop_reason": reply.stop_reason}
+
+
+def on_one_screen(value: object, width: int, height: int) -> list[Text]:
+    for longest, schemas in TRIES:
+        lines = as_json(shortened(value, longest, schemas), width).split("\n")
+        if len(lines) <= height:
+            break
+    else:
+        half = max(height - 1, 2) // 2
+        lines[half:-half] = [f"  ... {len(lines) - 2 * half} more lines"]
+    return with_ids_marked(safe("\n".join(lines)))
+
+
+def shortened(value: object, longest: int, schemas: bool) -> object:
+    if isinstance(value, list):
+        return [shortened(item, longest, schemas) for item in value]
+    if isinstance(value, dict):
+        hidden = [] if schemas else ["input_schema"]
+        return {
+            key: item if key in ("id", "tool_use_id") else shortened(item, longest, schemas)
+            for key, item in (value | {key: "..." for key in hidden if key in value}).items()
+        }
+    if isinstance(value, str) and len(value) > longest:
+        return safe(value[: longest + 600])[:longest] + "..."  # A key is hidden before it is cut.
+    return value
+
+
+def as_json(value: object, width: int, indent: str = "", lead: int = 0) -> str:
+    """JSON in which each part that fits on one line stays on one. `lead` is its key's width."""
+    flat = json.dumps(value, ensure_ascii=False)
+    if len(indent) + lead + len(flat) < width or not isinstance(value, dict | list):
+        return flat
+    inner = indent + "  "
+    if isinstance(value, list):
+        items = [inner + as_json(item, width, inner) for item in value]
+        return "[\n" + ",\n".join(items) + f"\n{indent}]"
+    # A block's first field shares a line with its brace, and its last one too, to save height.
+    fields = [
+        f"{json.dumps(key)}: {as_json(item, width, inner, len(key) + 5)}"
+        for key, item in value.items()
+    ]
+    return "{ " + f",\n{inner}".join(fields) + " }"
+
+
+def with_ids_marked(text: str) -> list[Text]:
+    """A tool_use and its tool_result get the same colour. Reversed, it shows without colour too."""
+    marked = Text(text)
+    ids = dict.fromkeys(re.findall(r'"(?:tool_use_)?id": ("[^"]+")', text))
+    for id, colour in zip(ids, itertools.cycle(COLOURS), strict=False):
+        marked.highlight_words([id], f"bold reverse {colour}")
+    return list(marked.split("\n"))

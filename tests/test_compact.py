@@ -1,0 +1,76 @@
+"""/compact"""
+
+import re
+
+import pytest
+from desk import STALL, failure, posix, read, say, write
+
+from full_agent.stage.stand_in import scripted, text
+
+SUMMARY = "A summary of our chat so far:\n\nShort."
+
+
+def test_the_history_starts_from_the_summary(desk):
+    desk.put("a.txt", "long " * 999)
+    ran = desk.run(script=[read(), say(), say("Short."), write()], typed="a\n/compact\nb\n")
+    assert "long long" in desk.api.requests[2]["messages"][0]["content"]
+    assert desk.api.prompts == [SUMMARY, "b"]
+    assert re.search(r"went from 5\.\d KB to \d\d B", ran.output)
+    assert desk.api.errors == [True], "the file must be read again"
+
+
+@pytest.mark.parametrize(
+    ("typed", "prompts"),
+    [
+        ("a\n/compact\nb\n", [SUMMARY, "b"]),
+        ("a\n/compact\nb\n/undo\n/undo\nc\n", ["a", "c"]),
+        ("a\n/compact\n/undo\n/undo\nc\n", ["c"]),
+        ("a\n/compact\n/clear\n/undo\nc\n", ["c"]),
+    ],
+)
+def test_undo_resume_and_replay_agree(desk, typed, prompts):
+    desk.run("--record", "r", script=[say(), say("Short.")], typed=typed)
+    assert desk.api.prompts == prompts
+    desk.run("--resume", "r")
+    assert desk.api.prompts == [*prompts, "first"]
+    assert "/undo brings it back" in desk.run("demo", "r")
+
+
+@pytest.mark.parametrize(
+    "answer", [failure(400, "no"), scripted(), scripted(text("Sh"), stop_reason="max_tokens")]
+)
+def test_a_failure_leaves_the_history(desk, answer):
+    desk.run("--record", "r", script=[say(), answer], typed="a\n/compact\nb\n")
+    assert desk.api.prompts == ["a", "b"]
+    desk.run("--resume", "r")
+    assert desk.api.prompts == ["a", "b", "first"]
+
+
+@posix
+def test_ctrl_c_leaves_the_history(desk):
+    desk.run(script=[say(), STALL], typed="a\n/compact\nb\n", meanwhile=desk.ctrl_c)
+    assert desk.api.prompts == ["a", "b"]
+
+
+def test_it_works_when_the_context_is_full_and_says_what_it_left_out(desk):
+    def small_model(request):
+        fits = len(str(request["messages"])) < 3000
+        return say("Short.") if fits else failure(400, "prompt is too long")
+
+    desk.put("a.txt", "long " * 999 + "the end")
+    ran = desk.run(script=[read(), *[small_model] * 9], typed="the task\n/compact\nb\n")
+    assert "/compact goes on from a summary" in ran
+    assert "56% of it, from its middle, did not fit" in ran
+    summarised = desk.api.requests[-2]["messages"][0]["content"]
+    assert summarised.startswith("user: the task")
+    assert "the end" in summarised
+    assert desk.api.prompts == [SUMMARY, "b"]
+
+
+def test_it_gives_up_if_nothing_fits(desk):
+    script = [say(), *[failure(400, "prompt is too long")] * 9]
+    assert "Use /clear" in desk.run(script=script, typed="a\n/compact\n")
+
+
+def test_an_empty_history_is_not_sent(desk):
+    assert "nothing to summarise" in desk.run(typed="/compact\n")
