@@ -11,7 +11,8 @@ from full_agent.console.text import safe
 from full_agent.events import Json, Reply, Request
 
 # Each try shows less than the one before: the longest string, and whether schemas are shown.
-TRIES = [(200, True), (50, True), (50, False), (24, False)]
+TRIES = [(200, True), (50, True), (32, True), (32, False), (16, False)]
+CLOSERS = 6  # Columns kept free for the brackets that end a line.
 COLOURS = ["green", "magenta", "cyan", "blue"]
 
 
@@ -37,9 +38,9 @@ def of_reply(reply: Reply) -> Json:
 def on_one_screen(value: object, width: int, height: int) -> list[Text]:
     for longest, schemas in TRIES:
         lines = as_json(shortened(value, longest, schemas), width).split("\n")
-        if len(lines) <= height:
+        if len(lines) <= height and max(map(len, lines)) <= width:
             break
-    else:
+    if len(lines) > height:
         half = max(height - 1, 2) // 2
         lines[half:-half] = [f"  ... {len(lines) - 2 * half} more lines"]
     return with_ids_marked(safe("\n".join(lines)))
@@ -60,20 +61,27 @@ def shortened(value: object, longest: int, schemas: bool) -> object:
 
 
 def as_json(value: object, width: int, indent: str = "", lead: int = 0) -> str:
-    """JSON in which each part that fits on one line stays on one. `lead` is its key's width."""
+    """JSON in few lines: each block starts one, and its fields fill it. `lead` is a key's width."""
     flat = json.dumps(value, ensure_ascii=False)
-    if len(indent) + lead + len(flat) < width or not isinstance(value, dict | list):
+    if len(indent) + lead + len(flat) <= width - CLOSERS or not isinstance(value, dict | list):
         return flat
     inner = indent + "  "
     if isinstance(value, list):
-        items = [inner + as_json(item, width, inner) for item in value]
-        return "[\n" + ",\n".join(items) + f"\n{indent}]"
-    # A block's first field shares a line with its brace, and its last one too, to save height.
-    fields = [
-        f"{json.dumps(key)}: {as_json(item, width, inner, len(key) + 5)}"
-        for key, item in value.items()
-    ]
-    return "{ " + f",\n{inner}".join(fields) + " }"
+        return "[\n" + ",\n".join(inner + as_json(item, width, inner) for item in value) + "]"
+    lines: list[str] = []
+    for key, item in value.items():
+        nested = inner if isinstance(item, dict) else indent
+        field = f"{json.dumps(key)}: {as_json(item, width, nested, len(key) + 5)}"
+        joined = f"{lines[-1]}, {field}" if lines else ""
+        if lines and "\n" not in lines[-1] and fits(indent + joined, width - lead):
+            lines[-1] = joined
+        else:
+            lines.append(field)
+    return "{" + f",\n{indent} ".join(lines) + "}"
+
+
+def fits(text: str, width: int) -> bool:
+    return len(text.partition("\n")[0]) <= width - CLOSERS
 
 
 def with_ids_marked(text: str) -> list[Text]:
@@ -81,5 +89,5 @@ def with_ids_marked(text: str) -> list[Text]:
     marked = Text(text)
     ids = dict.fromkeys(re.findall(r'"(?:tool_use_)?id": ("[^"]+")', text))
     for id, colour in zip(ids, itertools.cycle(COLOURS), strict=False):
-        marked.highlight_words([id], f"bold reverse {colour}")
+        marked.highlight_words([id], f"bold reverse {colour} on bright_white")
     return list(marked.split("\n"))
