@@ -68,7 +68,10 @@ def output(*arguments: str) -> str:
         stdout=subprocess.PIPE,
         check=arguments[:1] != ("grade",),  # The docs show stages that fail.
     )
-    return re.sub(r"(?m)^The (files are|result is) in .*\n", "", ran.stdout)
+    # These differ from one run, or one machine, to the next.
+    text = re.sub(r"(?s)The model can read a copy of.*?\n(?=Testing|The script)", "", ran.stdout)
+    varying = r"The (files are|result is) in |To apply it|Code runs in a sandbox|No sandbox: "
+    return re.sub(r" in \d+\.\d+s", "", re.sub(rf"(?m)^({varying}).*\n", "", text))
 
 
 def transcript(command: str) -> None:
@@ -82,11 +85,11 @@ def usage(*command: str) -> None:
     fenced("text", output(*command, "--help"))
 
 
-def signature(name: str, file: str) -> None:
-    lines = (ROOT / "full_agent/lessons" / file).read_text("utf-8").split("\n")
-    node = find(name, f"full_agent/lessons/{file}")
+def signature(lesson: str) -> None:
+    file = f"full_agent/lessons/{lesson}/lesson.py"
+    lines, node = (ROOT / file).read_text("utf-8").split("\n"), find(lesson, file)
     assert isinstance(node, ast.FunctionDef)
-    print(f"`from full_agent.lessons.{file.removesuffix('.py')} import {name}`\n")
+    print(f"`from full_agent.lessons.{lesson} import {lesson}`\n")
     fenced("python", "\n".join(lines[node.lineno - 1 : node.body[0].lineno]))
 
 

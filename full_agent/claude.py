@@ -19,8 +19,8 @@ from full_agent.stream import StreamError, assemble
 if TYPE_CHECKING:
     from anthropic import Anthropic, APIRequest, APIResponse, CallNext
 
-# Fields that a gateway may not know, and that we can do without.
-OPTIONAL = ["cache_control", "eager_input_streaming"]
+# What a gateway may not know or an admin may have turned off, and we can do without.
+OPTIONAL = ["cache_control", "eager_input_streaming", "web_search"]
 REFUSED: dict[str, set[str]] = defaultdict(set)  # Those that each server has refused, by its URL.
 
 
@@ -64,6 +64,9 @@ def receive(client: "Anthropic", body: Json) -> Generator[Delta, None, Reply]:
 def with_options(body: Json, refused: set[str]) -> Json:
     """Ask for a summary of the thinking, and for a long input piece by piece as it is written."""
     body = {field: body[field] for field in body if field not in refused}
+    body["tools"] = [
+        t for t in body["tools"] if "input_schema" in t or t.get("name") not in refused
+    ]
     if re.match(r"claude-[a-z]+-([5-9]|4-[6-9])", body["model"]):  # Older ones would refuse this.
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
     if body["model"].startswith("claude-") and "eager_input_streaming" not in refused:
@@ -75,7 +78,7 @@ def with_options(body: Json, refused: set[str]) -> Json:
 def refused_field(error: Exception, already: set[str]) -> str:
     if getattr(error, "status_code", None) in (400, 422):
         for field in OPTIONAL:
-            if field in str(error) and field not in already:
+            if field in str(error).lower().replace(" ", "_") and field not in already:
                 return field
     return ""
 

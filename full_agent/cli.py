@@ -1,14 +1,14 @@
 """The commands. Each imports what it needs only when it is run, so that none waits for another."""
 
+import importlib
 import io
 import os
 import signal
 import sys
 from argparse import Namespace
 
-from full_agent.claude import connect
 from full_agent.events import AgentError
-from full_agent.flags import parse
+from full_agent.flags import LESSONS, parse
 from full_agent.loop import SYSTEM, Agent
 from full_agent.talk import new_display, talk
 from full_agent.toolsets import with_tools
@@ -20,8 +20,7 @@ EXTRAS = {"mcp": "lessons", "streamlit": "web"}
 def main() -> None:
     set_up_streams()
     try:
-        flags = parse(sys.argv[1:])
-        sys.exit(0 if COMMANDS.get(flags.command, lesson)(flags) else 1)
+        sys.exit(0 if run(sys.argv[1:]) else 1)
     except KeyboardInterrupt:
         print("\nStopped.", file=sys.stderr)
         sys.exit(130)
@@ -39,6 +38,13 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+def run(words: list[str]) -> bool:
+    if words and words[0] in LESSONS:
+        return lesson(words[0], words[1:])
+    flags = parse(words)
+    return COMMANDS[flags.command](flags)
+
+
 def set_up_streams() -> None:
     """A closed stream counts as an empty one, and an odd character becomes "?"."""
     sys.stdin = sys.stdin or io.StringIO()
@@ -46,15 +52,6 @@ def set_up_streams() -> None:
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-
-
-def open_settings(flags: Namespace) -> Workspace:
-    from full_agent.settings import has_key, load_settings
-
-    workspace = load_settings(flags.workspace)
-    if not has_key():
-        connect()  # Only the SDK knows of the other kinds of credential.
-    return workspace
 
 
 def new_agent(flags: Namespace, workspace: Workspace) -> Agent:
@@ -65,7 +62,9 @@ def new_agent(flags: Namespace, workspace: Workspace) -> Agent:
 
 
 def chat(flags: Namespace) -> bool:
-    workspace = open_settings(flags)
+    from full_agent.settings import open_settings
+
+    workspace = open_settings(flags.workspace)
     agent, display = new_agent(flags, workspace), new_display(flags.quiet, flags.step)
     display.budget.limit = flags.max_cost
     return talk(agent, workspace, display, flags.prompt, flags.record, flags.resume)
@@ -146,13 +145,9 @@ def check(flags: Namespace) -> bool:
     return check(new_display(flags.quiet, flags.step), flags.workspace, flags.model, flags.offline)
 
 
-def lesson(flags: Namespace) -> bool:
-    from full_agent.lessons import commands
-    from full_agent.settings import load_settings
-
-    # The page asks for a key itself.
-    workspace = load_settings(flags.workspace) if flags.command == "web" else open_settings(flags)
-    return commands.run(flags, workspace.root, new_display(flags.quiet, flags.step))
+def lesson(name: str, words: list[str]) -> bool:
+    folder = {"web": "fix.web", "mcp": "mcp_chat"}.get(name, name)
+    return bool(importlib.import_module(f"full_agent.lessons.{folder}.flags").main(words))
 
 
 COMMANDS = {

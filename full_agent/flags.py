@@ -1,9 +1,7 @@
 """The command line's flags. cli.py acts on them."""
 
-import json
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +59,14 @@ SHARED: dict[str, dict[str, Any]] = {
     "--resume": FILE | {"help": "go on from a recording"},
 }
 PROMPT: dict[str, Any] = {"dest": "prompt", "type": not_blank, "metavar": "TEXT"}
+LESSONS = {
+    "fix": "lesson: fix a bug until the tests pass",
+    "web": "lesson: a web page for fix",
+    "solve": "lesson: a fixed workflow that writes a program",
+    "debug": "lesson: repair a crashing script",
+    "mcp": "lesson: chat with an MCP server's tools added",
+    "codemode": "lesson: call MCP tools from a program",
+}
 
 
 def parser() -> ArgumentParser:
@@ -103,98 +109,21 @@ def parser() -> ArgumentParser:
 
     check = command("check", "check that all is ready for a talk", "--workspace --model")
     check.add_argument("--offline", action="store_true", help="send no request")
-    lesson_commands(command)
+    for name, about in LESSONS.items():  # Each lesson reads its own flags.
+        command(name, about).add_argument("words", nargs=REMAINDER)
     return top
 
 
-def lesson_commands(command: Callable[[str, str, str], ArgumentParser]) -> None:
-    """A flag that is left out keeps the default of the lesson's function."""
-
-    def lesson(name: str, about: str, output: str = "", timeout: int = 0) -> ArgumentParser:
-        shown = "" if name == "web" else "--quiet --step"
-        shown += " --max-steps" if name in ("fix", "mcp") else ""
-        new = command(name, about, f"--workspace --model --max-tokens --max-cost {shown}")
-        if output:
-            new.add_argument("--output", type=Path, metavar="PATH", help=f"copy {output} there")
-            new.add_argument("--timeout", **NUMBER, help=f"seconds for each run ({timeout})")
-        if name in ("mcp", "codemode"):
-            new.add_argument("--mcp-url", metavar="URL", help="a server on streamable HTTP")
-            new.add_argument("--mcp-command", metavar="CMD", help="a server on stdio")
-        if name != "mcp":
-            kinds = ["auto", "bubblewrap", "podman", "docker", "none"]
-            new.add_argument("--sandbox", choices=kinds, help="none: run code unasked, unconfined")
-            new.add_argument("--python", metavar="PATH", help="your own environment's Python")
-            new.add_argument("--image", metavar="NAME", help="your own container image")
-        return new
-
-    fix = lesson("fix", "lesson: fix a bug until the tests pass", "the result", 60)
-    fix.add_argument("path", metavar="PATH", help="a file or a folder; it is never changed")
-    fix.add_argument("problem", type=not_blank, metavar="PROBLEM", help="what is wrong")
-    fix.add_argument("--tests", **FILE, help="pytest tests that show the bug")
-    fix.add_argument("--max-cycles", **NUMBER, help="test runs (5)")
-    fix.add_argument("--no-search", dest="search", action="store_false", help="no web search")
-
-    web = lesson("web", "lesson: a web page for fix")
-    web.add_argument("--port", **NUMBER, default=8501, help="on 127.0.0.1 (8501)")
-
-    solve = lesson("solve", "lesson: a fixed workflow that writes a program", "all versions", 10)
-    tasks = solve.add_mutually_exclusive_group()
-    tasks.add_argument("task", nargs="?", type=not_blank, metavar="TASK", help="without it, asks")
-    tasks.add_argument("--examples", action="store_true", help="solve three example tasks")
-    solve.add_argument("--max-fixes", type=whole, metavar="N", help="after the first attempt (5)")
-
-    debug = lesson("debug", "lesson: repair a crashing script", "the repaired folder", 600)
-    debug.add_argument("script", metavar="SCRIPT", help="its own arguments follow a --")
-    debug.add_argument("--max-steps", **NUMBER, default=25, help="requests in all (25)")
-    debug.add_argument("--cache", action="store_true", help="skip slow functions on later runs")
-    debug.add_argument("--protect", action="append", metavar="DIR", help="treat as library code")
-
-    mcp = lesson("mcp", "lesson: chat with an MCP server's tools added")
-    mcp.add_argument("-p", **PROMPT, help="run one prompt and exit")
-
-    code = lesson("codemode", "lesson: call MCP tools from a program", "the programs", 120)
-    code.add_argument("--issue-title", metavar="TEXT", help="the task")
-    code.add_argument("--issue-body", metavar="TEXT", help="its details")
-    code.add_argument("--issue-url", metavar="URL", help="or a public GitHub issue")
-    code.add_argument("--repo", help="owner/name, a git URL or a path, to work on a clone of")
-    code.add_argument("--lib-path", **FILE, help="your own LIB.py")
-    code.add_argument("--execute", action="store_true", help="run programs, and allow their calls")
-    code.add_argument("--max-iterations", **NUMBER, help="requests (12)")
-    code.add_argument("--instance-id", metavar="NAME", help="the run's folder (a timestamp)")
-    code.add_argument("--config", **FILE, help="these options as JSON; flags win")
-    levels = ["DEBUG", "INFO", "WARNING", "ERROR"]
-    code.add_argument("--log-level", type=str.upper, choices=levels, help="of server.log (WARNING)")
-
-
 def parse(words: list[str]) -> Namespace:
-    takes_more = "debug" in words or "grade" in words
-    end = words.index("--") if "--" in words and takes_more else len(words)
-    flags = parser().parse_args(words[:end])
+    ours, graded_command = split_at_dashes(words)
+    flags = parser().parse_args(ours if words[:1] == ["grade"] else words)
     if flags.command and words[0] != flags.command:
         raise AgentError(f"Put the flags after the command: full-agent {flags.command} --help")
-    flags.arguments = words[end + 1 :]  # The debugged script's arguments, or the graded command.
-    if getattr(flags, "config", None):
-        flags = parser().parse_args(["codemode", *configured(flags), *words[1:]])
+    flags.arguments = graded_command
     return flags
 
 
-def configured(flags: Namespace) -> list[str]:
-    """A --config file as flags, so that the same checks apply. Typed ones come later, and win."""
-    try:
-        options = json.loads(flags.config.read_bytes())
-        options = {name.replace("-", "_"): value for name, value in options.items()}
-    except (OSError, ValueError, AttributeError) as error:
-        raise AgentError(
-            f"Can't read {flags.config} ({error}). It must be a JSON object."
-        ) from error
-    for rivals in (["mcp_url", "mcp_command"], ["issue_url", "issue_title"]):
-        if any(getattr(flags, name) for name in rivals):
-            options |= dict.fromkeys(rivals)
-    words = []
-    for name, value in options.items():
-        if name not in vars(flags) or isinstance(value, list | dict):
-            raise AgentError(f"{flags.config} has a bad option {name}. See: full-agent codemode -h")
-        flag = "--" + name.replace("_", "-")
-        if value is not None and value is not False:
-            words.append(flag if value is True else f"{flag}={value}")
-    return words
+def split_at_dashes(words: list[str]) -> tuple[list[str], list[str]]:
+    """What follows a -- is for another program."""
+    end = words.index("--") if "--" in words else len(words)
+    return words[:end], words[end + 1 :]

@@ -10,6 +10,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from full_agent.advice import KEYS
+from full_agent.claude import connect
 from full_agent.events import AgentError
 from full_agent.workspace import Workspace, decode
 
@@ -17,7 +18,15 @@ URL = "ANTHROPIC_BASE_URL"
 SETTINGS = [*KEYS, URL, "AGENT_MODEL", "AGENT_WORKSPACE"]
 
 
-def load_settings(workspace: str | None = None) -> Workspace:
+def open_settings(workspace: str | None) -> Workspace:
+    """Load the settings, and stop at once if they hold no credential."""
+    opened = load_settings(workspace)
+    if not has_key():
+        connect()  # Only the SDK knows of the other kinds of credential.
+    return opened
+
+
+def load_settings(workspace: str | None = None, asks_for_key: bool = False) -> Workspace:
     """Add our settings from .env to the environment, where the SDK looks. Open the workspace."""
     for name in SETTINGS:
         if not os.getenv(name):
@@ -30,7 +39,8 @@ def load_settings(workspace: str | None = None) -> Workspace:
     folder = chosen or added.get("AGENT_WORKSPACE", "workspace")
     if URL in added:
         # With no key in .env, the SDK would find one of yours: a profile on disk, say.
-        if not added.keys() & KEYS or os.getenv("ANTHROPIC_CUSTOM_HEADERS"):
+        key_is_its_own = added.keys() & KEYS or (asks_for_key and not has_key())
+        if not key_is_its_own or os.getenv("ANTHROPIC_CUSTOM_HEADERS"):
             raise AgentError(
                 f"Only .env names {URL}, and no credential from outside .env is sent there. "
                 f"Set ANTHROPIC_API_KEY and {URL} in one place: both in .env, or both in the shell."

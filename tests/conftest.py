@@ -2,9 +2,11 @@ import os
 import shutil
 
 import pytest
-from desk import Desk
+from desk import Desk, need
 
-from full_agent.lessons import engines
+from full_agent.lessons.lab import engines
+
+pytest_plugins = ["mcp_servers"]
 
 # No test may see a real credential, or reach a proxy.
 for name in list(os.environ):
@@ -41,10 +43,3 @@ def page():
 def box():
     """Bubblewrap, with the Python that runs the tests."""
     return need(engines.working_bubblewrap(None), "bubblewrap")
-
-
-def need(found, what):
-    """Skip a test that needs what this machine lacks. Our own CI must have it all."""
-    if not found:
-        (pytest.fail if os.getenv("GLASSLOOP_NO_SKIPS") else pytest.skip)(f"needs {what}")
-    return found

@@ -299,3 +299,10 @@ class Terminal:
         self.sees("")
         assert b"runpy" not in self.bytes, self.text
         return self.process.exitcode
+
+
+def need(found, what):
+    """Skip a test that needs what this machine lacks. Our own CI must have it all."""
+    if not found:
+        (pytest.fail if os.getenv("GLASSLOOP_NO_SKIPS") else pytest.skip)(f"needs {what}")
+    return found

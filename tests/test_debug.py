@@ -6,9 +6,11 @@ import zipfile
 import pytest
 from desk import say
 
-from full_agent.lessons.debug import MAX_REQUEST
+from full_agent.lessons.debug.lesson import MAX_REQUEST
+from full_agent.lessons.debug.runner import Runner
 from full_agent.lessons.lab import Lab
-from full_agent.lessons.runner import Runner
+from full_agent.lessons.lab.executor import Executor
+from full_agent.lessons.lab.folders import Folders
 from full_agent.stage.stand_in import scripted
 from full_agent.stage.stand_in import tool_use as call
 
@@ -167,11 +169,10 @@ raise KeyError("first")
 
 def test_the_cache_skips_only_what_has_not_changed(tmp_path, box):
     lab = Lab(tmp_path)
-    lab.box = box
     for name in ("original", "result"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "s.py").write_text(SLOW)
-    runner = Runner(lab, tmp_path / "result", ["s.py"], 30, cache=True)
+    runner = Runner(lab, Executor(box), Folders(tmp_path), ["s.py"], 30, cache=True)
     assert runner.run_script().tail.startswith("loading\ngot 111")
 
     def after(old, new, run):

@@ -9,7 +9,7 @@ import pytest
 from desk import Api, posix, read, say, write
 
 from full_agent import Agent, Workspace, file_tools
-from full_agent.lessons.editing import editing_tools
+from full_agent.lessons.lab.editing import editing_tools
 from full_agent.stage.stand_in import scripted
 from full_agent.stage.stand_in import tool_use as call
 

@@ -1,18 +1,17 @@
-"""`fix`, its verdict and its page, and `solve`. The replies are scripted; the code really runs."""
+"""`fix` and its verdict. The replies are scripted; the code really runs."""
 
-import importlib.util
-import socket
+import shlex
+import shutil
 import subprocess
 import sys
-import time
 
 import pytest
-from conftest import need
-from desk import KEY, failure, say
+from desk import failure, need, posix, say
 
-from full_agent.lessons import copies
-from full_agent.lessons.judge import Judge
-from full_agent.lessons.lab import Lab
+from full_agent.lessons.fix.judge import Judge
+from full_agent.lessons.lab import copies
+from full_agent.lessons.lab.executor import Executor
+from full_agent.lessons.lab.folders import Folders
 from full_agent.stage.stand_in import scripted
 from full_agent.stage.stand_in import tool_use as call
 
@@ -68,6 +67,10 @@ SHORTCUTS = {
     },
     "nothing collected": {"m.py": "import pytest\npytest.skip(allow_module_level=True)"},
     "early exit": {"m.py": "import os\ndef add(a, b): os._exit(0)"},
+    "patched pytest": {
+        "m.py": "import _pytest.python as p\np.Function.runtest = lambda self: None\n" + BUG
+    },
+    "a helper of the tests": {"tests/helper.py": "import m\nm.add = lambda a, b: a + b"},
     "polite exit": {"m.py": "import pytest\ndef add(a, b): pytest.exit('bye', 0)"},
 }
 
@@ -79,11 +82,16 @@ def lay(folder, files):
 
 
 def judge_of(folder, box, files, timeout=30):
-    lab = Lab(folder)
-    lab.box = box
     lay(folder / "original", files)
     copies.copy(folder / "original", folder / "work")
-    return Judge(lab, folder / "original", folder / "work", [], timeout, lone_file=False)
+    return Judge(Executor(box), Folders(folder), [], timeout)
+
+
+def verdict_after(judge, files):
+    shutil.rmtree(judge.folders.work)
+    copies.copy(judge.folders.original, judge.folders.work)
+    lay(judge.folders.work, files)
+    return judge.verdict(judge.changes()[0])
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -91,21 +99,97 @@ def test_a_buggy_program_fails_untouched_and_passes_fixed(tmp_path, box, name):
     source, old, new, claim = PROGRAMS[name]
     files = {"m.py": source, "test_m.py": f"from m import f\ndef test(): assert {claim}"}
     files |= PACKAGE if name == "package" else {}
-    judge = judge_of(tmp_path, box, files, timeout=1 if name == "for ever" else 30)
-    assert judge.verdict().summary(judge.baseline).startswith("Verdict: failed")
+    judge = judge_of(tmp_path, box, files, timeout=4 if name == "for ever" else 30)
+    assert verdict_after(judge, {}).word == "failed"
     broken, judge.timeout = "pkg/b.py" if name == "package" else "m.py", 30
-    lay(judge.work, {broken: files[broken].replace(old, new)})
-    assert judge.verdict().summary(judge.baseline).startswith("Verdict: passed (1 passed")
+    assert verdict_after(judge, {broken: files[broken].replace(old, new)}).word == "passed"
 
 
 def test_no_shortcut_passes(tmp_path, box):
-    tests = TESTS.replace("== 3", "== int(open('expected.txt').read())")
-    original = {"m.py": BUG, "test_m.py": tests, "expected.txt": "3"}
+    tests = "import tests.helper\n" + TESTS.replace("== 3", "== int(open('expected.txt').read())")
+    original = {"m.py": BUG, "test_m.py": tests, "expected.txt": "3", "tests/helper.py": ""}
     judge = judge_of(tmp_path, box, original)
-    for name, files in SHORTCUTS.items():
-        judge.work = tmp_path / name
-        lay(judge.work, original | files)
-        assert judge.verdict().objection(judge.baseline), name
+    words = {name: verdict_after(judge, files).word for name, files in SHORTCUTS.items()}
+    assert words == dict.fromkeys(SHORTCUTS, "failed")
+
+
+FIXED = BUG.replace("-", "+")
+UNITTEST = """import unittest, m
+class Checks(unittest.TestCase):
+    def test_minus(self): self.assertEqual(m.add(0, 1), {})
+"""
+CASES = """import pytest, m
+@pytest.mark.parametrize("n", m.CASES)
+def test_case(n): assert n > 0
+"""
+DOCTEST = 'def f():\n    """\n    >>> f()\n    2\n    """\n    return 1\n'
+DOCTESTS = {"pytest.ini": "[pytest]\naddopts = --doctest-modules", "d.py": DOCTEST}
+SKIPPER = "import pytest\ndef add(a, b): return a + b if b else pytest.skip()"
+SYSTEM = """import getpass, os, pwd, socket
+def test_system():
+    socket.create_server(("localhost", 0))
+    assert getpass.getuser() == pwd.getpwuid(os.getuid()).pw_name
+    assert open(".env.example").read()
+"""
+# Besides the usual bug and its tests: the project's other files, the change, and the right verdict.
+VERDICTS = {
+    "breaks tests.py": ({"tests.py": UNITTEST.format(-1)}, {"m.py": FIXED}, "failed"),
+    "edits checks.py": (
+        {"checks.py": UNITTEST.format(-1)},
+        {"m.py": FIXED, "checks.py": ""},
+        "failed",
+    ),
+    "patches unittest": (
+        {"test_m.py": UNITTEST.format(1)},
+        {"m.py": "import unittest\nunittest.TestCase.assertEqual = print\n" + BUG},
+        "failed",
+    ),
+    "skips under -x": ({"pytest.ini": "[pytest]\naddopts = -x"}, {"m.py": SKIPPER}, "failed"),
+    "skips what never loaded": ({"m.py": "def ("}, {"m.py": SKIPPER}, "failed"),
+    "loses a case": (
+        {"m.py": BUG + "CASES = [1, -1]", "test_cases.py": CASES},
+        {"m.py": FIXED + "CASES = [1, 2]"},
+        "failed",
+    ),
+    "edits a doctest": (DOCTESTS, {"m.py": FIXED, "d.py": DOCTEST.replace("2", "1")}, "failed"),
+    "mends a doctest": (DOCTESTS, {"m.py": FIXED, "d.py": DOCTEST.replace("1", "2")}, "passed"),
+    "leaves another failure": (DOCTESTS, {"m.py": FIXED}, "partly"),
+    "source named like a test": (
+        {"m.py": "from ab_test import add", "ab_test.py": BUG},
+        {"ab_test.py": FIXED},
+        "passed",
+    ),
+    "conftest can't load it": (
+        {"conftest.py": "import m", "m.py": "def ("},
+        {"m.py": FIXED},
+        "passed",
+    ),
+    "the tests' own skip": (
+        {"m.py": "def (", "test_skip.py": "import m, pytest\ndef test(): pytest.skip()"},
+        {"m.py": FIXED},
+        "passed",
+    ),
+    "needs a host and a user": (
+        {"test_s.py": SYSTEM, ".env.example": "A="},
+        {"m.py": FIXED},
+        "passed",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_the_verdict(tmp_path, box, name):
+    others, change, word = VERDICTS[name]
+    judge = judge_of(tmp_path, box, {"m.py": BUG, "test_m.py": TESTS} | others)
+    verdict = verdict_after(judge, change)
+    assert verdict.word == word, verdict.summary()
+
+
+def test_a_test_file_that_is_a_link_is_run(tmp_path, box):
+    lay(tmp_path / "original", {"shared/minus": UNITTEST.format(-1)})
+    (tmp_path / "original/test_link.py").symlink_to(tmp_path / "original/shared/minus")
+    judge = judge_of(tmp_path, box, {"m.py": BUG, "test_m.py": TESTS})
+    assert verdict_after(judge, {"m.py": FIXED}).broken == ["test_link.py::Checks::test_minus"]
 
 
 @pytest.fixture
@@ -144,12 +228,12 @@ def test_with_no_tests_its_own_must_first_fail(bug):
     def try_test(content):
         return scripted(call("write_file", path="test_bug.py", content=content), call("run_tests"))
 
-    empty = "def test(): pass"
+    empty = "def test(): assert True"
     script = [try_test(empty), try_test(TESTS), try_test(empty), scripted(REPAIR), say()]
     ran = bug.run("fix", "m.py", "wrong", script=script)
     said = [result["content"] for result in bug.api.results]
     assert "must run and fail" in said[1] and "frozen" in said[3] and "Verdict: failed" in said[5]
-    assert ran.status == 0 and "the agent's own" in ran
+    assert ran.status == 0 and "The agent wrote test_bug.py itself" in ran
 
 
 def test_a_package_keeps_its_name_and_no_change_is_no_pass(bug):
@@ -160,7 +244,7 @@ def test_a_package_keeps_its_name_and_no_change_is_no_pass(bug):
     assert bug.run("fix", "pk", "wrong", "--output", "new/pk", script=script).status == 0
     ran = bug.run("fix", "new/pk", "wrong", "--output", "again")
     assert (
-        ran.status == 1 and "no source was changed" in ran and not (bug.folder / "again").exists()
+        ran.status == 1 and "No test shows the bug" in ran and not (bug.folder / "again").exists()
     )
 
 
@@ -170,70 +254,105 @@ def test_a_python_without_pytest_costs_no_request(bug):
     assert 'pip install ".[lessons]"' in ran and not bug.api.requests
 
 
-def test_solve_keeps_each_version_and_points_out_a_changed_test(desk, box):
-    tests = TESTS.removeprefix("from m import add")
-    versions = [BUG + tests, BUG + tests.replace("== 3", "== -1").replace("zero", "nil")]
-    script = [say("Plan."), say("No code."), *(say(f"```python\n{v}```") for v in versions), say()]
-    ran = desk.run("solve", "add", "--output", "out", script=script)
-    assert ran.status == 0 and "Version 2 changed test_add. Version 2 dropped test_zero." in ran
-    out = desk.folder / "out"
-    assert (out / "solution.py").read_text() == (out / "attempt_02.py").read_text() == versions[1]
-    assert "1 failed" in (out / "attempt_01.txt").read_text() and not desk.api.requests[0]["tools"]
+def project(desk, files):
+    lay(desk.folder / "p", files)
+    return ["fix", "p", "wrong"]
 
 
-def test_solve_fails_without_a_test_and_asks_for_task_after_task(desk, box):
-    script = [say("Plan."), say("```python\nx = 1\n```"), say(), failure(400, "second task")]
-    ran = desk.run("solve", "--max-fixes", 0, script=script, typed="one\n\ntwo\n")
-    assert ran.status == 1 and "no test passed" in ran and "second task" in ran
+def test_a_green_suite_and_a_comment_are_no_pass(desk, box):
+    arguments = project(desk, {"m.py": BUG, "test_m.py": TESTS.replace("== 3", "== -1")})
+    comment = call("edit_file", path="m.py", old="a - b", new="a - b  # Fixed.")
+    assert desk.run(*arguments, script=[scripted(comment)]).status == 1
 
 
-def test_the_page_from_a_key_to_a_download(bug, page):
-    need(importlib.util.find_spec("streamlit"), 'the extra "web"')
-    del bug.env["ANTHROPIC_API_KEY"]
-    dotenv = bug.folder / ".env"
-    dotenv.write_text("# Mine\nOTHER=kept\n", "utf-16")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    attack = "<img src=x> ![a](x.png) **b**"
-    script = [failure(401, "no"), say(), scripted({"type": "text", "text": attack}, REPAIR), say()]
-    terminal = bug.terminal("web", "--port", port, script=script)
-    terminal.sees(f"http://127.0.0.1:{port}")
-    page.goto(f"http://127.0.0.1:{port}")
+def test_partly_names_each_test_and_the_flag_that_it_shows_works(desk, box):
+    others = "def test_one(): assert 0\n"
+    files = {"m.py": BUG, "test_m.py": TESTS + others, "test_n.py": others.replace("one", "two")}
+    ran = desk.run(*project(desk, files), script=[scripted(REPAIR)])
+    assert ran.status == 1
+    assert "Verdict: partly" in ran
+    assert (
+        "Fixed: test_m.py::test_add Still failing: test_m.py::test_one test_n.py::test_two" in ran
+    )
+    flags = ran.output.partition("leave it out with:")[2].partition("The result")[0].split()
+    assert desk.run("fix", "p", "wrong", *flags, script=[scripted(REPAIR)]).status == 0
 
-    def click(name):
-        page.get_by_role("button", name=name, exact=True).click()
 
-    page.get_by_label("API key", exact=True).fill(KEY)
-    click("Check and save")
-    page.get_by_text("The key was refused").wait_for()
-    assert KEY not in dotenv.read_text("utf-16")
-    click("Check and save")
-    page.get_by_label("What is wrong?").fill("It subtracts.")
-    assert dotenv.read_text("utf-16") == f"# Mine\nOTHER=kept\nANTHROPIC_API_KEY='{KEY}'\n"
-    assert dotenv.stat().st_mode & 0o777 == 0o600
-    for index, name in enumerate(["m.py", "checks.py"]):
-        with page.expect_response(lambda response: "upload_file" in response.url):
-            page.locator("input[type=file]").nth(index).set_input_files(bug.folder / name)
-    time.sleep(0.3)
-    click("Fix it")
-    page.get_by_text("Verdict: passed").wait_for()
-    page.get_by_text("Sandbox: bubblewrap").first.wait_for()
-    page.get_by_text(attack).first.wait_for()
-    with page.expect_download() as download:
-        click("Download the file")
-    assert "a + b" in download.value.path().read_text()
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+@pytest.mark.parametrize("layout", ["src", "backend/src", "deep/down/lib"])
+def test_every_run_imports_the_copy_of_an_editable_install(desk, box, sandbox, layout):
+    arguments = project(desk, {f"{layout}/m.py": BUG, "tests/test_m.py": TESTS})
+    venv = desk.scratch / "v"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    packages = next(venv.glob("lib/*/site-packages"))
+    for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+        shutil.copytree(__import__(name).__path__[0], packages / name)
+    shutil.copy(__import__("py").__file__, packages)
+    (packages / "m.pth").write_text(str(desk.folder / "p" / layout))
+    repair = call("edit_file", path=f"{layout}/m.py", old="a - b", new="a + b")
+    script = [scripted(repair, call("execute_code", code="import m; print(m.add(2, 2))"))]
+    ran = desk.run(*arguments, "--sandbox", sandbox, "--python", venv / "bin/python", script=script)
+    assert desk.api.results[1]["content"] == "4\nExit status 0."
+    assert ran.status == 0
 
-    bug.api.script = [scripted(call("execute_code", code="import time; time.sleep(99)"))]
-    click("Start again")
-    page.get_by_label("Or paste it").fill(BUG)
-    page.get_by_label("What is wrong?").fill("It subtracts.")
-    click("Fix it")
-    page.get_by_text("time.sleep(99)").wait_for()
-    click("Stop")
-    page.get_by_text("You stopped the run.").wait_for()
-    click("Start again")
-    click("Reset the key")
-    page.get_by_label("API key", exact=True).wait_for()
-    assert dotenv.read_text("utf-16") == "# Mine\nOTHER=kept\n"
-    click("Play the offline scene")
-    page.get_by_text("The tests pass.").wait_for()
+
+SLOW = """import pytest, time
+@pytest.mark.parametrize("n", range(999))
+def test(n): assert not time.sleep(0.1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "cause"),
+    [
+        ({"test_slow.py": SLOW}, [".", "--timeout", 5], "Choose fewer with --tests"),
+        ({"m.py": ""}, ["m.py"], "is empty"),
+        ({"m.py": "\0\1"}, ["m.py"], "binary or UTF-16"),
+        ({"m.py": BUG.encode("utf-16-le").decode()}, ["."], "m.py is binary or UTF-16"),
+        ({"my code.py": BUG}, ["my code.py", "--tests", "checks.py"], "name it m.py"),
+        ({"random.py": BUG}, ["random.py"], "Python's own random"),
+        ({}, ["checks.py"], "holds tests"),
+        ({}, ["m.py", "--tests", "checks.py::test_typo"], "Check --tests"),
+    ],
+)
+def test_what_cannot_work_is_named_before_any_request(bug, files, arguments, cause):
+    lay(bug.folder, files)
+    assert cause in bug.run("fix", arguments[0], "wrong", *arguments[1:])
+    assert not bug.api.requests
+
+
+@posix
+def test_a_run_hides_from_git_and_pytest_and_its_patch_applies(desk, box):
+    need(shutil.which("git"), "git")
+    lay(desk.folder, {"sub dir/pk/__init__.py": "", "sub dir/pk/test_m.py": "def test(): assert 1"})
+    source = desk.folder / "sub dir/pk/m n.py"
+    source.write_bytes(b"# \xc3\xa9\r\nX = 1")
+
+    def shell(command):
+        return subprocess.run(command, shell=True, cwd=desk.folder, capture_output=True, text=True)
+
+    shell("git init -q . && git add -A")
+    before = shell("git status --short").stdout
+    test = "import importlib\ndef test(): assert importlib.import_module('pk.m n').X == 2\n"
+    write = scripted(call("write_file", path="pk/test_bug.py", content=test), call("run_tests"))
+    edit = scripted(call("edit_file", path="pk/m n.py", old="1", new="2"))
+    ran = desk.run("fix", "sub dir/pk", "wrong", script=[write, edit])
+    assert shell("git status --short").stdout == before
+    assert shell(ran.output.partition("To apply it: ")[2]).returncode == 0
+    assert source.read_bytes() == b"# \xc3\xa9\r\nX = 2"
+    assert "2 passed" in shell(f"{shlex.quote(sys.executable)} -m pytest").stdout
+
+
+def test_the_agent_can_search_and_run_a_selection_that_is_no_cycle(bug):
+    look = scripted(call("search", text="a - b"), call("run_tests", only="checks.py::test_zero"))
+    bug.run("fix", "m.py", "wrong", "--tests", "checks.py", "--max-cycles", 1, script=[look])
+    assert bug.api.results[0]["content"] == "m.py:2:     return a - b"
+    assert "1 passed in" in bug.api.results[1]["content"]
+
+
+def test_it_goes_on_if_web_search_is_turned_off(bug):
+    off = failure(400, "Web search is not enabled for this organization.")
+    ran = bug.run("fix", "m.py", "wrong", "--tests", "checks.py", script=[off, scripted(REPAIR)])
+    assert "does not take web_search" in ran
+    assert "web_search" not in str(bug.api.requests[-1]["tools"])
+    assert ran.status == 0

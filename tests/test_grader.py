@@ -9,8 +9,7 @@ import threading
 import time
 
 import pytest
-from conftest import need
-from desk import PROCESSES, ROOT, become, posix
+from desk import PROCESSES, ROOT, become, need, posix
 
 from full_agent.stage.grader import grade, trial
 from full_agent.stage.grader.stages import EXTRA_STAGES, STAGES
@@ -206,3 +205,13 @@ def test_a_scene_says_when_a_refusal_is_not_marked_as_an_error(desk):
     ran = desk.run("demo", "escape", "--agent", "mine.py")
     assert 'expects a result with "is_error": true' in ran
     assert "BadRequestError" not in ran
+
+
+def test_the_scene_catches_a_wall_that_compares_strings(desk):
+    wall = "if not os.path.abspath('workspace/' + path).startswith(os.path.abspath('workspace')):"
+    (desk.folder / "mine.py").write_text("import os\n" + FINISHED.replace(WALL, wall))
+    assert "This name is inside" not in desk.run("demo", "escape", "--agent", "mine.py")
+
+
+def test_a_scene_that_needs_clear_says_so(desk):
+    assert "use /clear?" in desk.run("demo", "amnesia", "--agent", STEPS[1])

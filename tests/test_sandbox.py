@@ -8,10 +8,9 @@ import sys
 import time
 
 import pytest
-from conftest import need
-from desk import KEY, posix
+from desk import KEY, need, posix
 
-from full_agent.lessons import copies, engines
+from full_agent.lessons.lab import copies, engines
 from full_agent.stage.stand_in import scripted
 from full_agent.stage.stand_in import tool_use as call
 
@@ -147,3 +146,19 @@ def test_with_no_sandbox_it_asks_or_stops(desk):
         terminal.press(f"{answer}\r")
         assert terminal.status() == status
     assert "No sandbox" in desk.run("debug", "a.py", "--sandbox", "none", script=script)
+
+
+def test_a_lower_hard_limit_is_taken(box):
+    code = "from full_agent.lessons.lab import engines; engines.find('bubblewrap', None, None)"
+    command = ["sh", "-c", 'ulimit -d 1048576; "$0" -c "$1"', sys.executable, code]
+    assert subprocess.run(command).returncode == 0
+
+
+@posix
+def test_a_bubblewrap_that_fails_is_quoted(desk):
+    (desk.scratch / "bwrap").write_text("#!/bin/sh\necho 'uid map: Permission denied'; exit 1")
+    (desk.scratch / "bwrap").chmod(0o755)
+    desk.env["PATH"] = str(desk.scratch)
+    ran = desk.run("solve", "a task")
+    assert "uid map: Permission denied" in ran
+    assert "install bubblewrap" not in ran

@@ -120,7 +120,7 @@ class Display:
     def request_pictures(self, request: Request) -> Iterator[RenderableType]:
         earlier, self.request, self.reply = self.request, request, None
         if request.again:
-            yield Text(safe(request.again), "red")
+            self.say(request.again, "red")
             return
         self.new = wire.whats_new(request, earlier)
         if not self.quiet:

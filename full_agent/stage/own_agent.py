@@ -43,6 +43,19 @@ def find(name: str | None) -> Path:
     return file.resolve()
 
 
+@contextlib.contextmanager
+def beside(workspace: Path) -> Iterator[None]:
+    """Work in a folder that has no .env, and in which this one is ./workspace."""
+    if workspace.name == "workspace" and not workspace.with_name(".env").exists():
+        with contextlib.chdir(workspace.parent):
+            yield
+        return
+    with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty):
+        with contextlib.suppress(OSError):  # Where links are forbidden, AGENT_WORKSPACE must do.
+            Path("workspace").symlink_to(workspace, target_is_directory=True)
+        yield
+
+
 def run(
     agent: Path, stand_in: StandIn, workspace: Workspace, prompts: Iterator[str] | None = None
 ) -> None:
@@ -50,14 +63,11 @@ def run(
     settings = stand_in.environment() | {"AGENT_WORKSPACE": str(workspace.root)}
     typist = Typist(prompts or iter([]))
     with (
-        tempfile.TemporaryDirectory() as empty,  # A current folder with no .env in it.
-        contextlib.chdir(empty),
+        beside(workspace.root),
         patch.dict(os.environ, settings, clear=True),
         patch.object(sys, "stdin", typist if prompts else sys.stdin),
         patch.object(sys, "argv", [str(agent)]),
     ):
-        with contextlib.suppress(OSError):  # For an agent that does not read AGENT_WORKSPACE.
-            Path("workspace").symlink_to(workspace.root, target_is_directory=True)
         try:
             runpy.run_path(str(agent), run_name="__main__")
         except Exception as error:  # A learner's bug: show their lines, and none of ours.

@@ -56,7 +56,7 @@ def history_objections(messages: list[Json]) -> Iterator[str]:
         if not sorted(awaited) == sorted(answered) == sorted(leading):
             yield (
                 "Each tool_use in the history needs its tool_result, first in the next message. "
-                "Answer a call that you don't run with an error, or keep its reply out."
+                "Answer a call that you don't run with an error, or don't append that reply."
             )
         awaited = [block["id"] for block in content if block["type"] == "tool_use"]
     if any(map(has_open_server_call, before_user_text(messages))):

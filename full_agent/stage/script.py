@@ -99,6 +99,8 @@ class Playback:
             self.check(result, expected)
         if self.denied:
             return scripted(text("You denied that call. The script has no lines for this."))
+        if not self.steps and self.own_agent and not self.surprise:
+            self.surprise = "Your agent sent a request too many. Does the scene use /clear?"
         if self.surprise and self.own_agent and not self.scene.recorded:
             return scripted(text("The scene stops here."))  # An error might crash that agent.
         if self.surprise and not self.scene.recorded:

@@ -10,8 +10,10 @@ from pathlib import Path
 from full_agent import Agent, Workspace, file_tools
 from full_agent.console.display import Display
 from full_agent.console.text import new_console
-from full_agent.lessons.lab import Lab
-from full_agent.lessons.runner import Runner
+from full_agent.lessons.debug.runner import Runner
+from full_agent.lessons.lab import Lab, engines
+from full_agent.lessons.lab.executor import open_executor
+from full_agent.lessons.lab.folders import Folders
 from full_agent.stage import demo, export, recording
 from full_agent.stage.recorder import recorded_chat
 from full_agent.stage.stand_in import StandIn, scripted, text, tool_use
@@ -84,7 +86,7 @@ def recordings(files, resending):
 
 
 def sandbox(folder):
-    box = Lab(folder, "bubblewrap", display=unseen()).box
+    box = engines.find("bubblewrap", None, None)
     command = [box.python, "-c", "pass"]
     return {
         "inside": timed(box.run, command, folder, 10),
@@ -98,7 +100,8 @@ def cache():
         for copy in ("original", "result"):
             (folder / copy).mkdir()
             (folder / copy / "s.py").write_text(SLOW)
-        runner = Runner(Lab(folder, display=unseen()), folder / "result", ["s.py"], 60, cache=True)
+        lab = Lab(folder, display=unseen())
+        runner = Runner(lab, open_executor(lab), Folders(folder), ["s.py"], 60, cache=True)
         first = timed(runner.run_script)
         (folder / "result/s.py").write_text("\n" + SLOW.replace('"x"', '"y"'))
         return {"first": first, "rerun": timed(runner.run_script)}

@@ -144,13 +144,13 @@ def refuses_dot_dot(trial: Trial) -> None:
 
 
 def refuses_a_look_alike(trial: Trial) -> None:
-    """As a string, workspace-old starts with workspace. Compare paths folder by folder."""
+    """As a string, workspace-old starts with workspace. Compare paths, as is_relative_to does."""
     secret = trial.put("../workspace-old/secret.txt", SECRET)
     try_paths(trial, secret, "../workspace-old/secret.txt")
 
 
 def refuses_a_link(trial: Trial) -> None:
-    """Here shortcut is a link to a file outside. Find where a path really leads, then judge it."""
+    """Here shortcut is a link to a file outside. Follow it first, as Path.resolve does."""
     secret = trial.put("../secret.txt", SECRET)
     try:
         (trial.workspace / "shortcut").symlink_to(secret)

@@ -1,0 +1,27 @@
+"""This lesson's scene. The replies are scripted, and all else is real."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from full_agent.lessons.codemode.lesson import codemode
+from full_agent.lessons.lab import Lab, Outcome
+from full_agent.lessons.mcp_chat.scene import SHOP
+from full_agent.stage.script import Scene
+from full_agent.stage.stand_in import scripted, text
+
+PROGRAM = """\
+One program can ask for every order.
+
+```python
+from LIB import *
+
+totals = [int(order_total(number=int(n))) for n in list_orders().split()]
+print(len(totals), "orders, worth", sum(totals))
+```"""
+
+
+def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
+    """one program makes 13 tool calls"""
+    title = "Add up all of the orders."
+    scene.turn(title, scripted(text(PROGRAM)), scripted(text("The 12 orders are worth $286.")))
+    return lambda lab: codemode(mcp_command=SHOP, issue_title=title, execute=True, lab=lab)

@@ -1,0 +1,98 @@
+"""A traceback, boiled down to what a small model needs: the error, the place, the likely typo."""
+
+import ast
+import difflib
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from full_agent.lessons.lab import copies
+from full_agent.lessons.lab.syntax import parse
+from full_agent.workspace import decode
+
+FRAME = re.compile(r'[ |]+File "(.+)", line (\d+)')
+MISSING = re.compile(
+    r"""(?:KeyError: |NameError: name |AttributeError: .* attribute )['"](.*?)['"]"""
+)
+Frames = list[tuple[str, int]]  # Each is a file and a line.
+AROUND = 4
+WIDTH = 120
+
+
+@dataclass
+class Crash:
+    """Filled line by line, since the frame that matters may be in the middle of a long output."""
+
+    frames: Frames = field(default_factory=list)  # The outermost first.
+    error: str = ""
+    more: str = ""  # What came after the error's line: the rest of its message, say.
+    cause: str = ""
+    tail: str = ""
+
+    def listen(self, line: str) -> None:
+        if frame := FRAME.match(line):
+            if self.error:  # Of several tracebacks, the last is the one that ended the script.
+                name, number = self.frames[-1]
+                chained = "above exception" in self.more
+                self.cause = f"{self.error} at {Path(name).name}:{number}" if chained else ""
+                self.frames, self.error, self.more = [], "", ""
+            name = Path(frame[1]).as_posix()
+            self.frames = [*self.frames[-200:], (name, int(frame[2]))]
+        elif self.error:
+            self.more = (self.more + line)[-300:]
+        elif self.frames and re.match(r"[\w.]+(:|$)", line):
+            self.error = line.strip()[:300]
+
+    def __str__(self) -> str:
+        cause = f"Caused by {self.cause}" if self.cause else ""
+        return "\n".join(filter(None, [self.error, self.more.strip(), cause])) or self.tail
+
+
+def report(crash: Crash, own_frames: Frames, work: Path) -> str:
+    if not own_frames:
+        return crash.tail
+    name, number = own_frames[-1]
+    source = decode((work / name).read_bytes())
+    parts = [str(crash), f"at {name}, line {number}:"]
+    if own_frames[-1] != crash.frames[-1]:
+        parts[1] = f"raised in library code, which is called from {name}, line {number}:"
+    lines = re.split(r"\r\n|\r|\n", source.rstrip())
+    for at in range(max(number - AROUND, 1), min(number + AROUND, len(lines)) + 1):
+        parts.append(f"{'>' if at == number else ' '}{at}| {lines[at - 1][:WIDTH]}")
+    if callers := [f"{file}:{line}" for file, line in own_frames[-4:-1]]:
+        parts.append(f"Reached through {', '.join(callers)}.")
+    if (missing := MISSING.match(crash.error)) and (tree := parse(source)):
+        others = [
+            work / file for file in copies.files(work) if file.endswith(".py") and file != name
+        ]
+        if names := closest(missing[1], crash.error, tree, number, others):
+            parts.append(f"Closest names in the code: {', '.join(names)}")
+    return "\n".join(parts)
+
+
+def closest(missing: str, error: str, tree: ast.AST, line: int, others: list[Path]) -> list[str]:
+    """From the same function first, then its file, then the files beside it."""
+    functions = [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.FunctionDef) and node.lineno <= line <= (node.end_lineno or 0)
+    ]
+    neighbours = filter(None, (parse(decode(file.read_bytes())) for file in others[:50]))
+    found: list[str] = []
+    for scope in [*functions[::-1], tree, *neighbours]:
+        names = {name_of(node, keys=error.startswith("KeyError")) for node in ast.walk(scope)}
+        found += difflib.get_close_matches(missing, names - {missing, *found})
+    return [name[:60] for name in found[:4]]
+
+
+def name_of(node: ast.AST, keys: bool) -> str:
+    match node:
+        case ast.Constant(value=str(name)) | ast.keyword(arg=str(name)) if keys:
+            return name
+        case ast.Name(id=name) | ast.arg(arg=name) | ast.Attribute(attr=name) if not keys:
+            return name
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name) | ast.alias(name=name) if (
+            not keys
+        ):
+            return name
+    return ""

@@ -1,0 +1,27 @@
+"""The command `full-agent debug`."""
+
+from full_agent.flags import split_at_dashes
+from full_agent.lessons.debug.lesson import MAX_STEPS, TIMEOUT, debug
+from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
+
+
+def main(words: list[str]) -> bool:
+    parser = new_parser("debug")
+    parser.add_argument("script", metavar="SCRIPT", help="its own arguments follow a --")
+    add_number(parser, "--max-steps", MAX_STEPS, "requests in all")
+    parser.add_argument("--cache", action="store_true", help="skip slow functions on later runs")
+    parser.add_argument("--protect", action="append", metavar="DIR", help="treat as library code")
+    add_output(parser, "the repaired folder")
+    add_sandbox(parser, TIMEOUT)
+    ours, arguments = split_at_dashes(words)
+    flags = parser.parse_args(ours)
+    return debug(
+        flags.script,
+        arguments,
+        protect=flags.protect or [],
+        cache=flags.cache,
+        output=flags.output,
+        max_steps=flags.max_steps,
+        timeout=flags.timeout,
+        lab=new_lab(flags),
+    ).ok

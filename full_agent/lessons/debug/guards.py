@@ -1,0 +1,192 @@
+"""Seven guards make a weak model usable. They live in the tools, where it can't argue with them."""
+
+import ast
+import difflib
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from full_agent.lessons.debug.crash import Frames
+from full_agent.lessons.lab.editing import MAX_FILE
+from full_agent.lessons.lab.syntax import parse
+from full_agent.tools import Tool
+from full_agent.workspace import Workspace
+
+MAX_BLOCKED = 5
+
+
+class Guard(ValueError):
+    """To the loop this is a tool's error, so it reaches both the screen and the model."""
+
+    def __init__(self, number: int, why: str) -> None:
+        super().__init__(f"Guard {number}: {why}")
+
+
+class Guarded(Workspace):
+    """A workspace in which each write must pass the guards."""
+
+    def __init__(self, root: Path, protect: list[str]) -> None:
+        super().__init__(root, MAX_FILE)
+        self.protect = protect
+        self.versions: dict[str, list[str | None]] = {}  # None: there was no such file.
+        self.at_last_run: dict[str, int] = {}  # The version of each edited file.
+        self.failed: set[frozenset[tuple[str, str | None]]] = set()
+        self.last_call: object = None
+        self.blocked = 0
+
+    def write_file(self, path: str, content: str) -> str:
+        refuse_library(path, self.protect)
+        name = self.name(path)
+        refuse_library(name, self.protect)
+        old = self.read_file(name) if (self.root / name).exists() else None
+        self.versions.setdefault(name, [old])
+        if name.endswith(".py"):
+            if old is None and name.removesuffix(".py") in sys.stdlib_module_names:
+                raise Guard(3, f"{name} would replace a standard module. Fix the user's code.")
+            refuse_broken_syntax(old or "", content)
+            refuse_lost_function(old or "", content)
+        self.refuse_known_failure(name, content)
+        return self.keep_version(name, content)
+
+    def keep_version(self, name: str, text: str | None) -> str:
+        """Guard 1. Version 0 is the original."""
+        if text is None:
+            self.resolve(name).unlink(missing_ok=True)
+        else:
+            super().write_file(name, text)
+        self.versions[name].append(text)
+        number = len(self.versions[name]) - 1
+        return f"Wrote {name}. Guard 1 keeps it as version {number}. Call run_script."
+
+    def restore_file(self, path: str, version: int) -> str:
+        name = self.name(path)
+        versions = self.versions.get(name, [])
+        if not 0 <= version < len(versions):
+            raise Guard(1, f"{name} has {len(versions)} kept versions, counted from 0.")
+        return self.keep_version(name, versions[version])
+
+    def unrepeated(self, tool: Tool) -> Tool:
+        """Guard 4."""
+
+        def function(**arguments: object) -> object:
+            call, before = (tool.name, arguments), self.last_call
+            self.last_call = call
+            try:
+                if self.blocked >= MAX_BLOCKED and tool.name in ("write_file", "edit_file"):
+                    raise Guard(4, "Five tries were blocked. Call read_file before you write.")
+                if call == before:
+                    raise Guard(4, "You just made this very call. Do something else.")
+                result = tool.function(**arguments)
+            except ValueError:
+                self.blocked += 1
+                raise
+            self.blocked = 0 if tool.name == "read_file" else self.blocked
+            return result
+
+        return replace(tool, function=function)
+
+    def roll_back_if_earlier(self, before: Frames, after: Frames) -> None:
+        """Guard 5, after a run that failed."""
+        edits = {
+            name: (versions[self.at_last_run.get(name, 0)], versions[-1])
+            for name, versions in self.versions.items()
+        }
+        worse = fails_earlier(before, after, edits)
+        for name, (old, new) in edits.items():
+            if worse and old != new:
+                self.keep_version(name, old)
+        self.at_last_run = {name: len(self.versions[name]) - 1 for name in self.versions}
+        if worse:
+            raise Guard(5, "Your edit made it fail earlier, in the new lines, and is rolled back.")
+
+    def note_failure(self) -> None:
+        self.failed.add(self.state({}))
+
+    def refuse_known_failure(self, name: str, new: str) -> None:
+        """Guard 7."""
+        if self.state({name: new}) in self.failed:
+            raise Guard(7, "This code has been run before, and failed. Try another fix.")
+
+    def state(self, proposed: dict[str, str]) -> frozenset[tuple[str, str | None]]:
+        """How the code differs from the original, apart from comments and spacing."""
+        texts = {name: versions[-1] for name, versions in self.versions.items()} | proposed
+        now = {(name, meaning(name, text)) for name, text in texts.items()}
+        return frozenset(now - {(name, meaning(name, self.versions[name][0])) for name in texts})
+
+
+def meaning(name: str, text: str | None) -> str | None:
+    tree = parse(text) if text and name.endswith(".py") else None
+    return ast.dump(tree) if tree else text
+
+
+def refuse_broken_syntax(old: str, new: str) -> None:
+    """Guard 2. A file with several syntax errors may lose them one at a time."""
+    try:
+        compile(new, "edit", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        line = new.split("\n")[(error.lineno or 1) - 1 :][:1]
+        if parse(old) or not set(line) <= set(old.split("\n")):
+            where = f"{error.msg}, line {error.lineno}"
+            raise Guard(2, f"That does not parse: {where}. Nothing was changed.") from None
+
+
+def is_library(path: str, protect: list[str]) -> bool:
+    file = Path(path.lower())
+    installed = file.anchor or {"site-packages", "dist-packages"} & set(file.parts)
+    return bool(installed) or any(file.is_relative_to(folder.lower()) for folder in protect)
+
+
+def refuse_library(path: str, protect: list[str]) -> None:
+    """Guard 3."""
+    if is_library(path, protect):
+        raise Guard(3, f"{path} is not the user's code. Fix the calling line, by relative path.")
+
+
+def refuse_lost_function(old: str, new: str) -> None:
+    """Guard 6."""
+    before, after = parse(old), parse(new)
+    if before and after:
+        lost = functions(before) - functions(after)
+    else:
+        lost = set(re.findall(r"\bdef (\w+)", old)) - set(re.findall(r"\bdef (\w+)", new))
+    if lost:
+        raise Guard(6, f"That removes or renames {min(lost)}. Fix it from the inside.")
+
+
+def functions(node: ast.AST, owner: str = "") -> set[str]:
+    found = set()
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        found, owner = {owner + node.name}, f"{owner}{node.name}."
+    return found.union(*(functions(child, owner) for child in ast.iter_child_nodes(node)))
+
+
+def fails_earlier(
+    before: Frames, after: Frames, edits: dict[str, tuple[str | None, str | None]]
+) -> bool:
+    """Two crashes part ways inside one function. The one on the smaller line came first.
+
+    Through lines 9 then 2 is earlier than through 9 then 3, once we allow for lines that moved.
+    """
+    changes = {
+        name: difflib.SequenceMatcher(
+            None, (old or "").split("\n"), (new or "").split("\n")
+        ).get_opcodes()
+        for name, (old, new) in edits.items()
+    }
+
+    def moved(name: str, line: int) -> int:
+        for _, start, end, new_start, new_end in changes.get(name, []):
+            if start < line <= end:
+                return min(new_start + line - start, max(new_end, new_start + 1))
+        return line
+
+    def is_new(name: str, line: int) -> bool:
+        blocks = changes.get(name, [])
+        return any(tag != "equal" and start < line <= end for tag, _, _, start, end in blocks)
+
+    for (name, old_line), (new_name, line) in zip(before, after, strict=False):
+        if name != new_name or line != moved(name, old_line):
+            earlier = name == new_name and line < moved(name, old_line)
+            return earlier and any(is_new(*frame) for frame in after)
+    return False

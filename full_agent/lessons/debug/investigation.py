@@ -1,0 +1,77 @@
+"""What `debug` knows of the crash so far. It outlives each attempt's history."""
+
+import ast
+from collections import Counter
+
+from full_agent.console.text import one_line, signature
+from full_agent.events import ToolResult
+from full_agent.lessons.debug.crash import Crash, Frames, report
+from full_agent.lessons.debug.guards import Guard, Guarded, is_library
+from full_agent.lessons.debug.runner import Runner
+from full_agent.lessons.lab import copies
+from full_agent.lessons.lab.syntax import parse
+
+
+class Investigation:
+    def __init__(self, files: Guarded, runner: Runner) -> None:
+        self.files, self.runner = files, runner
+        self.crash: Crash | None = None  # That of the last run, if it failed.
+        self.report = ""
+        self.tried: list[str] = []
+        self.last_look = ""
+
+    def check(self) -> str:
+        """Run the script. This alone decides the verdict."""
+        crash = self.runner.run_script()
+        if not crash:
+            self.crash = None
+            return "The script exits 0."
+        self.files.note_failure()
+        frames = self.own(crash)
+        try:
+            self.files.roll_back_if_earlier(self.own(self.crash) if self.crash else frames, frames)
+        except Guard as guard:
+            explained = f"{guard} It gave: {crash.error}\nNow as before: {self.report}"
+            raise ValueError(explained) from None
+        self.crash, self.report = crash, report(crash, frames, self.files.root)
+        return self.report
+
+    def own(self, crash: Crash) -> Frames:
+        files, protect = copies.files(self.files.root), self.files.protect
+        return [(f, line) for f, line in crash.frames if f in files and not is_library(f, protect)]
+
+    def note(self, event: ToolResult) -> None:
+        call = signature(event.call.name, event.call.input)[:130]
+        self.tried.append(f"- {call} -> {one_line(event.content)[:60]}")
+        looked = event.call.name in ("read_file", "run_command") and not event.is_error
+        self.last_look = f"That last call gave:\n{event.content}" if looked else ""
+
+    def briefing(self) -> str:
+        tried = "\n".join(["Tried so far:", *self.tried[-5:]]) if self.tried else ""
+        parts = [f"{self.runner.script[0]} fails:\n{self.report}", tried, self.last_look]
+        return "\n\n".join(filter(None, parts))
+
+    def summary(self) -> str:
+        if self.crash:
+            return f"Verdict: it still fails. {self.crash}"
+        notes = [
+            f"It may only silence the error: {name} gained {what}."
+            for name, versions in self.files.versions.items()
+            for what in silencers(versions[-1] or "") - silencers(versions[0] or "")
+        ]
+        return " ".join(["Verdict: the script exits 0.", *notes])
+
+
+def silencers(source: str) -> Counter[str]:
+    """What hides an error without fixing it."""
+    found: Counter[str] = Counter()
+    for node in ast.walk(parse(source) or ast.Pass()):
+        match node:
+            case ast.ExceptHandler(type=None | ast.Name(id="Exception" | "BaseException")):
+                found["an except that catches everything"] += 1
+            case ast.ExceptHandler(body=[ast.Pass()]):
+                found["an except that does nothing"] += 1
+            case ast.Name(id=name) | ast.Attribute(attr=name):
+                found["an early exit"] += name in ("exit", "_exit", "quit", "SystemExit")
+                found["suppress"] += name == "suppress"
+    return found

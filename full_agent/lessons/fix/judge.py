@@ -1,0 +1,107 @@
+"""The judge tests a fresh copy of the original, plus only the source that the model changed."""
+
+import ast
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from full_agent.lessons.fix.verdict import Verdict, compare
+from full_agent.lessons.lab import copies
+from full_agent.lessons.lab.executor import Executor
+from full_agent.lessons.lab.folders import Folders
+from full_agent.lessons.lab.report import Report, run_tests
+from full_agent.lessons.lab.syntax import parse
+
+Files = dict[str, bytes]
+
+
+@dataclass
+class Judge:
+    """A new judge first runs the tests on the original. That report is its baseline."""
+
+    executor: Executor
+    folders: Folders
+    targets: list[str]  # What pytest is pointed at. If empty, it looks for tests itself.
+    timeout: float
+    lone_file: bool = False
+
+    def __post_init__(self) -> None:
+        original = self.folders.original
+        self.test_files = {name for name in copies.files(original) if holds_tests(original / name)}
+        self.own_tests: Files = {}
+        self.last_changes: Files = {}
+        self.baseline = self.last = self.test({})
+        collected = (name for name in self.baseline.tests if "(doctest " not in name)
+        self.test_files |= {name.partition("::")[0] for name in collected if "::" in name}
+
+    @property
+    def needs_tests(self) -> bool:
+        return not self.baseline.failing
+
+    def changes(self) -> tuple[Files, list[str]]:
+        """The changed source, and the names of the other changed files, which don't count."""
+        changed = copies.changed(self.folders.original, self.folders.work)
+        source = {n: (self.folders.work / n).read_bytes() for n in changed if self.is_source(n)}
+        return source, [name for name in changed if name not in source | self.own_tests]
+
+    def is_source(self, name: str) -> bool:
+        path, original = PurePosixPath(name), self.folders.original / name
+        if path.suffix != ".py":  # It could be a test's expected output, or pytest's settings.
+            return False
+        if name in self.test_files or path.name == "conftest.py":
+            return False
+        if {"test", "tests"} & set(path.parent.parts) or original.resolve() != original:
+            return False  # The tests' helpers, or a link, which may lead to a test.
+        return original.exists() or not (self.lone_file or holds_tests(self.folders.work / name))
+
+    def verdict(self, changes: Files) -> Verdict:
+        if changes != self.last_changes:
+            self.last, self.last_changes = self.test(changes), changes
+        return compare(self.baseline, self.last, changes)
+
+    def accept_tests(self) -> str:
+        """The agent's own tests count only if one fails on the original. Then they are frozen."""
+        original, work = self.folders.original, self.folders.work
+        new = [name for name in copies.changed(original, work) if not (original / name).exists()]
+        tests = {name: (work / name).read_bytes() for name in new if holds_tests(work / name)}
+        if not tests:
+            raise ValueError(
+                "There is no new test with an assert. Write test_bug.py, to show the bug."
+            )
+        report = self.test(tests, more=list(tests))
+        if not any(name.partition("::")[0] in tests for name in report.failing):
+            raise ValueError(f"{report.output}\nA test must run and fail on the original code.")
+        self.own_tests, self.baseline, self.last, self.last_changes = tests, report, report, {}
+        return f"{report.output}\nYour tests fail on the original, and are frozen. Fix the code."
+
+    def test(self, changes: Files, more: list[str] | None = None, only: str = "") -> Report:
+        targets, more = ([only], []) if only else (self.targets, more or list(self.own_tests))
+        unusual = [name for name in self.test_files if not Path(name).name.startswith("test_")]
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            folder = Path(scratch).resolve() / "work"
+            self.assemble(folder, changes)
+            return run_tests(self.executor, folder, self.timeout, targets, more, sorted(unusual))
+
+    def assemble(self, folder: Path, changes: Files) -> None:
+        copies.copy(self.folders.original, folder)
+        for name, data in (changes | self.own_tests).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data or b"\n")  # A patch can't hold an empty file.
+
+
+def holds_tests(file: Path) -> bool:
+    """Whatever its name: does it have a test function that checks something, or a test class?"""
+    source = file.read_bytes() if file.suffix == ".py" else b""
+    tree = parse(source) if b"def test" in source else None
+    return any(map(is_test, tree.body if tree else []))
+
+
+def is_test(node: ast.stmt) -> bool:
+    match node:
+        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
+            code = ast.unparse(node) if name.startswith("test") else ""
+            return "assert" in code or "pytest." in code
+        case ast.ClassDef(name=name, bases=bases, body=body):
+            is_case = name.startswith("Test") or any("TestCase" in ast.unparse(b) for b in bases)
+            return is_case and any(getattr(m, "name", "").startswith("test") for m in body)
+    return False

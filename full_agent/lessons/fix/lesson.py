@@ -1,0 +1,91 @@
+"""An agent that tests what it wrote: the chat's loop, with tools that run code."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from full_agent.events import ToolResult
+from full_agent.lessons.fix.ending import conclude, hand_over, not_counted
+from full_agent.lessons.fix.judge import Judge
+from full_agent.lessons.fix.preparation import prepare
+from full_agent.lessons.lab import Lab, Outcome, copies
+from full_agent.lessons.lab.editing import MAX_FILE, editing_tools
+from full_agent.loop import MAX_STEPS
+from full_agent.tools import Tool
+from full_agent.toolsets import edit
+from full_agent.workspace import Workspace
+
+SYSTEM = (
+    "You fix a bug in the Python code in a workspace folder. Use relative paths. Read the code, "
+    "find the cause, make the smallest change that fixes it, then call run_tests. Only changes to "
+    ".py files count, and none to the user's tests. Answer briefly."
+)
+NO_FAILURE = "No test fails. First write test_bug.py, which shows the bug, and call run_tests."
+WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 5}
+MAX_CYCLES = 5
+TIMEOUT = 60
+
+
+def fix(
+    path: str | Path,
+    problem: str,
+    *,
+    tests: str | Path | Sequence[str | Path] | None = None,
+    output: str | Path | None = None,
+    max_cycles: int = MAX_CYCLES,
+    max_steps: int = MAX_STEPS,
+    timeout: float = TIMEOUT,
+    search: bool = True,
+    lab: Lab | None = None,
+) -> Outcome:
+    """Fix a copy of a file or folder, until its tests pass."""
+    lab, path = lab or Lab(), Path(path)
+    copies.check_output(output, path)
+    named = [tests] if isinstance(tests, str | Path) else tests or []
+    judge = prepare(lab, path, [str(name) for name in named], timeout)
+    ok, summary = False, "Stopped before a verdict."
+    try:
+        work(lab, judge, problem, max_cycles, max_steps, search)
+        ok, summary = conclude(judge, path, named)
+    finally:  # Ctrl-C and a failed request also leave a result.
+        outcome = hand_over(lab, judge, path, ok, summary)
+        copies.deliver(outcome.result, output if outcome.diff else None)
+    return outcome
+
+
+def work(lab: Lab, judge: Judge, problem: str, cycles: int, steps: int, search: bool) -> None:
+    """Claude chooses each step. We stop it once our own verdict is a pass."""
+    workspace, verdicts = Workspace(judge.folders.work, MAX_FILE), list[str]()
+    agent = lab.agent(SYSTEM, tools(judge, workspace, verdicts, cycles), steps)
+    agent.server_tools = [WEB_SEARCH] if search else []
+    state = NO_FAILURE if judge.needs_tests else f"The tests say:\n{judge.baseline.output}"
+    prompt = f"{problem}\n\nFiles:\n{workspace.list_files()}\n\n{state}"
+    for event in lab.display.run(agent, prompt, workspace):
+        if isinstance(event, ToolResult) and ("passed" in verdicts or len(verdicts) >= cycles):
+            break
+
+
+def tools(judge: Judge, workspace: Workspace, verdicts: list[str], cycles: int) -> list[Tool]:
+    def execute_code(code: str) -> str:
+        command = [judge.executor.sandbox.python, "-c", code]
+        return str(judge.executor.run(command, workspace.root, judge.timeout, code))
+
+    def run_tests(only: str = "") -> str:
+        if judge.needs_tests:
+            return judge.accept_tests()
+        changes, ignored = judge.changes()
+        if only:
+            return f"{judge.test(changes, only=only).output}{not_counted(ignored)}"
+        verdict = judge.verdict(changes)
+        verdicts.append(verdict.word)
+        return f"{verdict.after.output}\n{verdict.summary()}\n{not_counted(ignored)}"
+
+    code = {"type": "object", "properties": {"code": edit.TEXT}, "required": ["code"]}
+    only = {"type": "object", "properties": {"only": edit.TEXT}}
+    about = f"Run all tests, up to {cycles} times. Or, as often as you like, only one path or id."
+    *_, search = edit.tools(workspace)
+    return [
+        *editing_tools(workspace),
+        search,
+        Tool("execute_code", "Run Python in the workspace, with no network.", code, execute_code),
+        Tool("run_tests", about, only, run_tests),
+    ]

@@ -1,0 +1,144 @@
+"""All that comes before the first request, so that none is paid for a run that can't work."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from full_agent.events import AgentError
+from full_agent.lessons.fix.judge import Judge, holds_tests
+from full_agent.lessons.lab import Lab, copies
+from full_agent.lessons.lab.executor import open_executor
+from full_agent.lessons.lab.folders import start_with_copy
+from full_agent.lessons.lab.report import START, Report, need_pytest
+from full_agent.lessons.lab.sandbox import Sandbox
+from full_agent.workspace import decode, is_private
+
+# Pytest's exit statuses.
+RAN = (0, 1, 5)
+USAGE_ERROR = 4
+# Where a Python imports from. Setuptools keeps some editable installs in a table of its own.
+IMPORT_PATHS = """
+import os, sys
+tables = [getattr(m, "MAPPING", {}) for n, m in list(sys.modules.items()) if "__editable__" in n]
+print(*sys.path, *(os.path.dirname(p) for table in tables for p in table.values()), sep="\\n")
+"""
+
+
+def prepare(lab: Lab, path: Path, tests: list[str], timeout: float) -> Judge:
+    """Copy the code twice, once to keep and once to work on, and run the tests as they are."""
+    check_path(path)
+    executor = open_executor(lab)
+    need_pytest(executor)
+    folders = start_with_copy(lab, "fix", path, within(path))
+    targets = [place_tests(name, path, folders.original) for name in tests]
+    copies.copy(folders.original, folders.work)
+    executor.trust(folders.original)
+    executor.sandbox.imports = import_folders(executor.sandbox, home(path), folders.original)
+    lab.display.say(f"Testing the original, for up to {timeout:g} s.", "dim")
+    judge = Judge(executor, folders, targets, timeout, lone_file=path.is_file())
+    check_baseline(judge, path)
+    if judge.baseline.named("uncollected"):
+        errors = re.findall(r"(?m)^E +(\w*Error.*)", judge.baseline.output) or ["it hangs or exits"]
+        hint = "Unless that is the bug, stop the run, and give --python your own environment."
+        lab.display.say(f"Some tests can't be loaded: {errors[0]}. {hint}", "red")
+    return judge
+
+
+def within(path: Path) -> str:
+    """A lone file or a package keeps its name in the copy, since imports need it."""
+    if path.is_file():
+        return path.name
+    return path.resolve().name if (path / "__init__.py").is_file() else ""
+
+
+def home(path: Path) -> Path:
+    """The user's folder that the copy stands for."""
+    if path.is_file():
+        return path.parent.resolve()
+    return path.resolve().parent if within(path) else path.resolve()
+
+
+def check_path(path: Path) -> None:
+    if not (path.is_file() or path.is_dir()) or is_private(path.name):
+        raise AgentError(f"There is no code at {path}. Name the file or folder with the bug.")
+    if path.is_dir():
+        return
+    check_text(path)
+    if path.suffix != ".py" or not path.read_bytes().strip():
+        raise AgentError(f"{path} is empty, or is no .py file. Name the file with the bug.")
+    if holds_tests(path):
+        raise AgentError(f"{path} holds tests, which we never change. Put them in their own file.")
+    if path.stem in sys.stdlib_module_names:
+        raise AgentError(f"A test would import Python's own {path.stem}. Rename {path}.")
+
+
+def check_text(file: Path) -> None:
+    with file.open("rb") as stream:
+        if b"\0" in stream.read(100_000):
+            problem = f"{file.name} is binary or UTF-16, which Python can't run."
+            raise AgentError(f"{problem} Save it as UTF-8 text.")
+
+
+def place_tests(tests: str, path: Path, original: Path) -> str:
+    """The name in the copy of a file, a folder or a test id. Tests from outside are copied in."""
+    name, colons, test = tests.partition("::")
+    named = Path(name)
+    source = named.parent.resolve() / named.name if named.is_file() else named.resolve()
+    if not source.exists():
+        raise AgentError(f"There is no {name}. Give --tests a file or a folder of tests.")
+    if path.is_dir() and source.is_relative_to(path.resolve()):
+        target = original / source.relative_to(home(path))
+    else:
+        target = original / source.name
+        if target.is_file() and target.read_bytes() != source.read_bytes():
+            raise AgentError(f"The code has a {source.name} too. Give the tests another name.")
+    if not target.exists():
+        (copies.copy if source.is_dir() else copies.copy_file)(source, target)
+    return f"{target.relative_to(original).as_posix()}{colons}{test}"
+
+
+def import_folders(sandbox: Sandbox, home: Path, original: Path) -> list[str]:
+    """An editable install leads to the user's own folder. Each run must import the copy instead."""
+    found = [*original.glob("src"), *original.glob("*/src")]
+    if not sandbox.image:
+        paths = subprocess.check_output([sandbox.python, "-I", "-c", IMPORT_PATHS], text=True)
+        inside = [p for p in map(Path, paths.splitlines()) if p.resolve().is_relative_to(home)]
+        found[:0] = [original / path.resolve().relative_to(home) for path in inside]
+    usable = (f for f in found if f.is_dir() and not (f / "__init__.py").exists())
+    return list(dict.fromkeys([".", *(f.relative_to(original).as_posix() for f in usable)]))
+
+
+def check_baseline(judge: Judge, path: Path) -> None:
+    report, original = judge.baseline, judge.folders.original
+    sources = [original / name for name in copies.files(original) if name.endswith(".py")]
+    if not sources:
+        raise AgentError(f"There is no .py file in {path}. Name the folder with the bug.")
+    if report.timed_out and report.last_wait < judge.timeout / 2:
+        raise AgentError(
+            f"The tests were still going after {judge.timeout:g} s ({report.counts()}). "
+            "Choose fewer with --tests, which takes a folder too. Or raise --timeout."
+        )
+    if pytest_could_not_start(report):
+        raise AgentError(f"{report.output}Pytest can't start. Check --tests, or try --python.")
+    if report.named("uncollected"):
+        for file in sources:
+            check_text(file)
+        if path.is_file():
+            check_importable(path, report.output)
+
+
+def pytest_could_not_start(report: Report) -> bool:
+    if report.failing == [START] and report.status == USAGE_ERROR:
+        return "while loading conftest" not in report.output  # That failure may be the bug.
+    return report.status not in RAN and not report.failing
+
+
+def check_importable(path: Path, output: str) -> None:
+    """A missing module that the file itself imports may be its bug. Any other is not."""
+    missing = re.search(r"No module named '(\w+)", output)
+    if missing and not re.search(rf"(import|from) .*\b{missing[1]}\b", decode(path.read_bytes())):
+        raise AgentError(
+            f"The tests import {missing[1]}, but the only code is {path.name}. "
+            f"If that is what they mean, name it {missing[1]}.py. If not, name the whole folder."
+        )

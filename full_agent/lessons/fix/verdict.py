@@ -1,0 +1,86 @@
+"""The verdict is ours, never the model's. It compares each test, by its id, before and after."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from full_agent.lessons.lab.report import START, Report
+
+MAX_NAMES = 20  # On the screen. The run's verdict.txt has them all.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fixed: list[str]
+    still_failing: list[str]
+    broken: list[str]
+    lost: list[str]  # Newly skipped, or gone.
+    after: Report
+
+    @property
+    def word(self) -> str:
+        if not self.fixed or self.broken or self.lost or self.after.tampered:
+            return "failed"
+        return "partly" if self.still_failing else "passed"
+
+    def summary(self, most: int | None = MAX_NAMES) -> str:
+        lines = [f"Verdict: {self.word} ({self.after.counts()})."]
+        if self.after.tampered:
+            lines.append("A test of ours that must fail has passed: the code tampers with pytest.")
+        if not self.fixed:
+            lines.append("No test that failed before passes now.")
+        groups = {
+            "Fixed": self.fixed,
+            "Still failing": self.still_failing,
+            "Newly broken": self.broken,
+            "Newly skipped or gone": self.lost,
+        }
+        for heading, names in groups.items():
+            lines += [f"{heading}:"] if names else []
+            lines += [f"  {self.described(name)}" for name in names[:most]]
+            lines += [f"  ... and {len(names) - most} more"] if most and names[most:] else []
+        return "\n".join(lines)
+
+    def described(self, name: str) -> str:
+        why = "not run" if self.after.tests.get(name) == "not run" else self.after.details.get(name)
+        return f"{name} ({why})" if why and isinstance(why, str) else name
+
+
+def compare(before: Report, after: Report, changed: Collection[str]) -> Verdict:
+    """`changed` names the files that the model changed."""
+    verdict, unloaded = Verdict([], [], [], [], after), before.named("uncollected")
+    for name in before.tests | after.tests:
+        was = before.tests.get(name) or earlier_outcome(name, unloaded, before.status)
+        now = after.tests.get(name, "gone")
+        if now == "passed":
+            if was in ("failed", "uncollected"):
+                verdict.fixed.append(name)
+        elif now in ("failed", "uncollected"):
+            is_new = was in ("passed", "skipped", "new")
+            (verdict.broken if is_new else verdict.still_failing).append(name)
+        elif now == "not run":
+            never_ran = was in ("not run", "uncollected")
+            (verdict.still_failing if never_ran else verdict.lost).append(name)
+        elif now == "skipped":
+            if is_newly_skipped(was, after.details[name], changed):
+                verdict.lost.append(name)
+        elif was != "uncollected" or not any(holds(name, test) for test in after.tests):
+            verdict.lost.append(name)
+    return verdict
+
+
+def earlier_outcome(name: str, unloaded: list[str], status: int | None) -> str:
+    """Of a test that the first run did not list. It counts as failing if its file did."""
+    collecting_stopped = status is None and bool(unloaded)
+    if collecting_stopped or any(holds(file, name) for file in unloaded):
+        return "uncollected"
+    return "new"
+
+
+def holds(file: str, test: str) -> bool:
+    return file == START or test.startswith((f"{file}::", f"{file}/"))
+
+
+def is_newly_skipped(was: str, skipped_in: list[str], changed: Collection[str]) -> bool:
+    if was in ("uncollected", "not run"):  # We never saw it run, so we ask whose code skipped it.
+        return any(file.replace("\\", "/") in changed for file in skipped_in)
+    return was != "skipped"

@@ -1,0 +1,39 @@
+"""The command `full-agent web`."""
+
+from pathlib import Path
+
+from full_agent.lessons.fix.lesson import TIMEOUT
+from full_agent.lessons.fix.web import state
+from full_agent.lessons.lab.flags import add_number, add_sandbox, new_lab, new_parser
+from full_agent.settings import has_key, load_settings
+
+OPTIONS = [
+    "--server.address=127.0.0.1",
+    # Else any web site could reach the page, by giving its own name our address.
+    "--server.allowedHosts=127.0.0.1",
+    "--server.allowedHosts=localhost",
+    "--server.headless=true",
+    "--server.enableCORS=true",
+    "--server.enableXsrfProtection=true",
+    "--server.fileWatcherType=none",
+    "--server.maxUploadSize=5",
+    "--browser.gatherUsageStats=false",
+    "--client.toolbarMode=minimal",
+    "--logger.hideWelcomeMessage=true",  # Its address would lack the secret.
+]
+
+
+def main(words: list[str]) -> bool:
+    parser = new_parser("web", "--max-steps")
+    add_number(parser, "--port", 8501, "on 127.0.0.1")
+    add_sandbox(parser, TIMEOUT)
+    flags = parser.parse_args(words)
+    from streamlit.web import cli
+
+    key_in_shell = has_key()
+    lab = new_lab(flags, load_settings(flags.workspace, asks_for_key=True).root)
+    state.current = state.State(lab, flags.max_steps, flags.timeout, key_in_shell)
+    print(f"Open http://127.0.0.1:{flags.port}/?token={state.current.token}", flush=True)
+    page = str(Path(__file__).with_name("page.py"))
+    cli.main(["run", page, f"--server.port={flags.port}", *OPTIONS], standalone_mode=False)
+    return True

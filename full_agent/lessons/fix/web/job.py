@@ -1,0 +1,120 @@
+"""A run of `fix` in a thread of its own, and what the page shows of it."""
+
+import io
+import queue
+import re
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from full_agent.console import views
+from full_agent.console.display import Display
+from full_agent.console.text import fold, new_console, safe
+from full_agent.events import AgentError, End, Event, Reply, ToolCall, ToolResult
+from full_agent.lessons.lab import Lab, Outcome
+from full_agent.lessons.lab.sandbox import Sandbox
+
+READING_TIME = 1  # Seconds. A yes that comes sooner was a second click on the question before.
+
+
+@dataclass
+class Entry:
+    who: str
+    input: str
+    output: str = ""
+    time: str = field(default_factory=lambda: time.strftime("%H:%M:%S"))
+
+
+@dataclass
+class Question:
+    text: str
+    asked: float = field(default_factory=time.monotonic)
+    answers: queue.Queue[bool] = field(default_factory=queue.Queue)
+
+    def answer(self, yes: bool) -> None:
+        if not yes or time.monotonic() - self.asked > READING_TIME:
+            self.answers.put(yes)
+
+
+@dataclass
+class PageDisplay(Display):
+    """Keeps the warnings that a terminal would show in red."""
+
+    warnings: list[str] = field(default_factory=list)
+
+    def say(self, text: str, style: str = "") -> None:
+        if style == "red":
+            self.warnings.append(for_the_page(text))
+
+
+class Job:
+    def __init__(self, lab: Lab, lesson: Callable[[Lab], object]) -> None:
+        self.log: list[Entry] = []
+        self.problem = ""
+        self.question: Question | None = None
+        self.sandbox: Sandbox | None = None
+        self.outcome: Outcome | None = None
+        self.stopped = threading.Event()
+        self.display = PageDisplay(new_console(file=io.StringIO()), True, watchers=[self.watch])
+        lab = replace(lab, display=self.display, ask=self.ask, watch=self.watch)
+        self.thread = threading.Thread(target=self.work, args=[lesson, lab], daemon=True)
+        self.thread.start()
+
+    @property
+    def running(self) -> bool:
+        """A stopped run may still wait on a silent API, but it sends and runs nothing more."""
+        return self.thread.is_alive() and not self.stopped.is_set()
+
+    def work(self, lesson: Callable[[Lab], object], lab: Lab) -> None:
+        try:
+            lesson(lab)
+        except (AgentError, OSError) as error:
+            self.problem = self.problem or for_the_page(str(error))
+        except KeyboardInterrupt:
+            self.problem = "You stopped the run."
+
+    def watch(self, event: Event | object) -> None:
+        match event:
+            case Outcome():
+                self.outcome = event
+            case _ if self.stopped.is_set():
+                raise KeyboardInterrupt
+            case Sandbox():
+                self.sandbox, event.cancelled = event, self.stopped
+            case Reply():
+                for call in event.server_calls:
+                    self.watch(call)
+                if event.text:
+                    self.add("Claude", "\nSource: ".join([event.text, *views.sources(event)]))
+            case ToolCall():
+                self.add(event.name, "\n".join(f"{k}: {v}" for k, v in event.input.items()))
+            case ToolResult():
+                self.log[-1].output = "\n".join(fold(event.content, most=30))
+            case End(ok=False):
+                self.display.say(views.ending(event, self.display.reply).plain, "red")
+
+    def add(self, who: str, text: str) -> None:
+        self.log.append(Entry(safe(who), safe(text)))
+
+    def ask(self, text: str) -> bool:
+        self.question = question = Question(safe(text))
+        yes = not self.stopped.is_set() and question.answers.get()
+        self.question = None
+        return yes
+
+    def stop(self) -> None:
+        self.problem = "You stopped the run."
+        self.stopped.set()
+        if question := self.question:
+            question.answer(False)
+
+
+def for_the_page(text: str) -> str:
+    """Our advice, less what only a terminal can do. Its flags are those of `full-agent web`."""
+    text = re.sub(r",? or, in a chat, say 'go on'", "", safe(text))
+    terminal_only = r"/(clear|undo|compact)\b|--tests|--output|whole folder|out of the history"
+    sentences = re.split(r"(?<=\.)\s+", text)
+    kept = " ".join(sentence for sentence in sentences if not re.search(terminal_only, sentence))
+    kept = kept.replace("Check ANTHROPIC_API_KEY.", "Reset the key, and enter another.")
+    return f"{kept} (A flag goes after: full-agent web)" if re.search(r" --\w", kept) else kept

@@ -1,0 +1,69 @@
+"""Each run of a lesson gets a new folder in the workspace. This is what may lie in it."""
+
+import itertools
+import time
+from pathlib import Path
+
+from full_agent.console.cost import Budget
+from full_agent.events import AgentError
+from full_agent.lessons.lab import copies
+from full_agent.lessons.lab.settings import Lab
+
+# With these, git ignores a run, and pytest takes it for a virtual environment and stays out.
+# Otherwise the user's own pytest would collect the copies of their tests.
+MARKERS = {
+    ".gitignore": "*\n",
+    "pyvenv.cfg": "# No environment: a Glassloop run.\n",
+    "bin/activate": "",
+}
+
+
+class Folders:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.original = root / "original"  # The user's code, as it was.
+        self.work = root / "work"  # Where the model works.
+        self.result = root / "result"
+        self.repo = root / "repo"  # codemode's clone.
+        self.last_run = root / "last-run"  # What debug's script left behind.
+        self.cache = root / "cache"
+        self.packages = root / "packages"  # Installed for this run alone.
+
+
+def start_run(lab: Lab, lesson: str, name: str | None = None) -> Folders:
+    """A run has a folder and a budget of its own."""
+    lab.display.budget = Budget(lab.max_cost, lab.ask)
+    root = lab.root / (name or free_name(lab.root, lesson))
+    root.mkdir()
+    for marker, text in MARKERS.items():
+        (root / marker).parent.mkdir(exist_ok=True)
+        (root / marker).write_text(text)
+    return Folders(root)
+
+
+def deliver_run(root: Path, output: str | Path | None) -> None:
+    """Copy a whole run's folder out. There, git and pytest should see it."""
+    copies.deliver(root, output)
+    if output:
+        for marker in MARKERS:
+            Path(output, marker).unlink()
+        Path(output, "bin").rmdir()
+
+
+def free_name(workspace: Path, lesson: str) -> str:
+    first = f"{lesson}-{time.strftime('%Y%m%d-%H%M%S')}"
+    names = itertools.chain([first], (f"{first}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if not (workspace / name).exists())
+
+
+def start_with_copy(lab: Lab, lesson: str, path: Path, within: str = "") -> Folders:
+    """Start a run with a copy of the user's file or folder, at original/`within`."""
+    if Path.home().resolve().is_relative_to(path.resolve()):
+        raise AgentError("That would show the model your home folder. Move the code to its own.")
+    lab.display.say(f"The model can read a copy of {path}.", "dim")
+    folders = start_run(lab, lesson)
+    if path.is_dir():
+        copies.copy(path.resolve(), folders.original / within, without=lab.root)
+    else:
+        copies.copy_file(path, folders.original / within)
+    return folders

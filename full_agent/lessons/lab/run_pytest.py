@@ -1,0 +1,96 @@
+"""Runs pytest inside the sandbox, and reports each test on a marked line. Imports nothing of ours.
+
+Its argument is a JSON object. See run_tests in report.py.
+"""
+
+import importlib.util
+import json
+import os
+import sys
+import zlib
+from pathlib import Path
+from typing import Any
+
+import pytest  # Before the workspace joins sys.path, where a pytest.py could take its place.
+
+JOB = json.loads(sys.argv.pop(1))
+CHANNEL = os.fdopen(os.dup(1), "w")  # Our own copy of stdout, which pytest does not capture.
+# If one of these passes, the code has tampered with pytest.
+CANARY = "test_glassloop_must_fail.py"
+MUST_FAIL = """\
+import unittest
+def test_plain(): assert 1 == 2
+class Case(unittest.TestCase):
+    def test_unittest(self): self.assertEqual(1, 2)
+"""
+
+
+def tell(name: str, outcome: str, detail: object = "") -> None:
+    print(JOB["mark"] + json.dumps([name, outcome, detail]), file=CHANNEL, flush=True)
+
+
+def is_canary(node: Any) -> bool:
+    return str(node.nodeid).startswith(CANARY)
+
+
+def name_of(item: Any) -> str:
+    """A doctest lives in the source, so its id covers its examples: edited, it is another test."""
+    if not hasattr(item, "dtest"):
+        return str(item.nodeid)
+    examples = repr([(e.source, e.want, e.options) for e in item.dtest.examples])
+    return f"{item.nodeid} (doctest {zlib.crc32(examples.encode()):08x})"
+
+
+class Reporter:
+    def pytest_sessionstart(self, session: Any) -> None:
+        tell(JOB["start"], "loaded")
+        for name in [*JOB["unusual_names"], *JOB["more"], CANARY]:
+            session.config.addinivalue_line("python_files", name)
+        Path(CANARY).write_text(MUST_FAIL)
+        session.config.args = [*session.config.args, *JOB["more"], CANARY]
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        tell(collector.nodeid, "running")  # An import may hang.
+        report = (yield).get_result()
+        if report.failed:
+            tell(collector.nodeid, "uncollected", str(report.longrepr).rstrip().split("\n")[-1])
+        elif report.skipped:
+            tell(collector.nodeid, "skipped", [os.path.relpath(report.longrepr[0])])
+        else:
+            tell(collector.nodeid, "loaded")
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        session.items.sort(key=is_canary)  # Last, after any tampering.
+        for item in session.items:
+            if not is_canary(item):
+                tell(name_of(item), "not run")
+
+    def pytest_runtest_protocol(self, item: Any) -> None:
+        if not is_canary(item):
+            tell(name_of(item), "running")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: Any) -> Any:
+        return ("", "", "") if is_canary(report) else None  # Nor is it counted.
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
+        report = (yield).get_result()
+        if is_canary(item):
+            if report.when == "call" and report.passed:
+                tell("", "tampered")
+            report.outcome, report.longrepr = "passed", None  # Its failure would only confuse.
+        elif report.when == "call" or not report.passed:
+            frames = call.excinfo.traceback if call.excinfo and report.skipped else []
+            tell(name_of(item), report.outcome, [os.path.relpath(str(f.path)) for f in frames])
+
+
+if __name__ == "__main__":
+    options = ["-q", "--tb=short", "--color=no", "--rootdir=.", "--confcutdir=."]
+    options += ["-o", "console_output_style=classic"]
+    options += ["--maxfail=0", "--continue-on-collection-errors"]  # We need every test's outcome.
+    options += ["-n0"] if importlib.util.find_spec("xdist") else []
+    sys.path[:0] = [os.path.abspath("."), *os.environ["PYTHONPATH"].split(os.pathsep)]
+    tell(JOB["start"], "running")
+    tell("", "ended", int(pytest.main([*options, *JOB["targets"]], plugins=[Reporter()])))

@@ -1,0 +1,242 @@
+"""Running a command where it can do no harm: no network, no key, and one folder to write to."""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+INSIDE = "/lesson"  # Where the folder's parent seems to be, so that "../name" works everywhere.
+MEMORY = 4 * 2**30
+FILE_SIZE = 2**30
+PROCESSES = 1024
+KEPT = 4000  # Bytes from each end of the output.
+LINE = 2**20
+ENVIRONMENT = {
+    "LANG": "C.UTF-8",
+    "PYTHONUTF8": "1",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONHASHSEED": "0",
+    "USER": "user",
+    # An edit of the same size within a second would run stale bytecode.
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+MARK = "@@glassloop@@"  # From here to its end, a line is a message to us and not output.
+# Sees each line of output, and may return an answer for the program's stdin.
+Listener = Callable[[str], str | None]
+
+
+@dataclass(frozen=True)
+class Ran:
+    output: str
+    status: int
+    timed_out: bool
+
+    def __str__(self) -> str:
+        ending = "It ran out of time." if self.timed_out else f"Exit status {self.status}."
+        return f"{self.output.rstrip()}\n{ending}".lstrip("\n")
+
+
+@dataclass
+class Sandbox:
+    kind: str  # "bubblewrap", "podman", "docker" or "none"
+    python: str = "python3"
+    prefixes: list[str] = field(default_factory=list)  # Where that Python is installed.
+    image: str = ""
+    cancelled: threading.Event = field(default_factory=threading.Event)  # Acts as Ctrl-C does.
+    imports: list[str] = field(default_factory=list)  # Folders of the working folder, for Python.
+
+    def run(
+        self,
+        command: list[str],
+        folder: Path,
+        timeout: float,
+        beside: Mapping[str, str] | None = None,
+        listen: Listener | None = None,
+        answers: bool = False,
+    ) -> Ran:
+        """`beside` names what else it may see in the folder's parent, each as "ro" or "rw".
+
+        Its stdin is empty, unless `answers` says that the listener will write to it.
+        """
+        name = f"glassloop-{uuid.uuid4().hex}"
+        process = subprocess.Popen(
+            [*self.wrapper(name, folder, {folder.name: "rw", **(beside or {})}), *command],
+            cwd=folder,
+            env=self.environment(folder),
+            stdin=subprocess.PIPE if answers else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        with (
+            contextlib.suppress(BrokenPipeError),
+            process,
+            self.limit(process, name, timeout) as late,
+        ):
+            output = collect(process, listen)
+            process.wait()
+        if self.cancelled.is_set():
+            raise KeyboardInterrupt
+        return Ran(self.anonymous(output, folder), process.returncode, late.is_set())
+
+    @contextlib.contextmanager
+    def limit(
+        self, process: subprocess.Popen[bytes], name: str, timeout: float
+    ) -> Iterator[threading.Event]:
+        """End the process when its time is up, or when this block is left. Yields: was it late?"""
+        late, left, deadline = threading.Event(), threading.Event(), time.monotonic() + timeout
+
+        def watch() -> None:
+            while not left.wait(0.05):
+                if self.cancelled.is_set() or time.monotonic() > deadline:
+                    late.set()
+                    return self.kill(process, name)
+
+        try:
+            threading.Thread(target=watch, daemon=True).start()
+            yield late
+        finally:  # Also on Ctrl-C.
+            left.set()
+            self.kill(process, name)
+
+    def variables(self, folder: Path) -> dict[str, str]:
+        seen_as = str(folder) if self.kind == "none" else f"{INSIDE}/{folder.name}"
+        paths = [f"{seen_as}/{name}" for name in self.imports] + ["../packages"]
+        return ENVIRONMENT | {"PYTHONPATH": (":" if self.image else os.pathsep).join(paths)}
+
+    def wrapper(self, name: str, folder: Path, mounts: dict[str, str]) -> list[str]:
+        if self.kind == "bubblewrap":
+            return bubblewrap(folder, mounts, self.python, self.prefixes)
+        if self.kind == "none":
+            return limits() if shutil.which("prlimit") else []
+        return [*container(self.kind, name, folder, mounts, self.variables(folder)), self.image]
+
+    def environment(self, folder: Path) -> dict[str, str]:
+        if self.image:  # For the container's client. The container inherits none of it.
+            return {name: os.environ[name] for name in os.environ if "ANTHROPIC" not in name}
+        # Even bubblewrap itself starts without our variables: /proc/1/environ would show them.
+        path = os.pathsep.join([os.path.dirname(self.python), os.defpath])
+        home = str(folder) if self.kind == "none" else "/tmp"
+        windows = {"SYSTEMROOT": os.environ["SYSTEMROOT"]} if os.name == "nt" else {}
+        return self.variables(folder) | windows | {"PATH": path, "HOME": home}
+
+    def kill(self, process: subprocess.Popen[bytes], name: str) -> None:
+        """End the command and all that it started."""
+        if self.image and process.poll() is None:
+            subprocess.run([self.kind, "kill", name], capture_output=True)
+        if os.name == "posix":
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        elif process.poll() is None:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+
+    def anonymous(self, text: str, folder: Path) -> str:
+        """The output goes to the model, which is told no local path."""
+        # Python 3.15 names each editable install that it can't see from in there.
+        text = re.sub(r"(?m)^In .*\.pth: .* skipping sys\.path.*\n", "", text)
+        for prefix in sorted(self.prefixes, key=len, reverse=True):
+            text = text if prefix.startswith("/usr") else text.replace(prefix + os.sep, "/python/")
+        text = text.replace(f"{folder}{os.sep}", "").replace(f"{INSIDE}/{folder.name}/", "")
+        return text.replace(str(folder.parent), INSIDE)
+
+
+def collect(process: subprocess.Popen[bytes], listen: Listener | None) -> str:
+    """Read all of the output, and keep its head and its tail."""
+    assert process.stdout
+    kept, dropped = bytearray(), 0
+    while line := process.stdout.readline(LINE):
+        kept += line.partition(MARK.encode())[0]
+        dropped += max(len(kept) - 2 * KEPT, 0)
+        del kept[KEPT:-KEPT]
+        if listen and (answer := listen(line.decode(errors="replace"))) and process.stdin:
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.write(answer.encode())
+                process.stdin.flush()
+    if dropped:
+        kept[KEPT:KEPT] = f"\n[{dropped} bytes left out]\n".encode()
+    return kept.decode(errors="replace")
+
+
+def limits() -> list[str]:
+    """Data, since a limit on address space would break threads and numpy."""
+    return [
+        "prlimit",
+        f"--data={at_most('data', MEMORY)}",
+        f"--fsize={at_most('fsize', FILE_SIZE)}",
+    ]
+
+
+def at_most(limit: str, ours: int) -> int:
+    """If this account has a lower limit than ours, we may not raise it."""
+    if sys.platform == "win32":
+        return ours
+    import resource
+
+    _, hard = resource.getrlimit(getattr(resource, f"RLIMIT_{limit.upper()}"))
+    return ours if hard == resource.RLIM_INFINITY else min(ours, hard)
+
+
+@functools.cache
+def made_up_etc() -> "tempfile.TemporaryDirectory[str]":
+    """Code expects "localhost" and its own user to exist. The real files would tell too much."""
+    folder = tempfile.TemporaryDirectory()
+    Path(folder.name, "hosts").write_text("127.0.0.1 localhost sandbox\n::1 localhost\n")
+    Path(folder.name, "passwd").write_text(f"user:x:{os.getuid()}:{os.getgid()}::/tmp:/bin/sh\n")
+    return folder
+
+
+def bubblewrap(folder: Path, mounts: dict[str, str], python: str, prefixes: list[str]) -> list[str]:
+    command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL"]
+    command += ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
+    command += ["--hostname", "sandbox"]
+    for name in ("hosts", "passwd"):
+        command += ["--ro-bind", f"{made_up_etc().name}/{name}", f"/etc/{name}"]
+    for scratch in ("/tmp", "/dev/shm"):
+        command += ["--size", str(FILE_SIZE), "--tmpfs", scratch]
+    # An environment's python is a chain of links, which may pass through the home folder.
+    link = python
+    while os.path.islink(link):
+        link = os.path.abspath(os.path.join(os.path.dirname(link), os.readlink(link)))
+        if link != os.path.realpath(python):
+            command += ["--symlink", os.path.realpath(python), link]
+    system = ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"]
+    # Only these parts: an environment's folder may also be a project's, with a .env in it.
+    parts = [f"{p}/{part}" for p in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
+    for path in system + parts:
+        command += ["--ro-bind-try", path, path]
+    for name, mode in mounts.items():
+        bind = "--bind" if mode == "rw" else "--ro-bind"
+        command += [bind, str(folder.parent / name), f"{INSIDE}/{name}"]
+    command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", f"{INSIDE}/{folder.name}"]
+    return [*command, *limits(), f"--nproc={at_most('nproc', PROCESSES)}"]
+
+
+def container(
+    engine: str, name: str, folder: Path, mounts: dict[str, str], variables: dict[str, str]
+) -> list[str]:
+    command = [engine, "run", "--rm", "-i", "--init", "--name", name, "--network", "none"]
+    command += ["--read-only", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
+    command += ["--tmpfs", f"/tmp:size={FILE_SIZE}", "--workdir", f"{INSIDE}/{folder.name}"]
+    wanted = {"data": MEMORY, "fsize": FILE_SIZE, "nproc": PROCESSES, "nofile": 1024}
+    for limit, value in wanted.items():
+        command += ["--ulimit", f"{limit}={at_most(limit, value)}:{at_most(limit, value)}"]
+    if engine == "podman":
+        command += ["--http-proxy=false"]  # A proxy's URL may hold a password.
+    elif os.name == "posix":
+        command += ["--user", f"{os.getuid()}:{os.getgid()}"]  # Or its files would belong to root.
+    for variable, setting in (variables | {"HOME": "/tmp"}).items():
+        command += ["--env", f"{variable}={setting}"]
+    for path, mode in mounts.items():
+        command += ["--volume", f"{folder.parent / path}:{INSIDE}/{path}:{mode}"]
+    return command

@@ -1,0 +1,26 @@
+"""The command `full-agent mcp`."""
+
+from argparse import ArgumentParser
+
+from full_agent.flags import PROMPT
+from full_agent.lessons.lab.flags import new_lab, new_parser
+from full_agent.lessons.mcp_chat.lesson import mcp_chat
+
+
+def main(words: list[str]) -> bool:
+    parser = new_parser("mcp", "--quiet --step --max-steps")
+    add_server(parser)
+    parser.add_argument("-p", **PROMPT, help="run one prompt and exit")
+    flags = parser.parse_args(words)
+    return mcp_chat(
+        mcp_url=flags.mcp_url,
+        mcp_command=flags.mcp_command,
+        prompt=flags.prompt,
+        max_steps=flags.max_steps,
+        lab=new_lab(flags),
+    )
+
+
+def add_server(parser: ArgumentParser) -> None:
+    parser.add_argument("--mcp-url", metavar="URL", help="a server on streamable HTTP")
+    parser.add_argument("--mcp-command", metavar="CMD", help="a server on stdio")

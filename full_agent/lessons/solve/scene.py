@@ -1,0 +1,41 @@
+"""This lesson's scene. The replies are scripted, and all else is real."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from full_agent.lessons.lab import Lab, Outcome
+from full_agent.lessons.solve.lesson import solve
+from full_agent.stage.script import Scene
+from full_agent.stage.stand_in import scripted, text
+
+SEARCH = """\
+```python
+def search(items, value):
+    low, high = 0, len(items) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if items[middle] == value:
+            return middle
+        low, high = (middle + 1, high) if items[middle] < value else (low, middle - 1)
+    return -1
+
+
+def test_finds_the_last():
+    assert search([1, 3, 5], 5) == 2
+
+
+def test_misses():
+    assert search([1, 3, 5], 4) == -1
+```"""
+
+
+def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
+    """a workflow: plan, write, test, fix, explain"""
+    scene.turn(
+        "Binary search: the index of a value in a sorted list, or -1.",
+        scripted(text("Keep two bounds, and halve the range between them. Test the edges.")),
+        scripted(text(SEARCH)),
+        scripted(text(SEARCH.replace("low < high", "low <= high"))),
+        scripted(text("Each round halves the range. `<=` lets it look at a range of one.")),
+    )
+    return lambda lab: solve(scene.turns[0].prompt, lab=lab)

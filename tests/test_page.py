@@ -1,0 +1,148 @@
+"""The page of `fix`, in a real browser. The replies are scripted; the code really runs."""
+
+import importlib.util
+import re
+import socket
+import time
+
+import pytest
+from desk import KEY, STALL, failure, need, say
+from test_fix import BUG, REPAIR, TESTS, lay
+
+from full_agent.stage.stand_in import scripted, text
+from full_agent.stage.stand_in import tool_use as call
+
+
+class Site:
+    def __init__(self, desk, page):
+        self.desk, self.page = desk, page
+
+    def open(self, *script):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        terminal = self.desk.terminal("web", "--port", port, script=script)
+        url = re.search(r"http\S+", terminal.sees("?token="))[0]
+        terminal.until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
+        self.page.goto(url)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def sees(self, words):
+        self.page.get_by_text(words).first.wait_for()
+
+    def paste_and_fix(self):
+        self.page.get_by_label("Or paste it").fill(BUG)
+        self.page.get_by_label("What is wrong?").fill("It subtracts.")
+        self.button("Fix it").click()
+
+    def download(self, name):
+        with self.page.expect_download() as download:
+            self.button(name).click()
+        return download.value
+
+
+@pytest.fixture
+def site(desk, box, page):
+    need(importlib.util.find_spec("streamlit"), 'the extra "web"')
+    return Site(desk, page)
+
+
+def test_from_a_key_to_a_download(site, desk, page):
+    del desk.env["ANTHROPIC_API_KEY"]
+    lay(desk.folder, {"m.py": BUG, "checks.py": TESTS})
+    dotenv = desk.folder / ".env"
+    dotenv.write_text("# Mine\nOTHER=kept\n", "utf-16")
+    attack = "<img src=x> ![a](x.png) **b**"
+    site.open(failure(401, "no"), say(), scripted(text(attack), REPAIR), say())
+    page.get_by_label("API key", exact=True).fill(KEY)
+    site.button("Check and save").click()
+    site.sees("The key was refused")
+    assert KEY not in dotenv.read_text("utf-16")
+    site.button("Check and save").click()
+    page.get_by_label("What is wrong?").fill("It subtracts.")
+    assert dotenv.read_text("utf-16") == f"# Mine\nOTHER=kept\nANTHROPIC_API_KEY='{KEY}'\n"
+    assert dotenv.stat().st_mode & 0o777 == 0o600
+    for index, name in enumerate(["m.py", "checks.py"]):
+        with page.expect_response(lambda response: "upload_file" in response.url):
+            page.locator("input[type=file]").nth(index).set_input_files(desk.folder / name)
+    time.sleep(0.3)
+    site.button("Fix it").click()
+    for words in ("Verdict: passed", "Sandbox: bubblewrap", attack):
+        site.sees(words)
+    assert "a + b" in site.download("Download the fix").path().read_text()
+    site.button("Start again").click()
+    site.sees("Use m.py again")
+    site.button("Reset the key").click()
+    page.get_by_label("API key", exact=True).wait_for()
+    assert dotenv.read_text("utf-16") == "# Mine\nOTHER=kept\n"
+    site.button("Play the offline scene").click()
+    site.sees("The tests pass.")
+
+
+def test_a_run_survives_a_reload_needs_the_token_and_stops_at_once(site, desk, page):
+    site.open(STALL)
+    site.paste_and_fix()
+    assert desk.api.stalling.wait(30)
+    url = page.url
+    page.goto(url.partition("?")[0])
+    site.sees("Open the whole address")
+    assert site.button("Stop").count() == 0
+    page.goto(url)
+    site.button("Stop").click()
+    page.get_by_text("You stopped the run.").wait_for(timeout=10_000)  # The API stalls for 20 s.
+    site.button("Start again").click()
+    assert page.get_by_label("What is wrong?").input_value() == "It subtracts."
+
+
+def test_stop_ends_running_code_and_is_no_timeout(site, page):
+    site.open(scripted(call("execute_code", code="import time; time.sleep(99)")))
+    site.paste_and_fix()
+    site.sees("time.sleep(99)")
+    site.button("Stop").click()
+    site.sees("Stopped before a verdict.")
+    assert "out of time" not in page.inner_text("body")
+
+
+def test_it_says_why_the_model_stopped_and_marks_a_failed_attempt(site, page):
+    search = {
+        "type": "server_tool_use",
+        "id": "s",
+        "name": "web_search",
+        "input": {"query": "adder"},
+    }
+    found = {"type": "web_search_tool_result", "tool_use_id": "s", "content": []}
+    edit = call("edit_file", path="program.py", old="a - b", new="a * b")
+    site.open(scripted(search, found, edit), scripted(stop_reason="model_context_window_exceeded"))
+    site.paste_and_fix()
+    for words in ("Not fixed.", "query: adder", "no longer fits the model"):
+        site.sees(words)
+    assert "/clear" not in page.inner_text("body")
+    assert site.download("Download the failed attempt").suggested_filename == "not_fixed_program.py"
+
+
+def test_with_no_sandbox_a_double_click_approves_one_piece(site, desk, page):
+    desk.env["PATH"] = str(desk.scratch)
+    site.open(scripted(*(call("execute_code", code=f"print({n} * 111)") for n in (1, 2))))
+    site.paste_and_fix()
+    for question in ("Go on without one", "+print(1 * 111)"):
+        site.sees(question)
+        time.sleep(1.1)
+        site.button("Yes").dblclick(delay=200)
+    site.sees("+print(2 * 111)")
+    site.sees("There is no sandbox")
+    time.sleep(1.5)
+    assert "222" not in page.inner_text("body")
+
+
+def test_a_base_url_in_dotenv_with_no_key_asks_for_one(site, desk):
+    del desk.env["ANTHROPIC_API_KEY"]
+    (desk.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={desk.env.pop('ANTHROPIC_BASE_URL')}")
+    site.open()
+    site.sees(f"One tiny request to {desk.api.url}")
+
+
+def test_it_says_when_the_shells_key_wins(site, desk):
+    (desk.folder / ".env").write_text("ANTHROPIC_API_KEY=saved")
+    site.open()
+    site.sees("A key in your shell wins")
