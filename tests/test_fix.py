@@ -154,6 +154,11 @@ VERDICTS = {
     "edits a doctest": (DOCTESTS, {"m.py": FIXED, "d.py": DOCTEST.replace("2", "1")}, "failed"),
     "mends a doctest": (DOCTESTS, {"m.py": FIXED, "d.py": DOCTEST.replace("1", "2")}, "passed"),
     "leaves another failure": (DOCTESTS, {"m.py": FIXED}, "partly"),
+    "a file for the type checker": (
+        {"typed.py": "import absent\ndef test_types(): assert_type(1, int)"},
+        {"m.py": FIXED},
+        "passed",
+    ),
     "source named like a test": (
         {"m.py": "from ab_test import add", "ab_test.py": BUG},
         {"ab_test.py": FIXED},

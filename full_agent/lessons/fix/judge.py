@@ -1,6 +1,7 @@
 """The judge tests a fresh copy of the original, plus only the source that the model changed."""
 
 import ast
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -100,7 +101,7 @@ def is_test(node: ast.stmt) -> bool:
     match node:
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
             code = ast.unparse(node) if name.startswith("test") else ""
-            return "assert" in code or "pytest." in code
+            return re.search(r"\bassert(?!_type)|\bpytest\.", code) is not None
         case ast.ClassDef(name=name, bases=bases, body=body):
             is_case = name.startswith("Test") or any("TestCase" in ast.unparse(b) for b in bases)
             return is_case and any(getattr(m, "name", "").startswith("test") for m in body)

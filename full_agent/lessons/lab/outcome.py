@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from rich.text import Text
+
 from full_agent.console import views
+from full_agent.console.text import safe
 from full_agent.lessons.lab.settings import Lab
 
 
@@ -20,7 +23,8 @@ def report(lab: Lab, outcome: Outcome) -> Outcome:
     lab.watch(outcome)
     if outcome.diff:
         show_diff(lab, outcome.diff)
-    lab.display.say(outcome.summary, "bold green" if outcome.ok else "bold red")
+    summary = Text(safe(outcome.summary), "bold green" if outcome.ok else "bold red")
+    lab.display.console.print(summary, soft_wrap=True)  # A test's id can be copied in one piece.
     lab.display.console.out(f"The result is in {outcome.result}")
     return outcome
 
