@@ -9,7 +9,13 @@ from mcp import stdio_server, types
 from mcp.server import Server
 
 HOSTILE = '"""\nraise SystemExit("injected")\n\x1b[2J\\'
-AWKWARD = {"from": {"type": "string"}, "a-b": {"description": HOSTILE}, "call_tool": True}
+ROWS = {"type": "array", "items": {"type": "object", "properties": {"inner_field": {}}}}
+AWKWARD = {
+    "tags[]": ROWS,
+    "from": {"type": "string"},
+    "a-b": {"description": HOSTILE},
+    "call_tool": True,
+}
 TOOLS = [
     types.Tool(
         name=name, description=HOSTILE, input_schema={"type": "object", "properties": AWKWARD}

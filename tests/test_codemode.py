@@ -2,11 +2,14 @@
 
 import json
 import shlex
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
-from desk import say
+import pytest
+from desk import ROOT, say
 from mcp_servers import GIT, ODD
 
 
@@ -22,11 +25,11 @@ def test_codemode_goes_on_until_a_clean_run(desk, box, odd):
         program("print(read_file())"),
         program(f"{good}; die()"),
     ]
-    script += [program("print('alone')"), say()]
+    script += [program("print('alone')"), say("DONE: Yes.")]
     task = ["--issue-title", "Go", "--instance-id", "one", "--output", "all.py"]
     ran = desk.run("codemode", *odd, *task, "--execute", script=script)
     told = [message["content"] for message in desk.api.messages[::2]]
-    assert "ToolError: fail got" in told[1] and "not done" in told[2]
+    assert "ToolError: fail got" in told[1] and "after a clean run" in told[2]
     assert "xecho.it got {'from': '1', 'a-b': 2} print got {}" in told[4] and "no result" in told[4]
     assert ran.status == 0 and "5 tool calls for 6 model round trips" in ran
     assert "alone" in (desk.workspace / "one/iteration_04.log").read_text()
@@ -34,22 +37,55 @@ def test_codemode_goes_on_until_a_clean_run(desk, box, odd):
     assert "is taken" in desk.run("codemode", *odd, *task[:4])
 
 
-def test_codemode_keeps_a_planted_hook_from_the_host(desk, box, repo):
-    hook = f"[core]\\nfsmonitor = touch {desk.scratch}/attacked"
-    codes = [
-        "open('a.txt', 'w').write('new\\n'); print(git_diff_unstaged(repo_path=REPO))",
-        f"open('.git/config', 'a').write('{hook}')",
-        "import os; os.rename('.git', 'old')",
-        "import shutil; shutil.copytree('.git', 'sub/.git'); git_status(repo_path=REPO + '/sub')",
-        "import os; os.rename('sub/.git', 'sub/bare'); git_status(repo_path=REPO + '/sub/bare')",
+def test_a_program_cannot_plant_a_repository(desk, box, repo):
+    tries = [
+        "open('.git/config', 'a')",
+        "os.mkdir('sub')",
+        "save_file('.git/config', '')",
+        "save_file('sub/.git/config', '')",
+        "save_file('bare/HEAD', '')",
+        "save_file('../LIB.py', '')",
+        "remove_file('.git/HEAD')",
     ]
-    task = ["--issue-title", "Go", "--repo", "repo", "--max-iterations", 6, "--execute"]
-    ran = desk.run("codemode", *GIT, *task, script=map(program, codes))
-    told = [message["content"] for message in desk.api.messages[2::2]]
-    assert "+new" in told[0] and "Read-only" in told[1] and "OSError" in told[2]
-    assert "No call is forwarded" in told[3] and "No call is forwarded" in told[4]
-    assert ran.status == 1 and "-old +new" in ran and (repo / "a.txt").read_text() == "old\n"
-    assert not (desk.scratch / "attacked").exists()
+    code = f"import os\nfor code in {tries}:\n try: exec(code)\n except Exception: print('refused')"
+    task = ["--issue-title", "Go", "--repo", "repo", "--execute"]
+    ran = desk.run("codemode", *GIT, *task, script=[program(code), say("GAVE UP")])
+    assert desk.api.prompts[1].count("refused") == len(tries)
+    assert "No file changed." in ran
+
+
+@pytest.mark.parametrize("path", ["'./'", "'.'", "REPO"])
+def test_a_commit_goes_to_the_clone_and_not_to_the_users_repository(desk, box, repo, path):
+    desk.folder = repo
+    (repo / "a.txt").write_text("unfinished\n")
+    code = f"""save_file('a.txt', 'new\\n')
+git_add(repo_path={path}, files=[REPO + '/a.txt'])
+git_commit(repo_path={path}, message='Mine')"""
+    task = ["--issue-title", "Go", "--repo", ".", "--instance-id", "one", "--execute"]
+    ran = desk.run("codemode", *GIT, *task, script=[program(code), say("DONE: Committed.")])
+
+    def log(folder):
+        return subprocess.check_output(["git", "log", "--format=%s"], cwd=folder).split()
+
+    assert log(repo) == [b"First"]
+    assert log(repo / "workspace/one/repo") == [b"Mine", b"First"]
+    assert "-old +new" in ran
+    assert ran.status == 0
+
+
+def test_a_server_still_finds_its_own_file_and_shows_a_nested_schema(desk):
+    (desk.folder / "server.py").write_text((ROOT / "tests/odd_server.py").read_text())
+    desk.run("codemode", "--mcp-command", f"{sys.executable} server.py", "--issue-title", "Go")
+    assert "inner_field" in desk.api.requests[0]["system"]
+
+
+def test_giving_up_is_no_success_and_an_unlabelled_program_runs(desk, box):
+    script = [say("```\n# First\nfrom LIB import *\nprint(7)\n```"), say("GAVE UP: No access.")]
+    task = ["--mcp-command", shlex.join(ODD), "--issue-title", "Go", "--execute"]
+    ran = desk.run("codemode", *task, script=script)
+    assert "1 program ran. The last one: Exit status 0." in ran
+    assert "The model said: GAVE UP: No access." in ran
+    assert ran.status == 1
 
 
 def test_codemode_from_a_config_and_an_issue_runs_nothing_unasked(desk):

@@ -1,12 +1,11 @@
 """`debug`: its reports, its seven guards and its cache."""
 
 import json
-import zipfile
 
 import pytest
-from desk import say
+from desk import failure, say
+from test_fix import lay
 
-from full_agent.lessons.debug.lesson import MAX_REQUEST
 from full_agent.lessons.debug.runner import Runner
 from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.executor import Executor
@@ -129,28 +128,81 @@ def test_a_silenced_error_is_pointed_out(debug, desk):
 def test_a_long_script_fits_a_small_context(debug, desk):
     filler = "".join(f"def f{n}():\n    return {{'coast': {n}}}\n" for n in range(5000))
     reads = [call("read_file", path="s.py", start_line=n) for n in range(1, 7)]
-    debug(*reads, edit('"cost"', '"costs"'), source=filler + SCRIPT)
+    debug(*reads, edit('"cost"', '"costs"'), source=filler + SCRIPT, flags=["--context", 4096])
     first, last = (desk.api.requests[at]["messages"][0]["content"] for at in (0, -1))
     assert ">10003|" in first and "in the code: costs, coast" in first and "Tried so far" in last
-    assert max(len(json.dumps(request)) for request in desk.api.requests) < MAX_REQUEST + 100
+    assert max(len(json.dumps(request)) for request in desk.api.requests) < 2 * 4096 + 400
     assert desk.ran.status == 0
 
 
-def test_a_package_is_installed_only_with_consent_and_for_this_run(desk, box):
-    with zipfile.ZipFile(desk.scratch / "rare-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("rare.py", "")
-        wheel.writestr("rare-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: rare\nVersion: 1")
-        wheel.writestr("rare-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        wheel.writestr("rare-1.dist-info/RECORD", "")
-    desk.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(desk.scratch)}
-    (desk.folder / "s.py").write_text("import rare\n")
-    ran = desk.run("debug", "s.py", "--max-steps", 1, script=[say()])
-    assert ran.status == 1 and "pip install rare" in ran
-    pytest.importorskip("pip")
-    terminal = desk.terminal("debug", "s.py")
-    terminal.sees("Install rare for this run alone?")
-    terminal.press("y\r")
-    assert terminal.status() == 0 and len(list(desk.workspace.glob("*/packages/rare.py"))) == 1
+def test_a_missing_module_is_named_before_any_request(debug, desk):
+    debug(source="import rare\n")
+    assert "needs the module rare" in desk.ran
+    assert not desk.api.requests
+
+
+@pytest.mark.parametrize("place", ["shell", ".env"])
+def test_a_variable_that_we_withheld_is_named_and_can_be_given(debug, desk, place):
+    (desk.folder / "config.py").write_text("import os\nPORT = os.getenv('PORT')")
+    if place == "shell":
+        desk.env["PORT"] = "80"
+    else:
+        (desk.folder / ".env").write_text("PORT=80")
+    source = "import config\nassert int(config.PORT) == 80\n"
+    debug(source=source)
+    assert "Pass --env PORT" in desk.ran
+    debug(source=source, flags=["--env", "PORT"])
+    assert desk.ran.status == 0
+    assert not desk.api.requests
+
+
+@pytest.mark.parametrize("path", ["os.path.expanduser('~/d.csv')", "pathlib.Path.home() / 'd.csv'"])
+def test_a_file_in_the_home_folder_is_named(debug, desk, path):
+    (desk.scratch / "home").mkdir()
+    (desk.scratch / "home/d.csv").touch()
+    debug(source=f"import os, pathlib\nopen({path})\n")
+    assert "Put ~/d.csv in that folder" in desk.ran
+    assert not desk.api.requests
+
+
+def test_a_sibling_package_needs_the_project(desk, box):
+    desk.put("p/tools/__init__.py", "")
+    up = "import pathlib, sys\nsys.path.append(str(pathlib.Path(__file__).resolve().parents[1]))\n"
+    script = desk.put("p/scripts/s.py", up + "import tools\n")
+    assert "give --project" in desk.run("debug", script)
+    assert desk.run("debug", script, "--project", script.parents[1]).status == 0
+
+
+def test_the_model_can_give_up(desk, box):
+    (desk.folder / "s.py").write_text(SCRIPT)
+    ran = desk.run("debug", "s.py", "--", "-n", "a b", script=[say("The data is wrong.")])
+    assert "The model gave up: The data is wrong." in ran
+    assert len(desk.api.requests) == 1
+    assert "python s.py -n 'a b'" in desk.api.prompts[0]
+
+
+def test_by_default_a_long_result_is_sent_whole(debug):
+    source = "# A comment.\n" * 2000 + SCRIPT
+    assert debug(call("read_file", path="s.py"), source=source) == [source]
+
+
+def test_the_context_shrinks_when_the_server_says_that_it_is_full(desk, box):
+    (desk.folder / "s.py").write_text("# A comment.\n" * 2000 + SCRIPT)
+    read = scripted(call("read_file", path="s.py"))
+    script = [read, failure(400, "prompt is too long"), scripted(edit('"cost"', '"costs"'))]
+    assert desk.run("debug", "s.py", script=script).status == 0
+    assert len(desk.api.requests[2]["messages"]) == 1
+
+
+def test_a_long_error_is_cut_between_words(debug):
+    assert " a_word ..." in debug(call("run_script"), source="raise ValueError('a_word ' * 999)")[0]
+
+
+@pytest.mark.parametrize("flags", [[], ["--cache"]])
+def test_400_elifs(debug, desk, flags):
+    chain = "n = 0\nif n: pass\n" + "".join(f"elif n == {n + 1}: pass\n" for n in range(400))
+    debug(edit('"cost"', '"costs"'), source=chain + SCRIPT, flags=flags)
+    assert desk.ran.status == 0
 
 
 SLOW = """\
@@ -182,4 +234,39 @@ def test_the_cache_skips_only_what_has_not_changed(tmp_path, box):
     assert after("import time", "# Shifted\n\nimport time", runner.run_script).startswith("got 111")
     for old, new in (("SIZE = 1", "SIZE = 2"), ("return 10", "return 11"), ("(100)", "(101)")):
         assert after(old, new, lambda: runner.once(cached=True)).startswith("loading\ngot 112")
-    assert after("first", "second", runner.run_script).startswith("loading")
+    assert after("first", "second", runner.run_script).startswith("got 111")
+
+
+LOADER = (
+    "import time\ndef load():\n    print('loading')\n    time.sleep(0.51)\n    {}\n    return 1\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("effect", "script", "is_skipped"),
+    [
+        ("", "from loader import load\nmodel = load()", True),
+        ("", "import loader\ndef main():\n    print(loader.load() + 1)\nmain()", True),
+        (
+            "",
+            "import json, loader\nn = json.load(open('n'), parse_int=eval) and loader.load()",
+            True,
+        ),
+        ("open('out', 'w')", "from loader import load\nmodel = load()", False),
+        ("global TABLE; TABLE = 1", "from loader import load\nmodel = load()", False),
+    ],
+)
+def test_the_cache_skips_an_imported_loader_unless_it_has_effects(
+    tmp_path, box, effect, script, is_skipped
+):
+    files = {"loader.py": LOADER.format(effect), "n": "1", "s.py": f"{script}\nraise KeyError"}
+    for name in ("original", "result"):
+        lay(tmp_path / name, files)
+    runner = Runner(Lab(tmp_path), Executor(box), Folders(tmp_path), ["s.py"], 30, cache=True)
+    assert runner.run_script().error == "KeyError"
+    assert ("loading" not in runner.run_script().tail) == is_skipped
+
+
+def test_the_verdict_comes_from_a_run_without_the_cache(debug, desk):
+    debug(edit('"cost"', '"costs"'), call("run_script"), flags=["--cache"])
+    assert "with the cache. Running s.py. <" in desk.ran

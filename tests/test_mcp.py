@@ -1,15 +1,27 @@
 """`mcp`, against mcp-server-git and an awkward server of our own."""
 
-from desk import posix
-from mcp_servers import GIT
+import shlex
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import pytest
+from desk import posix
+from mcp_servers import GIT, ODD
+
+from full_agent.lessons.mcp_chat.translation import flat_schema, result_text
 from full_agent.stage.stand_in import scripted
 from full_agent.stage.stand_in import tool_use as call
 
 
 @posix
 def test_mcp_asks_once_for_each_tool_and_outlives_its_server(desk, odd):
-    calls = [call("echo_it"), call("echo_it"), call("read_file_4"), call("fail"), call("die")]
+    calls = [
+        call("mcp_echo_it"),
+        call("mcp_echo_it"),
+        call("mcp_read_file"),
+        call("mcp_fail"),
+        call("mcp_die"),
+    ]
     terminal = desk.terminal("mcp", *odd, "--quiet", "-p", "go", script=[scripted(*calls)])
     for name, answer in {"echo.it": "y", "read_file": "n", "fail": "y", "die": "y"}.items():
         terminal.sees(f"{name}() runs outside the wall")
@@ -21,7 +33,7 @@ def test_mcp_asks_once_for_each_tool_and_outlives_its_server(desk, odd):
 
 @posix
 def test_mcp_with_a_server_that_we_did_not_write(desk, repo):
-    script = [scripted(call("git_log", repo_path=str(repo)))]
+    script = [scripted(call("mcp_git_log", repo_path=str(repo)))]
     terminal = desk.terminal("mcp", *GIT, "-p", "go", script=script)
     terminal.sees("Allow this tool")
     terminal.press("y\r")
@@ -32,3 +44,61 @@ def test_mcp_with_a_server_that_we_did_not_write(desk, repo):
 def test_a_server_that_does_not_start_is_named(desk):
     ran = desk.run("mcp", "--mcp-command", "no-such-program")
     assert ran.status == 1 and "Could not reach the MCP server" in ran
+
+
+def test_with_no_terminal_a_tool_must_be_allowed(desk, odd):
+    script = [scripted(call("mcp_echo_it", tags__=["x"]))]
+    ran = desk.run("mcp", *odd, "-p", "go", script=script)
+    assert ran.status == 1
+    assert "--allow echo.it" in ran
+    assert desk.run("mcp", *odd, "--allow", "echo.it", "-p", "go", script=script).status == 0
+    assert desk.api.results[0]["content"] == "echo.it got {'tags[]': ['x']}"
+
+
+def test_a_server_gets_only_the_variables_that_are_named(desk):
+    desk.env |= {"MY_TOKEN": "given", "OTHER": "hush"}
+    command = shlex.join(["sh", "-c", 'env > seen; exec "$@"', "sh", *ODD])
+    desk.run("mcp", "--mcp-command", command, "--mcp-env", "MY_TOKEN", "-p", "go")
+    seen = (desk.folder / "seen").read_text()
+    assert "MY_TOKEN=given" in seen
+    assert "hush" not in seen
+
+
+def test_a_header_comes_from_the_environment_and_a_401_is_named(desk):
+    sent = set()
+
+    class Refuser(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            sent.add(self.headers["authorization"])
+            self.send_error(401)
+
+    desk.env["MY_TOKEN"] = "hush"
+    with HTTPServer(("127.0.0.1", 0), Refuser) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url, header = f"http://127.0.0.1:{server.server_port}", "Authorization: Bearer {MY_TOKEN}"
+        ran = desk.run("mcp", "--mcp-url", url, "--mcp-header", header)
+        server.shutdown()
+    assert sent == {"Bearer hush"}
+    assert "answered 401" in ran
+    assert "hush" not in ran
+
+
+@pytest.mark.parametrize(("choice", "required"), [("anyOf", []), ("allOf", ["a", "b"])])
+def test_a_choice_at_a_schemas_root_keeps_its_parameters(choice, required):
+    a, b = ({"properties": {name: {}}, "required": [name]} for name in "ab")
+    flat = flat_schema({choice: [a, {"$ref": "#/$defs/B"}], "$defs": {"B": b}})
+    assert (sorted(flat["properties"]), flat["required"]) == (["a", "b"], required)
+
+
+@pytest.mark.parametrize(
+    ("block", "structured", "text"),
+    [
+        ({"type": "resource", "resource": {"text": "A file."}}, None, "A file."),
+        ({"type": "resource_link", "name": "a", "uri": "file:///a"}, None, "a: file:///a"),
+        ({"type": "text", "text": "Found."}, {"n": 3}, 'Found.\n{"n": 3}'),
+        ({"type": "text", "text": "a\nb"}, {"result": "a\nb"}, "a\nb"),
+    ],
+)
+def test_a_result_loses_no_text_and_repeats_none(block, structured, text):
+    assert result_text({"content": [block], "structured_content": structured}) == text

@@ -30,6 +30,11 @@ def tool_objections(tools: list[Json]) -> Iterator[str]:
         is_server_tool = re.search(r"_\d{8}$", tool.get("type", ""))  # As in web_search_20250305.
         if not is_server_tool and tool.get("input_schema", {}).get("type") != "object":
             yield 'A tool needs an input_schema, such as {"type": "object", "properties": {}}.'
+        schema = tool.get("input_schema", {})
+        if schema.keys() & {"anyOf", "oneOf", "allOf"}:
+            yield "An input_schema may not have anyOf, oneOf or allOf at its root."
+        if not all(re.fullmatch(r"(?a)[\w.-]{1,64}", key) for key in schema.get("properties", {})):
+            yield "A property's name may hold only letters, digits, _, . and -."
     names = [tool["name"] for tool in tools]
     if len(set(names)) < len(names) or not all(re.fullmatch(r"(?a)[\w-]{1,128}", n) for n in names):
         yield "Tool names must be unique, and hold only letters, digits, _ and -."

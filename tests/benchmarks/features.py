@@ -10,21 +10,14 @@ from pathlib import Path
 from full_agent import Agent, Workspace, file_tools
 from full_agent.console.display import Display
 from full_agent.console.text import new_console
-from full_agent.lessons.debug.runner import Runner
+from full_agent.lessons.debug import debug
 from full_agent.lessons.lab import Lab, engines
-from full_agent.lessons.lab.executor import open_executor
-from full_agent.lessons.lab.folders import Folders
 from full_agent.stage import demo, export, recording
 from full_agent.stage.recorder import recorded_chat
 from full_agent.stage.stand_in import StandIn, scripted, text, tool_use
 
-SLOW = """\
-import time
-def load():
-    time.sleep(20)
-    return list(range(10**6))
-load()["x"]
-"""
+LOADER = "import time\ndef load():\n    time.sleep(10)\n    return list(range(10**6))\n"
+BUGS = "from loader import load\nmodel = load()\n" + "".join(f"model[bug_{n}]\n" for n in range(5))
 
 
 def timed(function, *arguments, clock=time.perf_counter):
@@ -95,13 +88,18 @@ def sandbox(folder):
 
 
 def cache():
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for copy in ("original", "result"):
-            (folder / copy).mkdir()
-            (folder / copy / "s.py").write_text(SLOW)
-        lab = Lab(folder, display=unseen())
-        runner = Runner(lab, open_executor(lab), Folders(folder), ["s.py"], 60, cache=True)
-        first = timed(runner.run_script)
-        (folder / "result/s.py").write_text("\n" + SLOW.replace('"x"', '"y"'))
-        return {"first": first, "rerun": timed(runner.run_script)}
+    """Five bugs in a row, each mended at the first try."""
+    edits = [tool_use("edit_file", path="s.py", old=f"bug_{n}", new="0") for n in range(5)]
+    took = {}
+    for name in ("with", "without"):
+        replies = iter(scripted(edit, tool_use("run_script")) for edit in edits)
+        with tempfile.TemporaryDirectory() as top, StandIn(lambda _, r=replies: next(r)) as server:
+            script = Path(top, "project/s.py")
+            script.parent.mkdir()
+            script.with_name("loader.py").write_text(LOADER)
+            script.write_text(BUGS)
+            lab = Lab(Path(top, "workspace"), client=server.client(), display=unseen())
+            start = time.perf_counter()
+            assert debug(script, cache=name == "with", lab=lab).ok
+            took[name] = time.perf_counter() - start
+    return took

@@ -74,7 +74,7 @@ def report(m):
     row("Drawing 100 KB, against 10 KB", "draw 100", "draw 10", 12)
     for what in ("record", "resume", "replay", "export", "undo"):
         row(f"{what.title()} at 2,000 messages, against 200", f"1000 {what}", f"100 {what}", 12)
-    row("A `debug --cache` rerun, against the first run", "cache rerun", "cache first", 0.1)
+    row("`debug` on five bugs with `--cache`, against without", "cache with", "cache without", 0.5)
     inside, outside = m["sandbox inside"] * 1000, m["sandbox outside"] * 1000
     met = "met" if inside - outside <= 30 else "**missed**"
     figures = f"{inside:.1f} and {outside:.1f} ms | {inside - outside:.0f} ms more"

@@ -7,7 +7,7 @@ import threading
 from typing import Any
 
 MARK = "@@glassloop@@"
-REPO = os.getcwd()  # In an argument, the server gets the folder's real path in its place.
+REPO = os.getcwd()  # The server knows it by the same path.
 LOCK = threading.Lock()
 OUT = os.fdopen(os.dup(1), "w")
 
@@ -17,7 +17,19 @@ class ToolError(Exception):
 
 
 def call_tool(name: str, arguments: dict[str, Any]) -> str:
-    line = MARK + json.dumps([name, arguments])
+    return send("server", name, arguments)
+
+
+def save_file(path: str, content: str) -> str:
+    return send("files", "save_file", {"path": str(path), "content": content})
+
+
+def remove_file(path: str) -> str:
+    return send("files", "remove_file", {"path": str(path)})
+
+
+def send(receiver: str, name: str, arguments: dict[str, Any]) -> str:
+    line = MARK + json.dumps([receiver, name, arguments])
     if len(line) > 1_000_000:
         raise ToolError("A call has at most 1,000,000 characters. Send less.")
     with LOCK:

@@ -17,6 +17,8 @@ def main(words: list[str]) -> bool:
     return codemode(
         mcp_url=flags.mcp_url,
         mcp_command=flags.mcp_command,
+        mcp_headers=flags.mcp_header or [],
+        mcp_env=flags.mcp_env or [],
         issue_title=flags.issue_title,
         issue_body=flags.issue_body,
         issue_url=flags.issue_url,
@@ -65,9 +67,10 @@ def configured(flags: Namespace) -> list[str]:
             options |= dict.fromkeys(rivals)
     words = []
     for name, value in options.items():
-        if name not in vars(flags) or isinstance(value, list | dict):
+        if name not in vars(flags) or isinstance(value, dict):
             raise AgentError(f"{flags.config} has a bad option {name}. See: full-agent codemode -h")
         flag = "--" + name.replace("_", "-")
-        if value is not None and value is not False:
-            words.append(flag if value is True else f"{flag}={value}")
+        for item in value if isinstance(value, list) else [value]:
+            if item is not None and item is not False:
+                words.append(flag if item is True else f"{flag}={item}")
     return words

@@ -1,40 +1,61 @@
 """Code mode: in place of one tool call a round trip, the model writes a program that makes many."""
 
 import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from full_agent.console.text import count
+from full_agent.console.text import count, one_line
 from full_agent.events import AgentError
 from full_agent.lessons.codemode import library, task
 from full_agent.lessons.codemode.relay import Relay
 from full_agent.lessons.lab import copies
+from full_agent.lessons.lab.editing import MAX_FILE
 from full_agent.lessons.lab.executor import Executor, open_executor
 from full_agent.lessons.lab.folders import Folders, start_run
 from full_agent.lessons.lab.outcome import Outcome, report
 from full_agent.lessons.lab.replies import answer, code_in
+from full_agent.lessons.lab.sandbox import Ran
 from full_agent.lessons.lab.settings import Lab
-from full_agent.lessons.mcp_chat.client import connect
-from full_agent.loop import Agent
+from full_agent.lessons.mcp_chat.client import Address, connect
 from full_agent.workspace import Workspace, decode
 
 SYSTEM = """\
 You do a task by writing a Python program against the library LIB, below. Think briefly, then give
 one whole program in a ```python block. It starts with `from LIB import *`, and does as much of the
-task as it can. It has no network. It runs in the task's folder, whose path is `REPO` (from
-`bridge`). You get back only what it prints. Once the task is done, answer with no code:
-every ```python block is run.
+task as it can. It has no network. It runs in the task's folder, whose path is `REPO`. It can read
+that folder as usual, but write only with `save_file(path, content)` and `remove_file(path)`. You
+get back only what it prints. A ```python block is always run. At the end, answer with no code,
+starting with "DONE:" if the task is done, or with "GAVE UP:" if it can't be.
 
 {library}"""
-NUDGE = "The task is not done until a program has run cleanly. Give one in a ```python block."
+NUDGE = 'Give a program in a ```python block. Or end with "GAVE UP:", or after a clean run "DONE:".'
 MAX_ITERATIONS = 12
 TIMEOUT = 120
 LOG_LEVEL = "WARNING"
+
+
+@dataclass
+class Progress:
+    folder: Path
+    programs: list[str] = field(default_factory=list)
+    runs: list[Ran] = field(default_factory=list)
+    last_words: str = ""
+
+    def save(self, program: str) -> Path:
+        self.programs.append(program)
+        file = self.folder / f"iteration_{len(self.programs):02}.py"
+        file.write_text(program, "utf-8")
+        return file
 
 
 def codemode(
     *,
     mcp_url: str | None = None,
     mcp_command: str | None = None,
+    mcp_headers: Sequence[str] = (),
+    mcp_env: Sequence[str] = (),
     issue_title: str | None = None,
     issue_body: str | None = None,
     issue_url: str | None = None,
@@ -49,59 +70,69 @@ def codemode(
     lab: Lab | None = None,
 ) -> Outcome:
     """Write a program for the task. With `execute`, run it, and go on until the task is done."""
-    lab = lab or Lab()
+    lab, address = lab or Lab(), Address(mcp_url, mcp_command, mcp_headers, mcp_env)
     copies.check_output(output)
     prompt = task.issue(issue_title, issue_body, issue_url)
     own_library = read_library(Path(lib_path)) if lib_path else ""
     executor = open_executor(lab) if execute else None  # Before any request is paid for.
     folders, work = prepare(lab, instance_id, repo, executor)
     folder = folders.root
-    with connect(mcp_url, mcp_command, lab.display, folder / "server.log", log_level) as server:
+    with connect(address, lab.display, folder / "server.log", log_level, cwd=work) as server:
         lib = own_library or library.generate(server.tools)
         (folder / "LIB.py").write_text(lib, "utf-8")
         agent = lab.agent(SYSTEM.format(library=lib), tools=[])
-        relay = Relay(lab, server, folders, work)
-        programs: list[str] = []
-        done = False
+        relay = Relay(server, Workspace(work, MAX_FILE), started_here=not mcp_url)
+        ask = partial(answer, lab, agent, workspace=relay.workspace)
+        run = partial(relay.run, executor, timeout=timeout) if executor else None
+        progress, ok = Progress(folder), False
         try:
-            done = iterate(agent, prompt, relay, programs, executor, max_iterations, timeout)
+            ok = iterate(ask, run, prompt, progress, max_iterations)
         finally:
             trips = sum(message["role"] == "assistant" for message in agent.messages)
-            ending = "Done." if execute else "The program is saved. Nothing ran: see --execute."
             point = f"{count(relay.calls, 'tool call')} for {count(trips, 'model round trip')}."
-            summary = f"{ending if done else 'Stopped before the task was done.'} {point}"
             diff = copies.diff(folders.original, work)
-            outcome = report(lab, Outcome(done, summary + relay.warning(), folder, diff))
-            copies.deliver(gather(programs, folder, execute), output if programs else None)
+            outcome = report(lab, Outcome(ok, f"{summary(progress, diff)}\n{point}", folder, diff))
+            programs = gather(progress.programs, folder, execute)
+            copies.deliver(programs, output if progress.programs else None)
     return outcome
 
 
 def iterate(
-    agent: Agent,
+    ask: Callable[[str], str],
+    run: Callable[[Path], Ran] | None,
     prompt: str,
-    relay: Relay,
-    programs: list[str],
-    executor: Executor | None,
+    progress: Progress,
     max_iterations: int,
-    timeout: float,
 ) -> bool:
-    """Ask for a program, run it, send back its output. Returns whether the task is done."""
-    clean = False
+    """Ask for a program, run it, send back its output. True if the model says it is done."""
     for _ in range(max_iterations):
-        program = code_in(answer(relay.lab, agent, prompt, Workspace(relay.work)))
-        if not program and clean:
-            return True
-        if not program:
-            prompt = NUDGE
+        reply = ask(prompt)
+        if programs := code_in(reply):
+            file = progress.save(max(programs, key=len))
+            if not run:
+                return True
+            progress.runs.append(run(file))
+            prompt = str(progress.runs[-1])
             continue
-        programs.append(program)
-        file = relay.folders.root / f"iteration_{len(programs):02}.py"
-        file.write_text(program, "utf-8")
-        if not executor:
+        progress.last_words, prompt = reply, NUDGE
+        ran_cleanly = bool(progress.runs) and progress.runs[-1].status == 0
+        if re.search(r"(?m)^\W*GAVE UP\b", reply):
+            return False
+        if re.search(r"(?m)^\W*DONE\b", reply) and ran_cleanly:
             return True
-        ran = relay.run(executor, file, timeout)
-        clean, prompt = ran.status == 0, str(ran)
     return False
+
+
+def summary(progress: Progress, diff: str) -> str:
+    """Only what we know. Whether the task is done is the model's word."""
+    if not progress.runs:
+        ran = "The program is saved, and did not run." if progress.programs else "No program ran."
+    else:
+        last = str(progress.runs[-1]).rpartition("\n")[2]
+        ran = f"{count(len(progress.runs), 'program')} ran. The last one: {last}"
+    changed = "The diff above is what changed in its folder." if diff else "No file changed."
+    said = f"The model said: {one_line(progress.last_words)}" if progress.last_words else ""
+    return f"{ran} {changed}\n{said}".strip()
 
 
 def gather(programs: list[str], folder: Path, numbered: bool) -> Path:
@@ -124,6 +155,7 @@ def prepare(
     work.mkdir()
     if repo:
         task.clone(repo, work)
+        task.refuse_inner_repository(work)
     copies.copy(work, folders.original)
     copies.copy_file(Path(__file__).with_name("bridge.py"), folders.root / "bridge.py")
     if executor:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import builtins
+import json
 import keyword
 import re
 from typing import TYPE_CHECKING
+
+from full_agent.lessons.mcp_chat.translation import flat_schema
 
 if TYPE_CHECKING:
     from mcp import types
@@ -15,13 +18,13 @@ HEADER = '''\
 
 from __future__ import annotations
 
-from bridge import REPO, ToolError, call_tool
+from bridge import REPO, ToolError, call_tool, remove_file, save_file
 
 
 def _given(arguments):
     return {name: value for name, value in arguments.items() if value is not None}
 '''
-RESERVED = {"REPO", "ToolError", "call_tool", "_given"}
+RESERVED = {"REPO", "ToolError", "call_tool", "remove_file", "save_file", "_given"}
 TYPES = {
     "string": "str",
     "integer": "int",
@@ -43,9 +46,10 @@ def function(tool: types.Tool, name: str) -> str:
     taken = set(RESERVED)
     parameters, required, optional = [], [], []
     notes = [tool.description or tool.name]
-    for key, schema in tool.input_schema.get("properties", {}).items():
+    flat = flat_schema(tool.input_schema)
+    for key, schema in flat["properties"].items():
         parameter, kind = identifier(key, taken), annotation(schema)
-        if key in tool.input_schema.get("required", []):
+        if key in flat["required"]:
             parameters.append(f"{parameter}: {kind}")
             required.append(f"{key!r}: {parameter}")
         else:
@@ -53,6 +57,11 @@ def function(tool: types.Tool, name: str) -> str:
             optional.append(f"{key!r}: {parameter}")
         if isinstance(schema, dict):
             notes += [f"{parameter}: {schema[n]}" for n in ("description", "enum") if n in schema]
+        if re.search(r'"(properties|\$ref)":', fields := json.dumps(schema)):
+            notes.append(f"{parameter} has this JSON Schema: {fields}")
+    notes += [
+        f"{n}: {json.dumps(flat[n])}" for n in ("description", "$defs", "definitions") if n in flat
+    ]
     arguments = [*required, f"**_given({{{', '.join(optional)}}})"] if optional else required
     return (
         f"def {name}({', '.join(['*', *parameters] if parameters else [])}) -> str:\n"

@@ -1,65 +1,66 @@
-"""Our end of bridge.py: it runs a program, and carries its calls to the MCP server."""
+"""Our end of bridge.py: it runs a program, and carries out what the program asks for.
+
+The program's folder is read-only in the sandbox. Each write passes through our wall, so the program
+can't plant a git repository, whose settings would run its code on the host.
+"""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from full_agent.console.text import fold
-from full_agent.lessons.codemode import task
+from full_agent.events import Json
 from full_agent.lessons.lab.executor import Executor
-from full_agent.lessons.lab.folders import Folders
-from full_agent.lessons.lab.sandbox import INSIDE, MARK, Ran
-from full_agent.lessons.lab.settings import Lab
+from full_agent.lessons.lab.sandbox import MARK, Ran
 from full_agent.lessons.mcp_chat.client import Server
+from full_agent.tools import describe
+from full_agent.workspace import Workspace
 
 
 @dataclass
 class Relay:
-    lab: Lab
     server: Server
-    folders: Folders
-    work: Path  # The one that programs run in.
+    workspace: Workspace
+    started_here: bool  # Whether the server's current folder is the program's.
     calls: int = 0
 
     def run(self, executor: Executor, file: Path, timeout: float) -> Ran:
-        beside = dict.fromkeys([file.name, "LIB.py", "bridge.py"], "ro")
-        if self.git:  # A hook planted there would run on the host.
-            beside["repo/.git"] = "ro"
+        work = self.workspace.root
+        executor.sandbox.top = str(work.parent)  # So a path means the same to both sides.
+        beside = dict.fromkeys([work.name, file.name, "LIB.py", "bridge.py"], "ro")
         command, code = [executor.sandbox.python, f"../{file.name}"], file.read_text("utf-8")
         ran = executor.run(
-            command, self.work, timeout, code, beside=beside, listen=self.listen, answers=True
+            command, work, timeout, code, beside=beside, listen=self.listen, answers=True
         )
         file.with_suffix(".log").write_text(f"{ran}\n", "utf-8")
-        self.lab.display.say("\n".join(fold(str(ran), most=12)))
+        self.server.display.say("\n".join(fold(str(ran), most=12)))
         return ran
 
     def listen(self, line: str) -> str | None:
         if MARK not in line:
             return None
         try:
-            if warning := self.warning():
-                raise ValueError(f"No call is forwarded.{warning}")
-            name, arguments = json.loads(line.partition(MARK)[2])
-            real = {key: self.on_host(value) for key, value in arguments.items()}
-            self.calls += 1
-            answer = self.server.call(name, real), False
-        except (ValueError, TypeError, AttributeError) as error:
-            answer = str(error), True
+            receiver, name, arguments = json.loads(line.partition(MARK)[2])
+            answer = (self.call if receiver == "server" else self.change)(name, arguments), False
+        except Exception as error:
+            answer = describe(error), True
         return json.dumps(answer) + "\n"
 
-    def on_host(self, value: object) -> object:
-        there = f"{INSIDE}/{self.work.name}"
-        if value == ".":  # To the server, that would be the user's own folder.
-            return str(self.work)
-        if isinstance(value, str) and (value == there or value.startswith(f"{there}/")):
-            return str(self.work) + value.removeprefix(there)
-        return value
+    def call(self, name: str, arguments: Json) -> str:
+        self.calls += 1
+        if not self.started_here:  # To that server, "." may be the user's own repository.
+            here = str(self.workspace.root)
+            arguments = {key: here if v in (".", "./") else v for key, v in arguments.items()}
+        return self.server.call(name, arguments)
 
-    @property
-    def git(self) -> Path | None:
-        return self.work / ".git" if self.work == self.folders.repo else None
-
-    def warning(self) -> str:
-        if place := task.planted_git(self.work, self.git):
-            return f" {place}/ holds another git repository: delete it, and run no git there."
-        return ""
+    def change(self, name: str, arguments: Json) -> str:
+        file = self.workspace.resolve(arguments["path"])
+        if file.name.upper() == "HEAD":
+            raise ValueError("A file named HEAD could make its folder a git repository. Rename it.")
+        if name == "save_file":
+            return self.workspace.write_file(**arguments)
+        if os.path.islink(self.workspace.root / arguments["path"]):
+            raise ValueError("That is a link. Leave it as it is.")
+        file.unlink()
+        return "Removed."

@@ -23,5 +23,7 @@ print(len(totals), "orders, worth", sum(totals))
 def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
     """one program makes 13 tool calls"""
     title = "Add up all of the orders."
-    scene.turn(title, scripted(text(PROGRAM)), scripted(text("The 12 orders are worth $286.")))
+    scene.turn(
+        title, scripted(text(PROGRAM)), scripted(text("DONE: The 12 orders are worth $286."))
+    )
     return lambda lab: codemode(mcp_command=SHOP, issue_title=title, execute=True, lab=lab)

@@ -59,16 +59,13 @@ def clone(repo: str, target: Path) -> None:
             raise AgentError(f"Could not clone: {said}\nCheck --repo.") from error
 
 
-def planted_git(folder: Path, own: Path | None) -> str:
-    """A repository that a program has made. Git on the host would run its hooks and settings."""
-    if not os.access(folder, os.R_OK):
-        return "."
-    for parent, folders, files in os.walk(folder):
-        if own and Path(parent) == own.parent:
-            folders[:] = [name for name in folders if name != own.name]
+def refuse_inner_repository(clone: Path) -> None:
+    """A repository can hold a bare one, whose settings a git server would obey."""
+    for parent, folders, files in os.walk(clone):
+        folders[:] = [name for name in folders if name != ".git"]
         names = {name.lower() for name in folders + files}
-        bare = "head" in names and names & {"objects", "commondir"}
-        hidden = not all(os.access(os.path.join(parent, name), os.R_OK) for name in folders)
-        if ".git" in names or bare or hidden:
-            return os.path.relpath(parent, folder)
-    return ""
+        if "head" in names and names & {"objects", "commondir"}:
+            place = os.path.relpath(parent, clone)
+            raise AgentError(
+                f"{place} is a git repository inside this one. Use a --repo without it."
+            )

@@ -17,6 +17,7 @@ MISSING = re.compile(
 Frames = list[tuple[str, int]]  # Each is a file and a line.
 AROUND = 4
 WIDTH = 120
+MAX_ERROR = 1500
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Crash:
     frames: Frames = field(default_factory=list)  # The outermost first.
     error: str = ""
     more: str = ""  # What came after the error's line: the rest of its message, say.
+    chained: bool = False  # Whether the next traceback follows from this one.
     cause: str = ""
     tail: str = ""
 
@@ -33,19 +35,30 @@ class Crash:
         if frame := FRAME.match(line):
             if self.error:  # Of several tracebacks, the last is the one that ended the script.
                 name, number = self.frames[-1]
-                chained = "above exception" in self.more
-                self.cause = f"{self.error} at {Path(name).name}:{number}" if chained else ""
-                self.frames, self.error, self.more = [], "", ""
+                self.cause = f"{self.error} at {Path(name).name}:{number}" if self.chained else ""
+                self.frames, self.error, self.more, self.chained = [], "", "", False
             name = Path(frame[1]).as_posix()
             self.frames = [*self.frames[-200:], (name, int(frame[2]))]
         elif self.error:
-            self.more = (self.more + line)[-300:]
+            self.more = (self.more + line)[: 2 * MAX_ERROR]
+            self.chained |= "above exception" in line
         elif self.frames and re.match(r"[\w.]+(:|$)", line):
-            self.error = line.strip()[:300]
+            self.error = first_words(line.strip(), MAX_ERROR)
 
     def __str__(self) -> str:
         cause = f"Caused by {self.cause}" if self.cause else ""
-        return "\n".join(filter(None, [self.error, self.more.strip(), cause])) or self.tail
+        return (
+            "\n".join(filter(None, [self.error, first_words(self.more.strip(), MAX_ERROR), cause]))
+            or self.tail
+        )
+
+
+def first_words(text: str, most: int) -> str:
+    return text if len(text) <= most else re.sub(r"\s\S*$", "", text[:most]) + " ..."
+
+
+def last_words(text: str, most: int) -> str:
+    return text if len(text) <= most else "... " + re.sub(r"^\S*\s", "", text[-most:])
 
 
 def report(crash: Crash, own_frames: Frames, work: Path) -> str:

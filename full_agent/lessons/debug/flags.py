@@ -1,6 +1,6 @@
 """The command `full-agent debug`."""
 
-from full_agent.flags import split_at_dashes
+from full_agent.flags import NUMBER, split_at_dashes
 from full_agent.lessons.debug.lesson import MAX_STEPS, TIMEOUT, debug
 from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
 
@@ -9,7 +9,11 @@ def main(words: list[str]) -> bool:
     parser = new_parser("debug")
     parser.add_argument("script", metavar="SCRIPT", help="its own arguments follow a --")
     add_number(parser, "--max-steps", MAX_STEPS, "requests in all")
-    parser.add_argument("--cache", action="store_true", help="skip slow functions on later runs")
+    parser.add_argument("--project", metavar="DIR", help="copy this folder, and run it from there")
+    variable = "give the script this variable of yours, or NAME=VALUE"
+    parser.add_argument("--env", action="append", metavar="NAME", help=variable)
+    parser.add_argument("--context", **NUMBER, help="the tokens that a small model can take")
+    parser.add_argument("--cache", action="store_true", help="skip slow calls on later runs")
     parser.add_argument("--protect", action="append", metavar="DIR", help="treat as library code")
     add_output(parser, "the repaired folder")
     add_sandbox(parser, TIMEOUT)
@@ -18,6 +22,9 @@ def main(words: list[str]) -> bool:
     return debug(
         flags.script,
         arguments,
+        project=flags.project,
+        env=flags.env or [],
+        context=flags.context,
         protect=flags.protect or [],
         cache=flags.cache,
         output=flags.output,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from full_agent.lessons.debug.crash import Frames
 from full_agent.lessons.lab.editing import MAX_FILE
-from full_agent.lessons.lab.syntax import parse
+from full_agent.lessons.lab.syntax import parse, shape
 from full_agent.tools import Tool
 from full_agent.workspace import Workspace
 
@@ -117,7 +117,7 @@ class Guarded(Workspace):
 
 def meaning(name: str, text: str | None) -> str | None:
     tree = parse(text) if text and name.endswith(".py") else None
-    return ast.dump(tree) if tree else text
+    return shape(tree) if tree else text
 
 
 def refuse_broken_syntax(old: str, new: str) -> None:
@@ -154,11 +154,16 @@ def refuse_lost_function(old: str, new: str) -> None:
         raise Guard(6, f"That removes or renames {min(lost)}. Fix it from the inside.")
 
 
-def functions(node: ast.AST, owner: str = "") -> set[str]:
-    found = set()
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        found, owner = {owner + node.name}, f"{owner}{node.name}."
-    return found.union(*(functions(child, owner) for child in ast.iter_child_nodes(node)))
+def functions(tree: ast.AST) -> set[str]:
+    """The full name of each function and class. No recursion: a chain of elifs is a deep tree."""
+    found, pending = set(), [(tree, "")]
+    while pending:
+        node, owner = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            owner = f"{owner}.{node.name}".lstrip(".")
+            found.add(owner)
+        pending += [(child, owner) for child in ast.iter_child_nodes(node)]
+    return found
 
 
 def fails_earlier(

@@ -1,11 +1,12 @@
 """What `debug` knows of the crash so far. It outlives each attempt's history."""
 
 import ast
+import shlex
 from collections import Counter
 
 from full_agent.console.text import one_line, signature
 from full_agent.events import ToolResult
-from full_agent.lessons.debug.crash import Crash, Frames, report
+from full_agent.lessons.debug.crash import Crash, Frames, first_words, report
 from full_agent.lessons.debug.guards import Guard, Guarded, is_library
 from full_agent.lessons.debug.runner import Runner
 from full_agent.lessons.lab import copies
@@ -19,6 +20,7 @@ class Investigation:
         self.report = ""
         self.tried: list[str] = []
         self.last_look = ""
+        self.last_words = ""  # The model's, if it gave up.
 
     def check(self) -> str:
         """Run the script. This alone decides the verdict."""
@@ -36,6 +38,19 @@ class Investigation:
         self.crash, self.report = crash, report(crash, frames, self.files.root)
         return self.report
 
+    @property
+    def edits(self) -> int:
+        return sum(len(versions) - 1 for versions in self.files.versions.values())
+
+    def run_if_edited(self) -> None:
+        """A model may edit, and then forget to run the script."""
+        if self.crash and self.files.state({}) not in self.files.failed:
+            try:
+                self.check()
+            except ValueError as guard:
+                self.runner.lab.display.say(str(guard), "red")
+                self.tried.append(first_words(one_line(str(guard)), 200))
+
     def own(self, crash: Crash) -> Frames:
         files, protect = copies.files(self.files.root), self.files.protect
         return [(f, line) for f, line in crash.frames if f in files and not is_library(f, protect)]
@@ -48,12 +63,17 @@ class Investigation:
 
     def briefing(self) -> str:
         tried = "\n".join(["Tried so far:", *self.tried[-5:]]) if self.tried else ""
-        parts = [f"{self.runner.script[0]} fails:\n{self.report}", tried, self.last_look]
+        parts = [
+            f"`python {shlex.join(self.runner.script)}` fails:\n{self.report}",
+            tried,
+            self.last_look,
+        ]
         return "\n\n".join(filter(None, parts))
 
     def summary(self) -> str:
         if self.crash:
-            return f"Verdict: it still fails. {self.crash}"
+            gave_up = f"\nThe model gave up: {one_line(self.last_words)}" if self.last_words else ""
+            return f"Verdict: it still fails. {self.crash}{gave_up}"
         notes = [
             f"It may only silence the error: {name} gained {what}."
             for name, versions in self.files.versions.items()

@@ -1,14 +1,21 @@
 """Repairing a crashing script with a weak model: short reports, fresh starts, and guards."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from full_agent.console.text import one_line
-from full_agent.events import AgentError, End, Reply, ToolResult
+from full_agent.events import AgentError, ContextFull, End, Reply, Request, ToolResult
 from full_agent.history import tool_result
+from full_agent.lessons.debug.crash import last_words
 from full_agent.lessons.debug.investigation import Investigation
-from full_agent.lessons.debug.preparation import in_the_copy, prepare, stop_if_the_copy_is_at_fault
+from full_agent.lessons.debug.preparation import (
+    given_variables,
+    in_the_copy,
+    prepare,
+    script_name,
+    stop_if_the_copy_is_at_fault,
+)
 from full_agent.lessons.debug.runner import Runner
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.editing import editing_tools
@@ -18,15 +25,16 @@ from full_agent.lessons.lab.settings import Lab
 from full_agent.loop import Agent
 from full_agent.tools import Tool
 from full_agent.toolsets.edit import LINE, TEXT
+from full_agent.workspace import MAX_BYTES
 
 SYSTEM = (
     "You repair a crashing Python script. Use relative paths. Fix the cause with a small "
     "edit_file, then call run_script. Never hide the error. Guards refuse an edit that does not "
-    "parse, removes a function, changes library code or has failed before."
+    "parse, removes a function, changes library code or has failed before. "
+    "If it can't be fixed here, say why and call no tool."
 )
 ASK = "Fix it. In edit_file, old is the wrong text and new is the right text."
-MAX_REQUEST = 8000  # Bytes. At three to a token, this leaves room for a reply in 4,096 tokens.
-MAX_RESULT = 1800
+BYTES_A_TOKEN = 2  # A token is about three, so this leaves a third of the context for the reply.
 MAX_STEPS = 25
 TIMEOUT = 600
 
@@ -35,6 +43,9 @@ def debug(
     script: str | Path,
     arguments: Sequence[str] = (),
     *,
+    project: str | Path | None = None,
+    env: Sequence[str] = (),
+    context: int | None = None,
     protect: Sequence[str | Path] = (),
     cache: bool = False,
     output: str | Path | None = None,
@@ -45,19 +56,20 @@ def debug(
     """Repair a copy of the script's folder, until the script exits 0."""
     lab, script = lab or Lab(), Path(script)
     copies.check_output(output)
-    command = [script.name, *(in_the_copy(word, script.parent) for word in arguments)]
-    folders, files = prepare(lab, script, protect)
+    home = Path(project or script.parent).resolve()
+    command = [script_name(script, home), *(in_the_copy(word, home) for word in arguments)]
+    given = given_variables(env, home)
+    folders, files = prepare(lab, script, home, protect)
     executor = open_executor(lab)
+    executor.sandbox.given = given
     executor.trust(folders.original)
     investigation = Investigation(files, Runner(lab, executor, folders, command, timeout, cache))
     ok, summary = False, "Stopped before a verdict."
     try:
         lab.display.say(investigation.check())
         if investigation.crash:
-            stop_if_the_copy_is_at_fault(investigation.crash, script.parent)
-        steps = 0
-        while investigation.crash and steps < max_steps:
-            steps += attempt(lab, investigation, max_steps - steps)
+            stop_if_the_copy_is_at_fault(investigation.crash, script, home, set(given))
+        repair(lab, investigation, max_steps, context * BYTES_A_TOKEN if context else math.inf)
         if investigation.crash and cache:
             investigation.crash = investigation.runner.once()
         ok, summary = not investigation.crash, investigation.summary()
@@ -68,7 +80,7 @@ def debug(
     return outcome
 
 
-def tools(investigation: Investigation) -> list[Tool]:
+def tools(investigation: Investigation, most: int) -> list[Tool]:
     run_script = Tool(
         name="run_script",
         description="Run the script.",
@@ -79,7 +91,7 @@ def tools(investigation: Investigation) -> list[Tool]:
         name="run_command",
         description="Run a shell command. Its changes are discarded.",
         input_schema={"type": "object", "properties": {"command": TEXT}, "required": ["command"]},
-        function=lambda command: str(investigation.runner.shell(command))[-MAX_RESULT:],
+        function=lambda command: last_words(str(investigation.runner.shell(command)), most),
     )
     restore_file = Tool(
         name="restore_file",
@@ -87,36 +99,50 @@ def tools(investigation: Investigation) -> list[Tool]:
         input_schema={"type": "object", "properties": {"path": TEXT, "version": LINE}},
         function=investigation.files.restore_file,
     )
-    every = [*editing_tools(investigation.files, MAX_RESULT), run_script, run_command, restore_file]
+    every = [*editing_tools(investigation.files, most), run_script, run_command, restore_file]
     return [investigation.files.unrepeated(tool) for tool in every]
 
 
-def attempt(lab: Lab, investigation: Investigation, max_steps: int) -> int:
-    """One history, until the script runs or the context is full. Returns the requests spent."""
-    agent = lab.agent(SYSTEM, tools(investigation), max_steps)
-    steps = unsent = 0  # Results join the history only when all of a reply's calls have run.
-    for event in lab.display.run(
-        agent, f"{investigation.briefing()}\n\n{ASK}", investigation.files
-    ):
-        if isinstance(event, Reply):
-            steps, unsent = steps + 1, 0
-        if event == End("refusal"):
-            raise AgentError("The model refused, and would only do so again.")
-        if isinstance(event, ToolResult):
-            investigation.note(event)
-            if not investigation.crash:
-                break
-            unsent += len(json.dumps(tool_result(event.call.id, event.content, event.is_error)))
-            if request_bytes(agent) + unsent > MAX_REQUEST:
-                lab.display.say("The context is full: the next attempt starts afresh.", "bold")
-                break
-    if investigation.crash and investigation.files.state({}) not in investigation.files.failed:
+def repair(lab: Lab, investigation: Investigation, max_steps: int, room: float) -> None:
+    """Attempt after attempt, each with a fresh history. `room` is the most bytes in a request."""
+    sizes: list[int] = []  # Of each request so far.
+    while investigation.crash and len(sizes) < max_steps and not investigation.last_words:
+        result_room = int(min(room / 4.5, MAX_BYTES))
+        agent = lab.agent(SYSTEM, tools(investigation, result_room), max_steps - len(sizes))
         try:
-            investigation.check()  # It edited, and did not run.
-        except ValueError as guard:
-            lab.display.say(str(guard), "red")
-            investigation.tried.append(one_line(str(guard))[:200])
-    return steps
+            attempt(lab, investigation, agent, room, sizes)
+        except ContextFull:
+            if len(sizes) > 1 and sizes[-1] == sizes[-2]:
+                raise AgentError("Even a fresh start does not fit the model's context.") from None
+            room, investigation.last_look = sizes[-1] * 2 / 3, ""
+            lab.display.say("The server says that the context is full, so we send less.", "bold")
+        investigation.run_if_edited()
+
+
+def attempt(
+    lab: Lab, investigation: Investigation, agent: Agent, room: float, sizes: list[int]
+) -> None:
+    """One history, until the script runs, the model stops, or the context is full."""
+    edits, unsent, words = investigation.edits, 0, ""
+    prompt = f"{investigation.briefing()}\n\n{ASK}"
+    for event in lab.display.run(agent, prompt, investigation.files):
+        match event:
+            case Request(again=""):
+                sizes.append(request_bytes(agent))
+            case Reply():
+                unsent, words = 0, event.text
+            case ToolResult(call, content, is_error):
+                investigation.note(event)
+                unsent += len(json.dumps(tool_result(call.id, content, is_error)))
+                if not investigation.crash:
+                    return
+                if request_bytes(agent) + unsent > room:
+                    lab.display.say("The context is full: the next attempt starts afresh.", "bold")
+                    return
+            case End("model_context_window_exceeded"):
+                raise ContextFull
+            case End(reason) if reason != "max_steps" and investigation.edits == edits:
+                investigation.last_words = words or f"({reason})"  # It would only do so again.
 
 
 def request_bytes(agent: Agent) -> int:

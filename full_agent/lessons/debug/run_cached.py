@@ -1,12 +1,14 @@
-"""Runs a script with its slow top-level functions cached. Arguments: the script, and its own.
+"""Runs a script with its slow calls cached. Arguments: the script, and its own.
 
-The functions are wrapped in memory, so the file and its line numbers stay as they are.
+Each call such as `load(path)` is rewritten in memory, so the file and its line numbers stay:
+
+    call.value if (call := Call(site, lambda: (load, path))).is_cached else call.keep(load(path))
 """
 
 import ast
 import contextlib
-import functools
 import hashlib
+import io
 import os
 import pickle
 import sys
@@ -14,84 +16,148 @@ import time
 import types
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 SLOW = 0.5  # Seconds.
-CACHE = Path("../cache").resolve()
+MAX_INPUT = 10**7  # Bytes. Hashing more for each call of a library would cost more than it saves.
+CACHE, FOLDER = Path("../cache").resolve(), os.getcwd()
 SCRIPT = os.path.abspath(sys.argv[1])
+USUAL_DEPTH = sys.getrecursionlimit()
+sys.setrecursionlimit(20 * USUAL_DEPTH)  # A long chain of elifs is a deep tree.
 TREE = ast.parse(Path(SCRIPT).read_bytes(), SCRIPT)
+main = types.ModuleType("__main__")
+tally: Counter[str] = Counter()
+
+
+def names_in(node: ast.AST) -> list[str]:
+    return sorted({name.id for name in ast.walk(node) if isinstance(name, ast.Name)})
+
+
 # A dump has no line numbers in it, so a shifted function is the same function.
 DEFINITIONS = {
-    node.name: (ast.dump(node), sorted({n.id for n in ast.walk(node) if isinstance(n, ast.Name)}))
+    node.name: (ast.dump(node), names_in(node))
     for node in TREE.body
     if isinstance(node, ast.FunctionDef | ast.ClassDef)
 }
-main = types.ModuleType("__main__")
-calls: Counter[str] = Counter()
 
 
 class Fingerprint(pickle.Pickler):
     """Pickles into a hash. The script's functions count by their code and the globals they name."""
 
-    def __init__(self) -> None:
-        self.hash = hashlib.sha256()
+    def __init__(self, room: float) -> None:
+        self.hash, self.room = hashlib.sha256(), room
         self.seen: set[str] = set()
-        super().__init__(types.SimpleNamespace(write=self.hash.update))
+        super().__init__(types.SimpleNamespace(write=self.add))
+
+    def add(self, data: bytes) -> None:
+        self.room -= memoryview(data).nbytes
+        if self.room < 0:
+            raise OverflowError
+        self.hash.update(data)
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, types.ModuleType):
-            return str, (value.__name__,)
-        if getattr(value, "__module__", "") != "__main__" or not hasattr(value, "__qualname__"):
+            return str, ((value.__name__, self.state_of(value)),)
+        if isinstance(value, io.IOBase) and not value.writable():
+            return str, (value.name,)  # type: ignore[attr-defined]
+        if not isinstance(value, types.FunctionType | type):
             return NotImplemented
+        if value.__module__ != "__main__":
+            state = self.state_of(sys.modules[value.__module__])
+            return (str, ((value.__qualname__, state),)) if state else NotImplemented
         name = value.__qualname__
         code, names = DEFINITIONS[name]  # A lambda is not in there, and so is never cached.
         used = [] if name in self.seen else [(n, vars(main)[n]) for n in names if n in vars(main)]
         self.seen.add(name)
         return str, ((code, used),)
 
+    def state_of(self, module: types.ModuleType) -> list[object]:
+        """The globals of a module of the project. An edit to its code empties the whole cache."""
+        is_ours = str(vars(module).get("__file__")).startswith(FOLDER)
+        if not is_ours or module.__name__ in self.seen:
+            return []
+        self.seen.add(module.__name__)
+        return [item for item in vars(module).items() if not item[0].startswith("__")]
 
-def key(*values: object) -> str:
+
+def key(site: str, inputs: Callable[[], object], room: float) -> str:
     with contextlib.suppress(Exception):  # What can't be pickled can't be cached.
-        fingerprint = Fingerprint()
-        fingerprint.dump(values)
+        fingerprint = Fingerprint(room)
+        fingerprint.dump((site, inputs()))
         return fingerprint.hash.hexdigest()
     return ""
 
 
-def cached(function: Callable[..., Any]) -> Callable[..., Any]:
-    quick = 0
+class Call:
+    def __init__(self, site: str, inputs: Callable[[], object], is_own: bool) -> None:
+        self.key = partial(key, site, inputs, float("inf") if is_own else MAX_INPUT)
+        self.site, self.is_cached = site, False
+        tally[site] += 1
+        self.before = self.key() if tally[site] < 20 else ""  # One that is always quick is left.
+        if self.before:
+            tally[self.before] += 1  # The same call again may give another answer.
+            self.file = CACHE / f"{self.before}-{tally[self.before]}"
+            with contextlib.suppress(FileNotFoundError):
+                self.value, self.is_cached = pickle.loads(self.file.read_bytes()), True
+                tally[site] = 0
+            self.start, self.effects = time.perf_counter(), tally["effects"]
 
-    @functools.wraps(function)
-    def wrapper(*args: object, **kwargs: object) -> object:
-        nonlocal quick
-        quick += 1
-        before = key(function, args, kwargs) if quick < 20 else ""  # A quick one is left alone.
-        if not before:
-            return function(*args, **kwargs)
-        calls[before] += 1  # The same call again may give another answer.
-        file = CACHE / f"{before}-{calls[before]}"
-        if file.exists():
-            quick = 0
-            return pickle.loads(file.read_bytes())
-        start = time.perf_counter()
-        result = function(*args, **kwargs)
-        # One that changed its arguments or a global did more than return a result.
-        if time.perf_counter() - start > SLOW and key(function, args, kwargs) == before:
-            quick = 0
-            with contextlib.suppress(Exception):
-                (CACHE / "draft").write_bytes(pickle.dumps(result))
-                (CACHE / "draft").replace(file)
-        return result
-
-    return wrapper
+    def keep(self, value: object) -> object:
+        if self.before and time.perf_counter() - self.start > SLOW:
+            tally[self.site] = 0
+            # One that wrote a file, or changed an argument or a global, did more than return.
+            if tally["effects"] == self.effects and self.key() == self.before:
+                with contextlib.suppress(Exception):
+                    (CACHE / "draft").write_bytes(pickle.dumps(value))
+                    (CACHE / "draft").replace(self.file)
+        return value
 
 
-for node in TREE.body:
-    if isinstance(node, ast.FunctionDef):
-        node.decorator_list.append(ast.copy_location(ast.Name("__keep__", ast.Load()), node))
-vars(main).update(__file__=SCRIPT, __keep__=cached)
+def count_effects(event: str, arguments: tuple[Any, ...]) -> None:
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if writes or event in ("os.mkdir", "os.chdir"):
+        tally["effects"] += os.path.abspath(str(arguments[0])).startswith(FOLDER)
+    elif event in ("os.system", "subprocess.Popen"):
+        tally["effects"] += 1
+
+
+class CacheCalls(ast.NodeTransformer):
+    in_loop = False
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(
+            node, ast.ClassDef | ast.AsyncFunctionDef | ast.comprehension | ast.arguments
+        ):
+            return node  # Python allows no := in some of these.
+        outer, self.in_loop = self.in_loop, self.in_loop or isinstance(node, ast.For | ast.While)
+        # A call whose value is not used is made for its effects.
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            self.generic_visit(node.value)
+        else:
+            node = super().visit(node)
+        self.in_loop = outer
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        is_own = getattr(node.func, "id", "") in DEFINITIONS
+        site, names = ast.dump(node), "".join(f"{name}, " for name in names_in(node))
+        self.generic_visit(node)
+        if self.in_loop and not is_own:
+            return node
+        start = f"(__call__ := __Call__({site!r}, lambda: ({names}), {is_own}))"
+        new: Any = ast.parse(f"__call__.value if {start}.is_cached else __call__.keep()").body[0]
+        for part in ast.walk(new):
+            ast.copy_location(part, node)
+        new.value.orelse.args = [node]
+        return new.value  # type: ignore[no-any-return]
+
+
+program = compile(CacheCalls().visit(TREE), SCRIPT, "exec")
+vars(main).update(__file__=SCRIPT, __Call__=Call)
 runner, sys.modules["__main__"] = sys.modules["__main__"], main
 sys.argv, sys.path[0] = sys.argv[1:], os.path.dirname(SCRIPT)
-sys.setrecursionlimit(2 * sys.getrecursionlimit())  # Each call now takes two frames.
-exec(compile(TREE, SCRIPT, "exec"), vars(main))
+sys.setrecursionlimit(USUAL_DEPTH)
+sys.addaudithook(count_effects)
+exec(program, vars(main))

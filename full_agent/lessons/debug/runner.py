@@ -1,14 +1,12 @@
 """Running the script for `debug`. Each run gets a fresh copy, so nothing that it changes lasts."""
 
 import os
-import re
 import shutil
-import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from full_agent.events import AgentError
-from full_agent.lessons.debug.crash import Crash
+from full_agent.lessons.debug.crash import Crash, last_words
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
@@ -16,15 +14,6 @@ from full_agent.lessons.lab.sandbox import Ran
 from full_agent.lessons.lab.settings import Lab
 
 RUN_CACHED = Path(__file__).with_name("run_cached.py").read_text("utf-8")
-PACKAGES = {
-    "bs4": "beautifulsoup4",
-    "cv2": "opencv-python",
-    "dateutil": "python-dateutil",
-    "dotenv": "python-dotenv",
-    "PIL": "pillow",
-    "sklearn": "scikit-learn",
-    "yaml": "pyyaml",
-}
 
 
 @dataclass
@@ -35,8 +24,6 @@ class Runner:
     script: list[str]  # Its name and its arguments.
     timeout: float
     cache: bool
-    errors: set[str] = field(default_factory=set)  # Those that an uncached run has shown.
-    missing: list[str] = field(default_factory=list)  # The packages that we have asked about.
     recorded: list[bytes] | None = None  # The other edited files, when the cache was filled.
 
     def __post_init__(self) -> None:
@@ -49,8 +36,7 @@ class Runner:
         folder = self.folders.last_run
         shutil.rmtree(folder, ignore_errors=True)
         copies.copy(self.folders.result, folder)
-        beside = {"packages": "ro"} | ({"cache": "rw"} if crash else {})
-        beside = {name: beside[name] for name in beside if (self.folders.root / name).exists()}
+        beside = {"cache": "rw"} if crash and self.cache else {}
 
         def listen(line: str) -> None:
             if crash:
@@ -73,56 +59,23 @@ class Runner:
             return None
         if ran.status != 1:
             crash = Crash()  # No exception ended it, so any traceback was one that it survived.
-        crash.tail = str(ran)[-800:]
-        return self.once(cached) if self.install_missing(crash.error) else crash
-
-    def run_script(self) -> Crash | None:
-        """The cache skips side effects, so neither a success nor a new error is taken from it."""
-        if not self.cache:
-            return self.once()
-        nothing_skipped = self.empty_stale_cache()
-        crash = self.once(cached=True)
-        if not (crash and (nothing_skipped or crash.error in self.errors)):
-            crash = self.once()
-        if crash and crash.error:
-            self.errors.add(crash.error)
+        crash.tail = last_words(str(ran), 1500)
         return crash
 
-    def empty_stale_cache(self) -> bool:
+    def run_script(self) -> Crash | None:
+        """A success with the cache is tried again without: only that one counts."""
+        if not self.cache:
+            return self.once()
+        self.empty_stale_cache()
+        return self.once(cached=True) or self.once()
+
+    def empty_stale_cache(self) -> None:
         """A cached function may import or read any other file, so an edit to one spoils it all."""
         edited = copies.changed(self.folders.original, self.folders.result)
         others = [
             (self.folders.result / name).read_bytes() for name in edited if name != self.script[0]
         ]
-        if stale := others != self.recorded:
+        if others != self.recorded:
             shutil.rmtree(self.folders.cache, ignore_errors=True)
             self.folders.cache.mkdir()
             self.recorded = others
-        return stale
-
-    def install_missing(self, error: str) -> bool:
-        """Into a folder of this run, and only if the user agrees. Else the model gets the error."""
-        missing = re.match(r"ModuleNotFoundError: No module named '(\w+)'", error)
-        if not missing or (package := PACKAGES.get(missing[1], missing[1])) in self.missing:
-            return False
-        self.missing.append(package)
-        need = f"The script needs {missing[1]}. To install it yourself: pip install {package}"
-        question = f"{need}\nThat name is a guess. Install {package} for this run alone?"
-        if self.executor.sandbox.image or not self.lab.ask(question):
-            self.lab.display.say(need, "red")
-            return False
-        target = self.folders.packages
-        # Wheels only: building a package would run its code outside the sandbox.
-        pip = [
-            self.executor.sandbox.python,
-            "-I",
-            "-m",
-            "pip",
-            "install",
-            "-q",
-            "--only-binary",
-            ":all:",
-        ]
-        if subprocess.run([*pip, "--target", str(target), package]).returncode:
-            raise AgentError(f"The install failed. {need}")
-        return True

@@ -1,7 +1,6 @@
 """The judge tests a fresh copy of the original, plus only the source that the model changed."""
 
 import ast
-import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -29,6 +28,7 @@ class Judge:
     def __post_init__(self) -> None:
         original = self.folders.original
         self.test_files = {name for name in copies.files(original) if holds_tests(original / name)}
+        self.scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.own_tests: Files = {}
         self.last_changes: Files = {}
         self.baseline = self.last = self.test({})
@@ -77,11 +77,14 @@ class Judge:
 
     def test(self, changes: Files, more: list[str] | None = None, only: str = "") -> Report:
         targets, more = ([only], []) if only else (self.targets, more or list(self.own_tests))
-        unusual = [name for name in self.test_files if not Path(name).name.startswith("test_")]
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            folder = Path(scratch).resolve() / "work"
-            self.assemble(folder, changes)
-            return run_tests(self.executor, folder, self.timeout, targets, more, sorted(unusual))
+        unusual = sorted(n for n in self.test_files if not Path(n).name.startswith("test_"))
+        folder = Path(self.scratch.name).resolve() / "work"  # Always the same: an id may hold it.
+        with tempfile.TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as used:
+            try:
+                self.assemble(folder, changes)
+                return run_tests(self.executor, folder, self.timeout, targets, more, unusual)
+            finally:
+                folder.rename(Path(used, "work"))
 
     def assemble(self, folder: Path, changes: Files) -> None:
         copies.copy(self.folders.original, folder)
@@ -100,9 +103,14 @@ def holds_tests(file: Path) -> bool:
 def is_test(node: ast.stmt) -> bool:
     match node:
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
-            code = ast.unparse(node) if name.startswith("test") else ""
-            return re.search(r"\bassert(?!_type)|\bpytest\.", code) is not None
+            return name.startswith("test") and any(map(is_check, ast.walk(node)))
         case ast.ClassDef(name=name, bases=bases, body=body):
             is_case = name.startswith("Test") or any("TestCase" in ast.unparse(b) for b in bases)
             return is_case and any(getattr(m, "name", "").startswith("test") for m in body)
     return False
+
+
+def is_check(node: ast.AST) -> bool:
+    name = getattr(node, "id", "") or getattr(node, "attr", "")
+    is_helper = name.startswith("assert") and name != "assert_type"  # That is for a type checker.
+    return isinstance(node, ast.Assert) or is_helper or name == "pytest"

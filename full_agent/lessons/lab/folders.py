@@ -27,7 +27,6 @@ class Folders:
         self.repo = root / "repo"  # codemode's clone.
         self.last_run = root / "last-run"  # What debug's script left behind.
         self.cache = root / "cache"
-        self.packages = root / "packages"  # Installed for this run alone.
 
 
 def start_run(lab: Lab, lesson: str, name: str | None = None) -> Folders:

@@ -19,13 +19,13 @@ def answer(lab: Lab, agent: Agent, prompt: str, workspace: Workspace) -> str:
     return text
 
 
-def code_in(reply: str) -> str:
-    """The longest block of a reply that is fenced as Python, or is unlabelled and looks it."""
-    blocks = [
-        token.content
-        for token in PARSER.parse(reply)
-        if token.type == "fence"
-        if token.info.strip().lower() in ("python", "python3", "py")
-        or (not token.info.strip() and re.match(r"\s*(import|from|def|class) ", token.content))
-    ]
-    return max(blocks, key=len, default="")
+def code_in(reply: str) -> list[str]:
+    """The blocks of a reply that are fenced as Python, or are unlabelled and look it."""
+    fences = [token for token in PARSER.parse(reply) if token.type == "fence"]
+    return [fence.content for fence in fences if is_python(fence.info.strip(), fence.content)]
+
+
+def is_python(label: str, code: str) -> bool:
+    if label:
+        return label.split()[0].lower() in ("python", "python3", "py")
+    return re.search(r"(?m)^(import \w|from \S+ import |def \w+\(|class \w+[(:])", code) is not None

@@ -91,6 +91,6 @@ if __name__ == "__main__":
     options += ["-o", "console_output_style=classic"]
     options += ["--maxfail=0", "--continue-on-collection-errors"]  # We need every test's outcome.
     options += ["-n0"] if importlib.util.find_spec("xdist") else []
-    sys.path[:0] = [os.path.abspath("."), *os.environ["PYTHONPATH"].split(os.pathsep)]
+    sys.path[:0] = [os.path.abspath("."), *filter(None, os.environ["PYTHONPATH"].split(os.pathsep))]
     tell(JOB["start"], "running")
     tell("", "ended", int(pytest.main([*options, *JOB["targets"]], plugins=[Reporter()])))

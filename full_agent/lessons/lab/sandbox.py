@@ -55,6 +55,8 @@ class Sandbox:
     image: str = ""
     cancelled: threading.Event = field(default_factory=threading.Event)  # Acts as Ctrl-C does.
     imports: list[str] = field(default_factory=list)  # Folders of the working folder, for Python.
+    top: str = INSIDE
+    given: dict[str, str] = field(default_factory=dict)  # Variables that the user has named.
 
     def run(
         self,
@@ -111,25 +113,27 @@ class Sandbox:
             self.kill(process, name)
 
     def variables(self, folder: Path) -> dict[str, str]:
-        seen_as = str(folder) if self.kind == "none" else f"{INSIDE}/{folder.name}"
-        paths = [f"{seen_as}/{name}" for name in self.imports] + ["../packages"]
+        seen_as = str(folder) if self.kind == "none" else f"{self.top}/{folder.name}"
+        paths = [f"{seen_as}/{name}" for name in self.imports]
         return ENVIRONMENT | {"PYTHONPATH": (":" if self.image else os.pathsep).join(paths)}
 
     def wrapper(self, name: str, folder: Path, mounts: dict[str, str]) -> list[str]:
         if self.kind == "bubblewrap":
-            return bubblewrap(folder, mounts, self.python, self.prefixes)
+            return bubblewrap(self, folder, mounts)
         if self.kind == "none":
             return limits() if shutil.which("prlimit") else []
-        return [*container(self.kind, name, folder, mounts, self.variables(folder)), self.image]
+        return [*container(self, name, folder, mounts), self.image]
 
     def environment(self, folder: Path) -> dict[str, str]:
         if self.image:  # For the container's client. The container inherits none of it.
-            return {name: os.environ[name] for name in os.environ if "ANTHROPIC" not in name}
+            return {
+                name: os.environ[name] for name in os.environ if "ANTHROPIC" not in name
+            } | self.given
         # Even bubblewrap itself starts without our variables: /proc/1/environ would show them.
         path = os.pathsep.join([os.path.dirname(self.python), os.defpath])
         home = str(folder) if self.kind == "none" else "/tmp"
         windows = {"SYSTEMROOT": os.environ["SYSTEMROOT"]} if os.name == "nt" else {}
-        return self.variables(folder) | windows | {"PATH": path, "HOME": home}
+        return self.variables(folder) | windows | {"PATH": path, "HOME": home} | self.given
 
     def kill(self, process: subprocess.Popen[bytes], name: str) -> None:
         """End the command and all that it started."""
@@ -148,7 +152,7 @@ class Sandbox:
         for prefix in sorted(self.prefixes, key=len, reverse=True):
             text = text if prefix.startswith("/usr") else text.replace(prefix + os.sep, "/python/")
         text = text.replace(f"{folder}{os.sep}", "").replace(f"{INSIDE}/{folder.name}/", "")
-        return text.replace(str(folder.parent), INSIDE)
+        return text.replace(str(folder), ".").replace(str(folder.parent), INSIDE)
 
 
 def collect(process: subprocess.Popen[bytes], listen: Listener | None) -> str:
@@ -196,7 +200,8 @@ def made_up_etc() -> "tempfile.TemporaryDirectory[str]":
     return folder
 
 
-def bubblewrap(folder: Path, mounts: dict[str, str], python: str, prefixes: list[str]) -> list[str]:
+def bubblewrap(sandbox: Sandbox, folder: Path, mounts: dict[str, str]) -> list[str]:
+    python, prefixes, top = sandbox.python, sandbox.prefixes, sandbox.top
     command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL"]
     command += ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
     command += ["--hostname", "sandbox"]
@@ -217,17 +222,16 @@ def bubblewrap(folder: Path, mounts: dict[str, str], python: str, prefixes: list
         command += ["--ro-bind-try", path, path]
     for name, mode in mounts.items():
         bind = "--bind" if mode == "rw" else "--ro-bind"
-        command += [bind, str(folder.parent / name), f"{INSIDE}/{name}"]
-    command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", f"{INSIDE}/{folder.name}"]
+        command += [bind, str(folder.parent / name), f"{top}/{name}"]
+    command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", f"{top}/{folder.name}"]
     return [*command, *limits(), f"--nproc={at_most('nproc', PROCESSES)}"]
 
 
-def container(
-    engine: str, name: str, folder: Path, mounts: dict[str, str], variables: dict[str, str]
-) -> list[str]:
+def container(sandbox: Sandbox, name: str, folder: Path, mounts: dict[str, str]) -> list[str]:
+    engine, top = sandbox.kind, sandbox.top
     command = [engine, "run", "--rm", "-i", "--init", "--name", name, "--network", "none"]
     command += ["--read-only", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
-    command += ["--tmpfs", f"/tmp:size={FILE_SIZE}", "--workdir", f"{INSIDE}/{folder.name}"]
+    command += ["--tmpfs", f"/tmp:size={FILE_SIZE}", "--workdir", f"{top}/{folder.name}"]
     wanted = {"data": MEMORY, "fsize": FILE_SIZE, "nproc": PROCESSES, "nofile": 1024}
     for limit, value in wanted.items():
         command += ["--ulimit", f"{limit}={at_most(limit, value)}:{at_most(limit, value)}"]
@@ -235,8 +239,10 @@ def container(
         command += ["--http-proxy=false"]  # A proxy's URL may hold a password.
     elif os.name == "posix":
         command += ["--user", f"{os.getuid()}:{os.getgid()}"]  # Or its files would belong to root.
-    for variable, setting in (variables | {"HOME": "/tmp"}).items():
+    for variable, setting in (sandbox.variables(folder) | {"HOME": "/tmp"}).items():
         command += ["--env", f"{variable}={setting}"]
+    for variable in sandbox.given:  # By name alone, so that no value stands on a command line.
+        command += ["--env", variable]
     for path, mode in mounts.items():
-        command += ["--volume", f"{folder.parent / path}:{INSIDE}/{path}:{mode}"]
+        command += ["--volume", f"{folder.parent / path}:{top}/{path}:{mode}"]
     return command

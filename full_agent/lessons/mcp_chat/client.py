@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import logging
 import os
+import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from full_agent.console.display import Display
 from full_agent.console.text import one_line, signature
 from full_agent.events import AgentError, Json
+from full_agent.lessons.mcp_chat.translation import result_text
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
@@ -22,6 +23,26 @@ if TYPE_CHECKING:
 
 TIMEOUT = 120
 MAX_TOOLS = 1000
+NEEDS_TOKEN = (
+    "The MCP server answered 401: it wants a token, or refused yours. Put one in a variable, "
+    'and pass --mcp-header "Authorization: Bearer {MY_TOKEN}".'
+)
+
+
+@dataclass(frozen=True)
+class Address:
+    """How to reach a server. Secrets are named here, and taken from the environment."""
+
+    url: str | None
+    command: str | None
+    headers: Sequence[str] = ()  # Such as "Authorization: Bearer {MY_TOKEN}".
+    variables: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if bool(self.url) == bool(self.command):
+            raise AgentError("Name one server, with --mcp-url or --mcp-command.")
+        if self.variables if self.url else self.headers:
+            raise AgentError("--mcp-header goes with --mcp-url, and --mcp-env with --mcp-command.")
 
 
 @dataclass
@@ -37,8 +58,7 @@ class Server:
             result = self.portal.call(self.client.call_tool, name, arguments)
         except Exception as error:
             raise ValueError(f"The MCP server gave no result: {cause(error)}") from error
-        parts = [getattr(block, "text", f"({block.type} left out)") for block in result.content]
-        text = "\n".join(parts) if parts else json.dumps(result.structured_content or "")
+        text = result_text(result.model_dump(mode="json", exclude_none=True))
         if result.is_error:
             raise ValueError(text)
         return text
@@ -46,39 +66,88 @@ class Server:
 
 @contextlib.contextmanager
 def connect(
-    url: str | None, command: str | None, display: Display, log: Path, level: str = "WARNING"
+    address: Address, display: Display, log: Path, level: str = "WARNING", cwd: Path | None = None
 ) -> Iterator[Server]:
     # These are an extra, which listing the scenes must not need.
     from anyio.from_thread import start_blocking_portal
-    from mcp import Client, StdioServerParameters, stdio_client
+    from mcp import Client
 
-    if bool(url) == bool(command):
-        raise AgentError("Name one server, with --mcp-url or --mcp-command.")
     display.say("Connecting to the MCP server. It runs outside the wall, with your rights.", "bold")
     with (
         log.open("a", encoding="utf-8") as file,
         logged(file, level),
         start_blocking_portal() as portal,
     ):
-        stack = contextlib.ExitStack()
+        stack, statuses = contextlib.ExitStack(), set[int]()
         try:
-            if url:
-                client = Client(url, read_timeout_seconds=TIMEOUT, keep_open_on_network_error=True)
-            else:
-                line = (command or "").replace(os.sep, "/")  # To shlex, a backslash is an escape.
-                program, *arguments = shlex.split(line)
-                process = stdio_client(StdioServerParameters(command=program, args=arguments), file)
-                client = Client(process, read_timeout_seconds=TIMEOUT)
+            transport = over_http(address, statuses) if address.url else started(address, cwd, file)
+            client = Client(transport, read_timeout_seconds=TIMEOUT)
             stack.enter_context(portal.wrap_async_context_manager(client))
             tools = portal.call(list_tools, client)
+        except AgentError:
+            raise
         except Exception as error:
             problem = f"Could not reach the MCP server: {cause(error)}."
-            raise AgentError(f"{problem} Check its URL or command, and {log}") from error
+            advice = f"{problem} Check its URL or command, and {log}"
+            raise AgentError(NEEDS_TOKEN if 401 in statuses else advice) from error
         else:
             yield Server(portal, client, display, tools)
         finally:
             with contextlib.suppress(Exception):  # A server that has died can't say goodbye.
                 stack.close()
+
+
+def over_http(address: Address, statuses: set[int]) -> Any:
+    """The package hides the status of a failed request, so `statuses` collects them."""
+    import httpx2
+    from mcp.client.streamable_http import streamable_http_client
+
+    async def note(response: httpx2.Response) -> None:
+        statuses.add(response.status_code)
+
+    headers = dict(map(as_header, address.headers))
+    http = httpx2.AsyncClient(headers=headers, timeout=TIMEOUT, event_hooks={"response": [note]})
+    return streamable_http_client(
+        str(address.url), http_client=http, keep_open_on_network_error=True
+    )
+
+
+def as_header(template: str) -> tuple[str, str]:
+    name, colon, value = template.partition(":")
+    if not colon:
+        raise AgentError('--mcp-header looks like "Authorization: Bearer {MY_TOKEN}".')
+    return name.strip(), re.sub(r"\{(\w+)\}", lambda found: variable(found[1]), value).strip()
+
+
+def variable(name: str) -> str:
+    if not (value := os.getenv(name, "").strip()):
+        raise AgentError(
+            f"The variable {name.partition('=')[0]} is not set. Export it, and name it."
+        )
+    return value
+
+
+def started(address: Address, cwd: Path | None, log: TextIO) -> Any:
+    from mcp import StdioServerParameters, stdio_client
+
+    # To shlex, a backslash is an escape.
+    words = shlex.split(str(address.command).replace(os.sep, "/"))
+    environment = {name: variable(name) for name in address.variables}
+    if cwd:
+        words = [os.path.abspath(word) if os.path.isfile(word) else word for word in words]
+        environment = as_if_started_here(words, cwd) | environment
+    parameters = StdioServerParameters(command=words[0], args=words[1:], env=environment, cwd=cwd)
+    return stdio_client(parameters, log)
+
+
+def as_if_started_here(words: list[str], cwd: Path) -> dict[str, str]:
+    """A model can write to `cwd`, so Python must not import from there, nor git look above it."""
+    folders = [os.path.dirname(word) for word in words if word.endswith(".py")] or [os.getcwd()]
+    return {
+        "PYTHONSAFEPATH": "1",
+        "PYTHONPATH": os.pathsep.join(folders),
+        "GIT_CEILING_DIRECTORIES": str(cwd.parent),
+    }
 
 
 async def list_tools(client: Client) -> list[types.Tool]:

@@ -10,11 +10,15 @@ from full_agent.lessons.mcp_chat.lesson import mcp_chat
 def main(words: list[str]) -> bool:
     parser = new_parser("mcp", "--quiet --step --max-steps")
     add_server(parser)
+    parser.add_argument("--allow", action="append", metavar="TOOL", help="don't ask about this one")
     parser.add_argument("-p", **PROMPT, help="run one prompt and exit")
     flags = parser.parse_args(words)
     return mcp_chat(
         mcp_url=flags.mcp_url,
         mcp_command=flags.mcp_command,
+        mcp_headers=flags.mcp_header or [],
+        mcp_env=flags.mcp_env or [],
+        allow=flags.allow or [],
         prompt=flags.prompt,
         max_steps=flags.max_steps,
         lab=new_lab(flags),
@@ -24,3 +28,7 @@ def main(words: list[str]) -> bool:
 def add_server(parser: ArgumentParser) -> None:
     parser.add_argument("--mcp-url", metavar="URL", help="a server on streamable HTTP")
     parser.add_argument("--mcp-command", metavar="CMD", help="a server on stdio")
+    header = 'with --mcp-url, such as "Authorization: Bearer {MY_TOKEN}"'
+    parser.add_argument("--mcp-header", action="append", metavar="TEXT", help=header)
+    variable = "with --mcp-command: pass this variable of yours on to it"
+    parser.add_argument("--mcp-env", action="append", metavar="NAME", help=variable)

@@ -17,7 +17,7 @@ def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
     """a real MCP server's tools join the chat"""
     scene.turn(
         "What is order 3 worth?",
-        scripted(scene.call("order_total", number=3, expect="26")),
+        scripted(scene.call("mcp_order_total", number=3, expect="26")),
         scripted(text("Order 3 is worth $26.")),
     )
 

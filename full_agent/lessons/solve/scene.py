@@ -16,8 +16,15 @@ def search(items, value):
         middle = (low + high) // 2
         if items[middle] == value:
             return middle
-        low, high = (middle + 1, high) if items[middle] < value else (low, middle - 1)
+        if items[middle] < value:
+            low = middle + 1
+        else:
+            high = middle - 1
     return -1
+```
+
+```python
+from solution import search
 
 
 def test_finds_the_last():
@@ -35,7 +42,7 @@ def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
         "Binary search: the index of a value in a sorted list, or -1.",
         scripted(text("Keep two bounds, and halve the range between them. Test the edges.")),
         scripted(text(SEARCH)),
-        scripted(text(SEARCH.replace("low < high", "low <= high"))),
+        scripted(text(SEARCH.replace("low < high", "low <= high").partition("\n\n")[0])),
         scripted(text("Each round halves the range. `<=` lets it look at a range of one.")),
     )
     return lambda lab: solve(scene.turns[0].prompt, lab=lab)
