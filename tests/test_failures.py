@@ -138,3 +138,15 @@ def test_a_closed_stream_counts_as_an_empty_one(desk, closed):
     command = ["sh", "-c", f'"$0" -m full_agent {closed}', sys.executable]
     ran = subprocess.run(command, env=desk.env, cwd=desk.folder, capture_output=True)
     assert (ran.returncode, ran.stderr) == (0, b"")
+
+
+def test_blocks_that_overlap_and_a_call_that_starts_with_no_input(desk):
+    def as_llama_server_sends_it(events):
+        for event in events:
+            event.get("content_block", {}).pop("input", None)
+        stops = [event for event in events if event["type"] == "content_block_stop"]
+        return [event for event in events[:-2] if event not in stops] + stops + events[-2:]
+
+    reply = scripted(text("Here."), call("write_file", path="a", content="x" * 99))
+    desk.run(script=[streamed(reply, as_llama_server_sends_it)])
+    assert desk.api.messages[1]["content"] == reply.content

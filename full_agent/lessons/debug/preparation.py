@@ -56,6 +56,8 @@ def in_the_copy(argument: str, home: Path) -> str:
 
 
 def move_it(name: str) -> str:
+    if name.startswith("~"):
+        return f"{ALONE} Put {name} in that folder, and have the script look for it there."
     return f"{ALONE} Put {name} in that folder, or give --project a folder that holds both."
 
 
