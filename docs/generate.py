@@ -17,14 +17,18 @@ from pathlib import Path
 
 from cogapp import Cog
 from exercises.solutions import solve
+from rich.color import parse_rgb_hex
+from rich.console import Console
+from rich.terminal_theme import TerminalTheme
 
 from full_agent import Reply, Workspace
 from full_agent.console import beats
 from full_agent.console.display import Display
+from full_agent.console.stepping import Stepper
 from full_agent.console.text import new_console
 from full_agent.console.wire import as_json
 from full_agent.events import Json
-from full_agent.stage import demo, export, own_agent, stand_in
+from full_agent.stage import demo, own_agent, stand_in
 from full_agent.stage.grader import stages
 
 ROOT = Path(__file__).parent.parent
@@ -172,6 +176,9 @@ def places(*rows: tuple[str, str, str, str]) -> None:
         print(f"| {part} | {left} | [`{name}` in {file}](/full_agent/{file}#L{line}) |")
 
 
+# The terminal's eight colours, from black to white, dark enough for a white page.
+INKS = ["1f2328", "b91c1c", "117332", "8c5a00", "095ac8", "823cc8", "0a6e7d", "ffffff"]
+PAPER = TerminalTheme(parse_rgb_hex(INKS[7]), parse_rgb_hex(INKS[0]), [*map(parse_rgb_hex, INKS)])
 FRAME = """<g class="frame"><style>.{unique_id}-matrix {{ font-size: {char_height}px }}
 {styles}</style><defs>{lines}</defs><g transform="translate(12, 12)">{backgrounds}
 <g class="{unique_id}-matrix">{matrix}</g></g></g>"""
@@ -199,22 +206,34 @@ def svg(frames: list[str], rows: int, seconds: int = 3) -> str:
     )
 
 
-def pictures() -> dict[str, str]:
-    console = new_console(file=io.StringIO(), width=80, record=True, legacy_windows=False)
-
-    def develop(name: str) -> str:
-        return console.export_svg(theme=export.PAPER, code_format=FRAME, unique_id=name)
-
-    frames = []
-    for number, beat in enumerate(export.film("fizzbuzz").view.beats[:7]):
-        console.print(beats.screen(beat, 24, beats.KEYS))
-        frames.append(develop(f"beat{number}"))
+def first_turn(console: Console, stepper: Stepper) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scene, workspace = demo.open_scene("fizzbuzz", Path(folder))
         del scene.turns[1:]
-        demo.play(scene, workspace, Display(console, live=False), paced=False)
+        demo.play(scene, workspace, Display(console, stepper=stepper, live=False), paced=False)
+
+
+class Unattended(Stepper):
+    """Keeps each beat, and waits for no key."""
+
+    def pause(self, beat: beats.Beat) -> None:
+        self.view.beats.append(beat)
+
+
+def pictures() -> dict[str, str]:
+    console = new_console(file=io.StringIO(), width=80, record=True, legacy_windows=False)
+
+    def frame(name: str) -> str:
+        return console.export_svg(theme=PAPER, code_format=FRAME, unique_id=name)
+
+    stepper, frames = Unattended(on=True), []
+    first_turn(console, stepper)
     rows = console.export_text(clear=False).count("\n")
-    return {"stepping.svg": svg(frames, 24), "console.svg": svg([develop("console")], rows)}
+    whole_turn = frame("console")
+    for number, beat in enumerate(stepper.view.beats):
+        console.print(beats.screen(beat, 24, beats.KEYS))
+        frames.append(frame(f"beat{number}"))
+    return {"stepping.svg": svg(frames, 24), "console.svg": svg([whole_turn], rows)}
 
 
 def main() -> int:

@@ -101,10 +101,15 @@ def demo(flags: Namespace) -> bool:
 
 
 def export(flags: Namespace) -> bool:
-    from full_agent.stage.export import export
+    from full_agent.stage.handout.page import export
 
-    beats = export(flags.scene, flags.output)
-    print(f"Wrote {flags.output}, with {beats} beats. Open it in a browser.")
+    if flags.scene in LESSONS:
+        raise AgentError(
+            f"{flags.scene} is a lesson's scene. A lesson runs code, and a handout shows only a "
+            "chat. Export a recording, or one of the other scenes in: full-agent demo --list"
+        )
+    steps = export(flags.scene, flags.output)
+    print(f"Wrote {flags.output}, with {steps} steps. Open it in a browser.")
     return True
 
 

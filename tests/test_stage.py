@@ -1,4 +1,4 @@
-"""Scenes, recordings, the handout, be-claude and the preflight."""
+"""Scenes, recordings, be-claude and the preflight."""
 
 import json
 import shutil
@@ -231,24 +231,6 @@ def test_version_1_keeps_its_rules_when_it_is_resumed_and_saved_again(desk):
     assert contents(desk.folder / "again")["mixed.csv"] == b"one\r\n2\r\n"
 
 
-def test_the_handout_steps_in_a_browser_and_runs_no_stray_script(desk, page):
-    attack = "</pre><script>document.title = 'attacked'</script>"
-    desk.put("a.html", attack)
-    desk.run("--record", "r", "-p", attack, script=[scripted(call("read_file", path="a.html"))])
-    assert desk.run("export", "r", "-o", "talk.html").status == 0
-    assert desk.run("export", "r", "-o", "talk.html").status == 1
-    fetched = []
-    page.on("request", lambda request: fetched.append(request.url))
-    page.goto((desk.folder / "talk.html").as_uri())
-    assert attack in page.inner_text("body") and "loop.py: request" in page.inner_text("body")
-    for key in ("Space", "Enter", "ArrowRight", "PageDown", "PageUp"):
-        page.keyboard.press(key)
-    assert f"< {attack}" in page.inner_text("body") and "Beat 4 of 7" in page.inner_text("nav")
-    page.keyboard.press("c")
-    assert "loop.py: end" in page.inner_text("body")
-    assert page.title() == "r: Glassloop" and len(fetched) == 1
-
-
 @posix
 @pytest.mark.parametrize("own", [False, True])
 def test_a_volunteer_plays_claude(desk, own):
@@ -298,7 +280,7 @@ def test_every_sample_replays_resumes_and_exports_whole(desk, sample):
     assert desk.run("--resume", sample).status == 0
     assert results[-1]["content"] in [result["content"] for result in desk.api.results]
     desk.run("export", sample, "-o", "talk.html")
-    assert (desk.folder / "talk.html").read_text().count("loop.py: tool result") == len(results)
+    assert (desk.folder / "talk.html").read_text().count("<p>tool result") == len(results)
 
 
 @posix

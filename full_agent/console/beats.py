@@ -2,10 +2,8 @@
 
 import contextlib
 import functools
-import inspect
 import itertools
 import os
-import textwrap
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FrameType
@@ -17,10 +15,10 @@ from rich.text import Text
 
 from full_agent.console import views, wire
 from full_agent.console.markdown import CODE
-from full_agent.console.text import count, cropped, one_line, signature
-from full_agent.events import End, Event, Json, Nested, Reply, Request, ToolCall, ToolResult
+from full_agent.console.narration import loop_source, marked_line, narrate
+from full_agent.console.text import count, cropped, one_line
+from full_agent.events import Event, Json, Nested, Reply, Request, ToolCall, ToolResult
 from full_agent.history import tool_result
-from full_agent.loop import Agent
 from full_agent.workspace import Workspace
 
 ROWS = 5  # Of the history, and of the files.
@@ -49,45 +47,10 @@ def between_turns(title: str, sentence: str, messages: list[Json], workspace: Wo
 def capture(
     frame: FrameType, event: Event, messages: list[Json], workspace: Workspace, new: Json
 ) -> Beat:
-    # A reply is yielded just after it was appended. All else stands on the line that does the work.
-    line = frame.f_lineno - 1 if isinstance(event, Reply) else frame.f_lineno
-    beat = between_turns(*narrate(event), messages, workspace)
-    return replace(beat, line=line, json=json_of(event, new), deniable=isinstance(event, ToolCall))
-
-
-def narrate(event: Event) -> tuple[str, str]:
-    """The beat's name, and a sentence of at most 60 columns that starts with the loop's move."""
-    match event:
-        case Request(body):
-            history = count(len(body["messages"]), "message")
-            return "request", f"Ask: we send the whole history, {history}."
-        case Reply(calls=[_, *_] as calls):
-            return (
-                "reply",
-                f"Append: the reply is in. It asks for {count(len(calls), 'tool call')}.",
-            )
-        case Reply(paused=True):
-            return "reply", "Append: the API's own tool is still at work. We ask again."
-        case Reply(stop_reason=reason):
-            return "reply", f"Append: the reply is in, with no call to run ({one_line(reason)})."
-        case ToolCall(name=name, input=arguments):
-            return "tool call", f"Run: next our code calls {signature(name, arguments)}"
-        case ToolResult(content=content, is_error=is_error):
-            what = "error" if is_error else "result"
-            return "tool result", f"Run: we will append this {what}: {one_line(content)}"
-        case Nested(inner):
-            return f"sub-agent's {narrate(inner)[0]}", f"Run: the sub-agent {in_sub_agent(inner)}"
-    assert isinstance(event, End)
-    return "end", "Return: the turn is over. The history waits for a prompt."
-
-
-def in_sub_agent(event: Event) -> str:
-    match event:
-        case Request(body):
-            return f"sends its own {count(len(body['messages']), 'message')}."
-        case ToolResult(call):
-            return f"has called {signature(call.name, call.input)}"
-    return "has a reply. Our history stays as it is."
+    title, sentence, quote = narrate(event)
+    beat = between_turns(title, f"{sentence} {quote}".strip(), messages, workspace)
+    line, deniable = marked_line(frame, event), isinstance(event, ToolCall)
+    return replace(beat, line=line, json=json_of(event, new), deniable=deniable)
 
 
 def json_of(event: Event, new: Json) -> object:
@@ -124,10 +87,9 @@ def listing(workspace: Workspace) -> list[str]:
 
 def screen(beat: Beat, height: int, keys: str) -> Group:
     """The whole loop always shows. In a low terminal, the history and the files give way."""
-    source, first = highlighted()
     lines = [
         Text(f"> {line.plain} ", MARK) if number == beat.line else Text.assemble("  ", line)
-        for number, line in enumerate(source, first)
+        for number, line in enumerate(highlighted(), 1)
     ]
     title = f"loop.py: {beat.title}"
     footer = cropped(Text(beat.sentence, "bold"), Text(keys, "dim"))
@@ -159,8 +121,6 @@ def history_and_files(beat: Beat, rows: int) -> Table:
 
 
 @functools.cache
-def highlighted() -> tuple[list[Text], int]:
-    """The body of the loop, and the number of its first line."""
-    lines, first = inspect.getsourcelines(Agent.loop)
-    body = textwrap.dedent("".join(lines[2:]))  # After the def and its docstring.
-    return list(Syntax("", "python", theme=CODE).highlight(body).split("\n")), first + 2
+def highlighted() -> list[Text]:
+    source, _ = loop_source()
+    return list(Syntax("", "python", theme=CODE).highlight(source).split("\n"))

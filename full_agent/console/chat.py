@@ -13,6 +13,7 @@ from full_agent.console import beats, cost, views, wire
 from full_agent.console.compact import compact
 from full_agent.console.ctrl_c import held_back
 from full_agent.console.display import Display
+from full_agent.console.narration import AFTER_COMMAND
 from full_agent.console.text import count, cropped, need_terminal, safe, size, weight
 from full_agent.console.undo import Journal, Turn
 from full_agent.events import AgentError, End, Json
@@ -174,7 +175,7 @@ class Chat:
             self.display.say(
                 f"{left_out:.0%} of it, from its middle, did not fit and was left out."
             )
-        self.pause("/compact", f"One summary stands for {count(len(old), 'message')}.")
+        self.pause("/compact")
 
     def clear(self, _: str) -> None:
         """start afresh; the files stay"""
@@ -184,10 +185,11 @@ class Chat:
         self.agent.seen_from = 0
         self.log({"type": "prompt", "text": "/clear"})
         self.display.say("The history is empty.")
-        self.pause("/clear", "The list is empty, so Claude knows nothing of what was said.")
+        self.pause("/clear")
 
-    def pause(self, title: str, sentence: str) -> None:
-        stepper = self.display.stepper
+    def pause(self, command: str) -> None:
+        stepper, sentence = self.display.stepper, AFTER_COMMAND[command]
         if stepper.on:
             stepper.start_turn()
-            stepper.pause(beats.between_turns(title, sentence, self.agent.messages, self.workspace))
+            beat = beats.between_turns(command, sentence, self.agent.messages, self.workspace)
+            stepper.pause(beat)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.console import Group
 from rich.text import Text
@@ -16,34 +16,38 @@ class Usage:
     input: int  # All of it, cached or not.
     cached: int
     output: int
-    dollars: float | None
+    dollars: float | None = None
+
+
+def tokens(reply: Reply) -> Usage:
+    counts = reply.message.get("usage") or {}
+    cached = counts.get("cache_read_input_tokens") or 0
+    stored = counts.get("cache_creation_input_tokens") or 0
+    total = (counts.get("input_tokens") or 0) + cached + stored
+    return Usage(total, cached, counts.get("output_tokens") or 0)
 
 
 def usage(reply: Reply) -> Usage:
-    used = reply.message.get("usage") or {}
-    cached = used.get("cache_read_input_tokens") or 0
-    stored = used.get("cache_creation_input_tokens") or 0
-    total = (used.get("input_tokens") or 0) + cached + stored
-    output = used.get("output_tokens") or 0
-    if not total:
-        return Usage(0, 0, output, None)
+    """The tokens, with their price if it is known."""
+    used = tokens(reply)
+    if not used.input:
+        return used
 
     import genai_prices  # Slow enough to keep away from the first prompt.
 
-    tokens = genai_prices.Usage(
-        input_tokens=total,
-        cache_read_tokens=cached,
-        cache_write_tokens=stored,
-        output_tokens=output,
-        web_searches=(used.get("server_tool_use") or {}).get("web_search_requests"),
+    counts, model = reply.message["usage"], reply.message.get("model") or "unknown"
+    billed = genai_prices.Usage(
+        input_tokens=used.input,
+        cache_read_tokens=used.cached,
+        cache_write_tokens=counts.get("cache_creation_input_tokens") or 0,
+        output_tokens=used.output,
+        web_searches=(counts.get("server_tool_use") or {}).get("web_search_requests"),
     )
     try:
-        price = genai_prices.calc_price(
-            tokens, reply.message.get("model") or "unknown", provider_id="anthropic"
-        )
+        price = genai_prices.calc_price(billed, model, provider_id="anthropic")
     except (LookupError, ValueError):  # An unknown model, or counts that don't add up.
-        return Usage(total, cached, output, None)
-    return Usage(total, cached, output, float(price.total_price))
+        return used
+    return replace(used, dollars=float(price.total_price))
 
 
 @dataclass

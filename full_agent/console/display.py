@@ -12,6 +12,7 @@ from full_agent.claude import connect
 from full_agent.console import beats, views, wire
 from full_agent.console.cost import Budget, Usage, usage
 from full_agent.console.ctrl_c import held_back
+from full_agent.console.narration import is_worth_a_pause
 from full_agent.console.stepping import Stepper
 from full_agent.console.text import new_console, safe, weight
 from full_agent.console.waiting import Waiting
@@ -86,8 +87,7 @@ class Display:
         return True
 
     def step(self, event: Event, frame: FrameType, agent: Agent, workspace: Workspace) -> None:
-        passed_over = isinstance(event, Nested) and isinstance(innermost(event), ToolCall | End)
-        if self.stepper.on and not passed_over:
+        if self.stepper.on and is_worth_a_pause(event):
             beat = beats.capture(frame, event, agent.messages, workspace, self.new)
             title = f"{beat.title} ({self.label})" if self.label else beat.title
             self.stepper.pause(replace(beat, title=title))

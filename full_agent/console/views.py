@@ -1,6 +1,5 @@
 """What each event looks like. These functions build pictures and print nothing."""
 
-import difflib
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ from rich.text import Text
 
 from full_agent.advice import FULL
 from full_agent.console.cost import Usage, spent
+from full_agent.console.diff import changed_lines
 from full_agent.console.markdown import CODE, Prose
 from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size, weight
 from full_agent.events import End, Event, Json, Reply, Request, ToolCall, ToolResult
@@ -158,7 +158,7 @@ def nested(event: Event, ledger: list[Usage], quiet: bool) -> Iterator[Padding]:
 
 def change(written: Change, root: Path, named: bool) -> Group:
     old, new = (as_read(decode(data or b"")) for data in (written.before, written.after))
-    lines = list(changed_lines(old, new))
+    lines = changed_lines(old, new)
     name = [Text(f"  {one_line(written.file.relative_to(root).as_posix())}", "bold")]
     rows = diff(fold("\n".join(lines), most=16)) if lines else [Text("  (no line changed)", "dim")]
     return cropped(*(name if named else []), *rows)
@@ -184,16 +184,6 @@ def file(name: str, text: str) -> Panel:
     code = "\n".join(fold(text, most=14))
     syntax = Syntax(code, Syntax.guess_lexer(name), theme=CODE)
     return box(list(syntax.highlight(code).split("\n")), name, "green")
-
-
-def changed_lines(old: str, new: str) -> Iterator[str]:
-    lines = difflib.unified_diff(lines_of(old), lines_of(new), lineterm="", n=2)
-    return itertools.islice(lines, 2, None)  # The first two lines would name the files.
-
-
-def lines_of(text: str) -> list[str]:
-    """A carriage return is spelled out, so that a changed line end shows in a diff."""
-    return text.replace("\r", "\\r").removesuffix("\n").split("\n") if text else []
 
 
 def diff(lines: list[str]) -> list[Text]:

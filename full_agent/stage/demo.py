@@ -57,7 +57,7 @@ def play(
     playback = Playback(scene, workspace)
     display.label = scene.label
     with StandIn(playback.answer, paced) as stand_in:
-        steps = max(len(turn.steps) for turn in scene.turns) + 1
+        steps = scene.most_steps + 1
         agent = Agent(tools_for(playback, display), scene.system, scene.model, max_steps=steps)
         agent.client = stand_in.client()
         chat, recorder = recorded_chat(agent, workspace, display, record)

@@ -57,6 +57,10 @@ class Scene:
     schemas: list[Json] = field(default_factory=list)  # Of the tools that a recorded chat had.
     expected: dict[str, Result] = field(default_factory=dict)  # By the id that `call` gave.
 
+    @property
+    def most_steps(self) -> int:
+        return max(len(turn.steps) for turn in self.turns)
+
     def turn(self, prompt: str, *replies: Reply) -> None:
         self.turns.append(Turn(prompt))
         for reply in replies:

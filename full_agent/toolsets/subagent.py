@@ -1,6 +1,7 @@
 """A sub-agent is a tool whose function is a second loop. Only its last words come back."""
 
 from collections.abc import Generator
+from dataclasses import replace
 
 from full_agent.events import End, Nested, Reply
 from full_agent.loop import Agent
@@ -15,13 +16,13 @@ def tools(workspace: Workspace) -> list[Tool]:
     read_file, _, list_files = file_tools(workspace)
 
     def delegate(agent: Agent, task: str) -> Generator[Nested, None, str]:
-        helper = Agent(  # The same model, with an empty history and no way to write.
-            tools=[read_file, list_files],
+        helper = replace(  # The same model, with an empty history and no way to write.
+            agent,
             system=SYSTEM,
-            model=agent.model,
-            max_tokens=agent.max_tokens,
+            tools=[read_file, list_files],
+            server_tools=[],
+            messages=[],
             max_steps=MAX_STEPS,
-            client=agent.client,
         )
         answer = ""
         for event in helper.run(task):

@@ -12,7 +12,8 @@ from full_agent.console.display import Display
 from full_agent.console.text import new_console
 from full_agent.lessons.debug import debug
 from full_agent.lessons.lab import Lab, engines
-from full_agent.stage import demo, export, recording
+from full_agent.stage import demo, recording
+from full_agent.stage.handout.page import export
 from full_agent.stage.recorder import recorded_chat
 from full_agent.stage.stand_in import StandIn, scripted, text, tool_use
 
@@ -74,7 +75,7 @@ def recordings(files, resending):
                 lambda: recording.as_history(recording.as_scene(recording.read(file, print)))
             ),
             "replay": resending.beyond(demo.play, *scene, unseen(), False),
-            "export": resending.beyond(export.export, str(file), folder / "chat.html"),
+            "export": resending.beyond(export, str(file), folder / "chat.html"),
         }
 
 

@@ -1,0 +1,56 @@
+"""The two kinds of text that become HTML: code and Markdown. All else is escaped by Jinja."""
+
+import functools
+import itertools
+from pathlib import PurePath
+
+from markupsafe import Markup, escape
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
+from pygments.token import Comment, Keyword, String
+from pygments.util import ClassNotFound
+
+from full_agent.advice import hide_keys
+from full_agent.console.markdown import PARSER
+from full_agent.console.text import safe
+
+MAX_COLOURED = 50_000  # Characters. A longer file is shown whole too, but plain.
+# Pygments' kinds of token, and their classes. These are few and short, to keep the page small.
+CLASSES: dict[tuple[str, ...], str] = {Keyword: "k", String: "s", Comment: "c"}
+
+
+def code(text: str, path: str) -> Markup:
+    """Nothing but a key is changed, so that a copy of it runs."""
+    text = hide_keys(text)
+    if len(text) > MAX_COLOURED:
+        return escape(text)
+    tokens = list(lexer_for(PurePath(path).suffix).get_tokens_unprocessed(text))
+    if "".join(part for _, _, part in tokens) != text:  # Some lexers drop or add a line end.
+        return escape(text)
+    runs = itertools.groupby(tokens, lambda token: class_of(token[1]))
+    return Markup().join(coloured("".join(token[2] for token in run), name) for name, run in runs)
+
+
+def coloured(text: str, name: str) -> Markup:
+    return Markup("<i class={}>{}</i>").format(name, text) if name else escape(text)
+
+
+def class_of(token: tuple[str, ...]) -> str:
+    return CLASSES.get(token[:2]) or CLASSES.get(token[:1], "")
+
+
+@functools.cache
+def lexer_for(suffix: str) -> Lexer:
+    try:
+        return get_lexer_for_filename(f"file{suffix}")
+    except ClassNotFound:
+        return get_lexer_by_name("text")
+
+
+def prose(text: str) -> Markup:
+    """The console's parser makes no links and no images, and lets no HTML through."""
+    tokens = PARSER.parse(safe(text))
+    for token in tokens:
+        if token.type.startswith("heading"):  # A reply's headings rank below the page's own.
+            token.tag = "h4"
+    return Markup(PARSER.renderer.render(tokens, PARSER.options, {}))

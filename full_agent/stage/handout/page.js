@@ -1,0 +1,202 @@
+// The page is a whole transcript. This shows one step of it at a time, by copying its parts
+// onto the stage. The address says which: #start, #step-7, #end or #transcript.
+
+const $ = (id) => document.getElementById(id);
+const steps = [...$("steps").children];
+const stops = [$("start"), ...steps, $("end")];
+const ACTORS = { you: "You", code: "Our code", claude: "Claude", files: "The files" };
+const FORWARD = ["ArrowRight", "PageDown", " ", "Enter"];
+const BACKWARD = ["ArrowLeft", "PageUp"];
+let at = 0; // Our place in `stops`, which is also the number of the step.
+
+function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
+}
+
+function copy(original, open = false) {
+  const made = original.cloneNode(true);
+  for (const part of [made, ...made.querySelectorAll("[id]")]) {
+    if (part.id) part.dataset.copyOf = part.id;
+    part.removeAttribute("id");
+  }
+  for (const card of [made, ...made.querySelectorAll(".card")]) card.open = open;
+  return made;
+}
+
+// A long list shows its last few cards. The others are copied only if someone asks for them.
+function cards(originals, few, more) {
+  const list = (some) => element("ul", "cards", ...some.map((one) => element("li", "", copy(one))));
+  if (originals.length <= few + 1) return [list(originals)];
+  const others = originals.slice(0, originals.length - few);
+  const fold = element("details", "fold", element("summary", "", `${others.length} ${more}`));
+  fold.addEventListener("toggle", () => fold.append(list(others)), { once: true });
+  return [fold, list(originals.slice(others.length))];
+}
+
+function group(kind, heading, parts) {
+  return parts.length ? element("div", kind, element("h3", "", heading), ...parts) : "";
+}
+
+function drawConversation(step) {
+  const history = [];
+  for (let message = $(`m${step.dataset.last}`); message; ) {
+    history.unshift(message);
+    message = $(`m${message.dataset.previous}`);
+  }
+  const sentBefore = (message) => 0 < message.dataset.sent && message.dataset.sent < at;
+  const resent = history.filter(sentBefore);
+  const fresh = history.filter((message) => !sentBefore(message));
+  const { block = "", setup } = step.dataset;
+  const result = block.startsWith("result") && $(block) ? [$(block)] : [];
+  const asides = [...step.querySelectorAll(".message[data-place='0']")];
+  const opened = (originals) => originals.map((original) => copy(original, true));
+  const few = matchMedia("(max-width: 30rem)").matches ? 0 : 3; // On a phone, what is new must show.
+  const lookElsewhere = result.length || asides.length;
+  $("talk").replaceChildren(
+    group("resent", "Sent with every request", [copy($(`setup-${setup}`))]),
+    group("resent", "History: resent every time",
+      resent.length ? cards(resent, few, "earlier messages") : []),
+    group("new", "History: new", fresh.map((one) => copy(one, !lookElsewhere))),
+    group("new", "The result, not yet in the history", opened(result)),
+    group("new", "In the sub-agent's own history", opened(asides)),
+    history.length ? "" : element("p", "faint", "The history is empty."),
+  );
+}
+
+function drawFiles(step) {
+  const latest = new Map();
+  for (const version of steps.slice(0, at).flatMap((one) => [...one.querySelectorAll(".file")])) {
+    const path = version.querySelector("b").textContent;
+    latest.delete(path); // So that it moves to the end.
+    latest.set(path, version);
+  }
+  const changedHere = (version) => at > 1 && step.contains(version);
+  const versions = [...latest.values()];
+  const others = versions.filter((one) => !changedHere(one) && one.dataset.state !== "removed");
+  $("files").replaceChildren(
+    group("new", "Files changed at this step", versions.filter(changedHere).map((one) => copy(one, true))),
+    group("kept", "Files", others.length ? cards(others, 2, "more files") : []),
+  );
+  $("files").hidden = !$("files").children.length;
+}
+
+function drawLoop(step) {
+  const loop = copy(document.querySelector("#transcript .loop"));
+  loop.children[step.dataset.line - 1]?.setAttribute("aria-current", "step");
+  const hint = copy(document.querySelector("#transcript .hint"));
+  $("left").replaceChildren(element("h3", "", "The loop"), loop, hint);
+}
+
+function drawTokens() {
+  const rows = [...($("tokens")?.tBodies[0].rows ?? [])];
+  const recent = rows.filter((row) => Number(row.cells[0].textContent) <= at).slice(-4);
+  if (!recent.length) return;
+  const body = element("tbody", "", ...recent.map((row) => copy(row)));
+  $("left").append(element("table", "tokens", copy($("tokens").caption), copy($("tokens").tHead), body));
+}
+
+function drawActors(step) {
+  const [actor, receiver] = step.dataset.arrow.split(" ");
+  for (const part of $("actors").children) {
+    part.classList.toggle("on", part.matches(`.${actor}, [data-arrow="${step.dataset.arrow}"]`));
+  }
+  $("actors").setAttribute("aria-label", `From: ${ACTORS[actor]}. To: ${ACTORS[receiver]}.`);
+}
+
+function drawStep(step, target) {
+  $("title").textContent = `Step ${at}: ${step.firstElementChild.textContent}`;
+  $("sentence").replaceChildren(...copy(step.querySelector("h3")).childNodes);
+  $("notes").replaceChildren(...[...step.querySelectorAll(".note")].map((note) => copy(note)));
+  drawActors(step);
+  drawLoop(step);
+  drawTokens();
+  drawConversation(step);
+  drawFiles(step);
+  const subject = target === step ? step.dataset.block : target.id;
+  const marked = $("talk").querySelector(`[data-copy-of="${subject}"]`);
+  marked?.classList.add("marked");
+  $("talk").scrollTop = 0;
+  const news = marked ?? $("talk").querySelector(".new:last-of-type");
+  const isColumn = overflows($("talk")); // Otherwise the window scrolls, and the sentence comes first.
+  if (isColumn || target !== step) news?.scrollIntoView({ block: "start" });
+}
+
+// The address may also name a call or a result. We then show the step that brought it.
+function draw() {
+  const target = $(location.hash.slice(1)) ?? stops[0];
+  const wholeTranscript = target === $("transcript");
+  const within = wholeTranscript ? at : stops.findIndex((stop) => stop.contains(target));
+  at = Math.max(within, 0);
+  const step = wholeTranscript ? undefined : steps[at - 1];
+  document.body.dataset.view = wholeTranscript ? "transcript" : step ? "stage" : stops[at].id;
+  $("stage").hidden = !step;
+  $("contents").open = false;
+  $("contents").firstChild.textContent = steps[at - 1] ? `Step ${at} of ${steps.length}` : "All steps";
+  $("back").setAttribute("aria-disabled", at === 0);
+  $("next").setAttribute("aria-disabled", at === stops.length - 1);
+  scrollTo(0, 0);
+  if (step) drawStep(step, target);
+}
+
+function move(by) {
+  if (stops[at + by]) location.hash = stops[at + by].id;
+}
+
+function drawContents() {
+  const links = steps.map((step, index) => {
+    const link = element("a", "", `${index + 1}. ${step.querySelector("h3").textContent}`);
+    link.href = `#${step.id}`;
+    if (index + 1 === at) link.setAttribute("aria-current", "step");
+    return element("li", "", link);
+  });
+  $("contents").lastChild.replaceChildren(...links);
+  links[at - 1]?.scrollIntoView({ block: "nearest" });
+}
+
+function overflows(box) {
+  return box.scrollHeight > box.clientHeight + 1;
+}
+
+function canScroll(box, by) {
+  if (!box || !overflows(box)) return false;
+  return by < 0 ? box.scrollTop > 0 : box.scrollTop + box.clientHeight < box.scrollHeight - 1;
+}
+
+// A key that would press a button or scroll does that, and only otherwise takes a step.
+function onKey(event) {
+  if (event.key === "Escape") $("contents").open = false;
+  const by = FORWARD.includes(event.key) - BACKWARD.includes(event.key);
+  const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+  if (!by || modified || $("contents").open || document.body.dataset.view === "transcript") return;
+  const presses = [" ", "Enter"].includes(event.key) && event.target.closest("a, button, summary");
+  const boxes = [event.target.closest(".pane"), document.scrollingElement];
+  const scrolls = [" ", "PageDown", "PageUp"].includes(event.key) && boxes.some((box) => canScroll(box, by));
+  if (presses || scrolls) return;
+  event.preventDefault();
+  move(by);
+}
+
+async function onCopy({ target: button }) {
+  if (!button.matches(".copy")) return;
+  const code = button.nextElementSibling;
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(code); // A page served over plain HTTP has no clipboard.
+    button.textContent = "Selected";
+  }
+}
+
+for (const code of document.querySelectorAll(".whole")) {
+  code.before(element("button", "copy", "Copy"));
+}
+$("back").addEventListener("click", () => move(-1));
+$("next").addEventListener("click", () => move(1));
+$("contents").addEventListener("toggle", () => $("contents").open && drawContents());
+addEventListener("click", onCopy);
+addEventListener("keydown", onKey);
+addEventListener("hashchange", draw);
+draw();

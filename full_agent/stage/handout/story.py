@@ -1,0 +1,94 @@
+"""What a handout tells: a list of steps. Each message and each version of a file is kept once."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from full_agent.console.narration import Narration
+from full_agent.events import Json, Reply
+from full_agent.workspace import contents
+
+
+@dataclass(eq=False)
+class Message:
+    id: int
+    json: Json
+    place: int = 0  # In the history, from 1. A sub-agent's message has none.
+    previous: "Message | None" = None  # So the last message of a history leads to all of it.
+    first_sent: int = 0  # The step whose request first carried it.
+    followed: bool = False  # By another message, which then holds the results of its calls.
+
+
+@dataclass
+class Version:
+    path: str
+    before: bytes | None
+    after: bytes | None  # None: the file is gone.
+
+
+@dataclass
+class Step:
+    narration: Narration
+    arrow: str  # Who acts, and on whom: two of you, code, claude and files.
+    line: int = 0  # Of the loop, or 0 for none.
+    last: Message | None = None  # Of the history.
+    adds: list[Message] = field(default_factory=list)  # The messages that first show here.
+    versions: list[Version] = field(default_factory=list)
+    setup: int = 0  # Which system prompt and tools go with this history.
+    block: str = ""  # The id of the call or the result that this step is about.
+    reply: Reply | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Story:
+    root: Path
+    steps: list[Step] = field(default_factory=list)
+    setups: list[Json] = field(default_factory=list)
+    messages: dict[int, Message] = field(default_factory=dict)  # By the identity of their JSON.
+    files: dict[Path, bytes | None] = field(default_factory=dict)  # As the last step left them.
+    touched: list[Path] = field(default_factory=list)  # Those that may have changed since.
+
+    def add(self, step: Step, history: list[Json]) -> None:
+        step.adds += self.new_messages(history)
+        step.last = self.messages[id(history[-1])] if history else None
+        step.versions = self.new_versions()
+        self.steps.append(step)
+
+    def message(self, json: Json, place: int = 0, previous: Message | None = None) -> Message:
+        self.messages[id(json)] = Message(len(self.messages) + 1, json, place, previous)
+        if previous:
+            previous.followed = True
+        return self.messages[id(json)]
+
+    def new_messages(self, history: list[Json]) -> list[Message]:
+        """A history changes only at its end."""
+        known = len(history)
+        while known and id(history[known - 1]) not in self.messages:
+            known -= 1
+        new = []
+        for index in range(known, len(history)):
+            previous = self.messages[id(history[index - 1])] if index else None
+            new.append(self.message(history[index], index + 1, previous))
+        return new
+
+    def note_request(self) -> None:
+        message = self.steps[-1].last
+        while message and not message.first_sent:
+            message.first_sent = len(self.steps)
+            message = message.previous
+
+    def new_versions(self) -> list[Version]:
+        versions = []
+        for file in dict.fromkeys(self.touched):
+            before, after = self.files.get(file), contents(file)
+            if before != after:
+                versions.append(Version(file.relative_to(self.root).as_posix(), before, after))
+                self.files[file] = after
+        self.touched.clear()
+        return versions
+
+    def setup(self, system: str, tools: list[Json]) -> int:
+        setup = {"system": system, "tools": tools}
+        if setup not in self.setups:
+            self.setups.append(setup)
+        return self.setups.index(setup)
