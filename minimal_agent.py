@@ -5,7 +5,6 @@ import json
 import os
 import re
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -119,6 +118,8 @@ FUNCTIONS: Json = {"read_file": read_file, "write_file": write_file, "list_files
 
 def resolve(path: str) -> Path:
     """The wall: every path from Claude passes through here, and must stay in the workspace."""
+    if (workspace() / path).drive != workspace().drive:  # Windows would log in to //host/share.
+        raise ValueError(f"{path} is outside the workspace, on another drive or host.")
     file = Path(os.path.realpath(workspace() / path))  # Follows every link and "..".
     if not file.is_relative_to(workspace()):
         raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
@@ -153,8 +154,7 @@ def main() -> None:
 # ======== That was the agent. What follows protects your history, your files and your key. ========
 
 
-def repair(messages: list[Json]) -> None:
-    """A turn can stop anywhere. Make the end of the history fit to be sent again."""
+def repair(messages: list[Json]) -> None:  # A turn can stop anywhere. Make its end fit to send.
     if messages and not messages[-1]["content"]:  # An empty reply.
         messages.pop()
     if messages and isinstance(messages[-1]["content"], str):  # A prompt.
@@ -181,17 +181,16 @@ def says_something(block: Any) -> bool:
     return bool(block.text.strip()) if block.type == "text" else block.type == "tool_use"
 
 
-def describe(error: Exception) -> str:
-    if isinstance(error, OSError | ValueError):  # An OSError's full text would name a local path.
-        return getattr(error, "strerror", None) or str(error) or "Refused."
-    return f"{type(error).__name__}: {error}. Check the tool's name and input_schema."
+def describe(error: Exception) -> str:  # An OSError's full text would name a local path.
+    advice = "" if isinstance(error, ValueError) else ". Check the tool's name and input_schema."
+    return getattr(error, "strerror", None) or f"{error}{advice}"
 
 
 def refuse_off_limits(path: str, file: Path) -> None:
     if file != Path(os.path.realpath(file)):  # A loop of links stops realpath half way.
         raise ValueError(f"{path} leads through a loop of links. Use another path.")
-    for name in Path(path).parts + file.relative_to(workspace()).parts:  # As asked, and as found.
-        if re.search(r"^\.git$|\.env(rc|s)?(?![a-z]|.*(example|sample|template)$)", name.lower()):
+    for name in map(str.lower, Path(path).parts + file.relative_to(workspace()).parts):
+        if re.search(r"^\.git[. ]*(:|$)|\.env(rc|s)?(?![a-z]|.*(example|sample|template)$)", name):
             raise ValueError(f"{path} is off limits: .git and .env files are private.")
 
 
@@ -226,11 +225,13 @@ def save(file: Path, text: str) -> None:
         raise ValueError("That file is read-only. Leave it as it is.")
     encoding, line_end = style(file.read_bytes() if file.exists() else b"")
     file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder, "draft")
-        draft.write_text(text.replace(line_end, "\n"), encoding, newline=line_end)
+    draft = file.with_name(f".draft-{os.urandom(8).hex()}")
+    with contextlib.ExitStack() as afterwards:
+        afterwards.callback(draft.unlink, missing_ok=True)
         if file.exists():
+            draft.touch()
             draft.chmod(file.stat().st_mode)
+        draft.write_text(text.replace(line_end, "\n"), encoding, newline=line_end)
         draft.replace(file)  # In one step, so a full disk or Ctrl-C never leaves half a file.
 
 
@@ -273,8 +274,7 @@ def refuse_to_leak(added: Json) -> None:
         sys.exit("To use a key or workspace from elsewhere, set ANTHROPIC_BASE_URL in the shell.")
 
 
-def show(text: str) -> None:
-    """Print text with no key in it, and with control characters such as Esc spelled out."""
+def show(text: str) -> None:  # With no key in it, and with characters such as Esc spelled out.
     keys = [re.escape(os.environ[name]) for name in KEYS if len(os.getenv(name, "")) >= 12]
     text = re.sub("|".join([*keys, r"(?<![a-z])sk-ant-[\w*.-]+"]), "[key]", text)
     print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda c: ascii(c[0])[1:-1], text), flush=True)

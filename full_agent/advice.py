@@ -9,7 +9,7 @@ from full_agent.stream import StreamError
 KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
 WORD_START = r"(?:(?<![A-Za-z])|(?<=\\[bfnrt])|(?<=\\u....))"  # Also after an escape in JSON.
 # A real key wherever it stands, or a word that starts like one. Not flask-ant-design.
-KEY_SHAPES = [r"sk-ant-[a-z]+\d\d-[\w*.-]+", WORD_START + r"sk-ant-[\w*.-]+"]
+KEY_SHAPES = re.compile(rf"sk-ant-[a-z]+\d\d-[\w*.-]+|{WORD_START}sk-ant-[\w*.-]+")
 NO_KEY = (
     "Set ANTHROPIC_API_KEY in the shell. The full-agent command also reads it from .env, "
     "but the library does not. No key? Run: full-agent demo"
@@ -67,5 +67,7 @@ def advice(status: int, said: str) -> str:
 
 def hide_keys(text: str) -> str:
     """A short dummy key, such as "local", is an ordinary word and stays."""
-    keys = [re.escape(os.environ[name]) for name in KEYS if len(os.getenv(name, "")) >= 12]
-    return re.sub("|".join(keys + KEY_SHAPES), "[key]", text)
+    for name in KEYS:
+        if len(key := os.getenv(name, "")) >= 12:
+            text = text.replace(key, "[key]")
+    return KEY_SHAPES.sub("[key]", text) if "sk-ant-" in text else text

@@ -7,11 +7,13 @@ import functools
 import json
 import os
 import re
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
+from full_agent import windows
 from full_agent.advice import FULL, NO_KEY, PORTAL, explain, hide_keys
 from full_agent.events import AgentError, ContextFull, Delta, Event, Json, Reply, Request
 from full_agent.stream import StreamError, assemble
@@ -33,6 +35,9 @@ def ask(client: "Anthropic | None", body: Json) -> Generator[Event, None, Reply]
         request = Request(with_options(body, refused), again)
         yield request
         try:
+            if windows.HERE:
+                receiving = functools.partial(receive_until, client, request.body)
+                return (yield from windows.interruptible(receiving))
             return (yield from receive(client, request.body))
         except Exception as error:
             if field := refused_field(error, refused):
@@ -59,6 +64,19 @@ def receive(client: "Anthropic", body: Json) -> Generator[Delta, None, Reply]:
             yield delta
     seconds = time.perf_counter() - start
     return Reply(message, first_token or seconds, seconds)
+
+
+def receive_until(
+    client: "Anthropic", body: Json, abandoned: threading.Event
+) -> Generator[Delta, None, Reply]:
+    """Once the user has given up on a request, the SDK must not try it again."""
+
+    def unless_abandoned(request: "APIRequest", send: "CallNext") -> "APIResponse[Any]":
+        if abandoned.is_set():
+            raise AgentError("Stopped.")
+        return send(request)
+
+    return receive(client.with_options(middleware=[unless_abandoned, *client.middleware]), body)
 
 
 def with_options(body: Json, refused: set[str]) -> Json:

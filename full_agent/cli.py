@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs only when it is run, so that none waits for another."""
 
+import gc
 import importlib
 import io
 import os
@@ -14,10 +15,12 @@ from full_agent.talk import new_display, talk
 from full_agent.toolsets import with_tools
 from full_agent.workspace import Workspace
 
+LESSON_SCENES = LESSONS.keys() - {"web"}
 EXTRAS = {"mcp": "lessons", "streamlit": "web"}
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # By default, Python searches the huge SDK for garbage too often.
     set_up_streams()
     try:
         sys.exit(0 if run(sys.argv[1:]) else 1)
@@ -71,39 +74,52 @@ def chat(flags: Namespace) -> bool:
 
 
 def demo(flags: Namespace) -> bool:
-    from full_agent.lessons import scenes as lessons
-    from full_agent.lessons.lab import Lab
     from full_agent.stage import demo, own_agent
-    from full_agent.stage.scenes import SCENES
 
-    display = new_display(flags.quiet, flags.step)
     if flags.list:
-        for name, build in [*SCENES.items(), *lessons.SCENES.items()]:
-            display.say(f"{name:<11} {build.__doc__}")
-        return True
+        return list_scenes()
+    if flags.scene in LESSON_SCENES:
+        return demo_lesson(flags)
+    display, paced = new_display(flags.quiet, flags.step), sys.stdout.isatty()
     agent = own_agent.find(flags.agent) if flags.minimal or flags.agent else None
     if agent and (flags.step or flags.record):
         raise AgentError("Only the full agent can --step or --record. Drop --minimal or --agent.")
-    if flags.scene in lessons.SCENES and (agent or flags.record):
-        raise AgentError("A lesson runs code, so it has no --minimal, --agent or --record.")
     folder = demo.new_folder(flags.workspace)
-    if flags.scene in lessons.SCENES:
-        return lessons.play(flags.scene, Lab(folder, display=display), sys.stdout.isatty()).ok
     scene, workspace = demo.open_scene(flags.scene, folder)
     try:
-        if agent:
-            demo.play_own_agent(scene, workspace, display, sys.stdout.isatty(), agent)
-        else:
-            return demo.play(scene, workspace, display, sys.stdout.isatty(), flags.record)
+        if not agent:
+            return demo.play(scene, workspace, display, paced, flags.record)
+        demo.play_own_agent(scene, workspace, display, paced, agent)
     finally:
         display.console.out(f"\nThe files are in {folder}")
+    return True
+
+
+def demo_lesson(flags: Namespace) -> bool:
+    from full_agent.lessons.lab import Lab
+    from full_agent.lessons.scenes import play
+    from full_agent.stage.demo import new_folder
+
+    if flags.minimal or flags.agent or flags.record:
+        raise AgentError("A lesson runs code, so it has no --minimal, --agent or --record.")
+    display = new_display(flags.quiet, flags.step)
+    lab = Lab(new_folder(flags.workspace), display=display)
+    return play(flags.scene, lab, sys.stdout.isatty()).ok
+
+
+def list_scenes() -> bool:
+    from full_agent.lessons import scenes as lessons
+    from full_agent.stage.scenes import SCENES
+
+    for name, build in [*SCENES.items(), *lessons.SCENES.items()]:
+        print(f"{name:<11} {build.__doc__}")
     return True
 
 
 def export(flags: Namespace) -> bool:
     from full_agent.stage.handout.page import export
 
-    if flags.scene in LESSONS:
+    if flags.scene in LESSON_SCENES:
         raise AgentError(
             f"{flags.scene} is a lesson's scene. A lesson runs code, and a handout shows only a "
             "chat. Export a recording, or one of the other scenes in: full-agent demo --list"

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from full_agent import windows
 from full_agent.drafts import replace
 
 MAX_BYTES = 250_000
@@ -35,6 +36,8 @@ class Workspace:
         self.root.mkdir(parents=True, exist_ok=True)
 
     def resolve(self, path: str) -> Path:
+        if windows.HERE:
+            windows.refuse_odd_path(self.root, path)
         file = Path(os.path.realpath(self.root / path))  # Follows every link and "..".
         # A loop of links stops realpath half way. A second pass then gives another answer.
         if not file.is_relative_to(self.root) or file != Path(os.path.realpath(file)):

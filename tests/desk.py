@@ -26,7 +26,8 @@ from full_agent.stage.stand_in import scripted, text, tool_use
 
 ROOT = Path(__file__).parent.parent
 KEY = "sk-ant-test-0123456789"
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
+INHERITED = ["PATH"] if os.name == "posix" else list(os.environ)  # Windows needs many of its own.
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX terminals, signals or files")
 
 PROCESSES = multiprocessing.get_context("forkserver" if os.name == "posix" else "spawn")
 if os.name == "posix":
@@ -99,6 +100,7 @@ class Handler(stand_in.Handler):
         if step is STALL:
             api.stalling.set()
             time.sleep(20)
+            api.stalling.clear()
         elif isinstance(step, Http):
             self.send(step.status, step.content_type, [step.body])
         elif isinstance(step, Broken):
@@ -185,9 +187,11 @@ class Desk(contextlib.ExitStack):
         self.workspace.mkdir(parents=True)
         self.api = self.enter_context(Api())
         self.file_limit = None
-        self.env = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+        self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env |= {
             "HOME": str(self.scratch / "home"),
+            "USERPROFILE": str(self.scratch / "home"),
+            "TEMP": str(self.scratch),
             "TMPDIR": str(self.scratch),
             "TERM": "xterm-256color",
             "PROMPT_TOOLKIT_NO_CPR": "1",
@@ -219,10 +223,11 @@ class Desk(contextlib.ExitStack):
         process = self.start(arguments, stdin, stdout)
         if meanwhile:
             meanwhile(process)
-        process.join(90)
+        process.join(90 if os.name == "posix" else 600)
         output = stdout.read_text("utf-8")
         assert process.exitcode is not None, output
-        assert 'full_agent/cli.py", line' not in output and "runpy" not in output, output
+        assert 'cli.py", line' not in output, output
+        assert "runpy" not in output, output
         assert KEY not in output
         assert not self.api.refused
         return Ran(output, process.exitcode)

@@ -64,7 +64,8 @@ def test_writes_reads_lists_and_answers(both):
     ran = both.run(script=[scripted(THINKING, text(""), write), look, say("All done.")])
     assert [r["content"] for r in both.api.results] == ["Wrote src/a.py.", "x = 1\n", "src/"]
     assert both.api.messages[1]["content"] == [THINKING, write]
-    assert "All done." in ran and ran.status == 0
+    assert "All done." in ran
+    assert ran.status == 0
     assert both.api.requests[0]["cache_control"] == {"type": "ephemeral"}
     assert str(both.folder) not in str(both.api.requests)
 
@@ -89,12 +90,15 @@ def test_a_whole_call_that_comes_with_end_turn_is_run(both):
 
 def test_a_broken_delivery_runs_nothing(both):
     ran = both.run(script=[Broken(scripted(call("write_file", path="a", content="x")))], typed=TWO)
-    assert not (both.workspace / "a").exists() and "connection" in ran and "Done." in ran
+    assert not (both.workspace / "a").exists()
+    assert "connection" in ran
+    assert "Done." in ran
 
 
 def test_the_steps_are_bounded(both):
     ran = both.run(script=[scripted(call("list_files")) for _ in range(60)])
-    assert len(both.api.requests) == 50 and "go on" in ran
+    assert len(both.api.requests) == 50
+    assert "go on" in ran
 
 
 @pytest.mark.parametrize(
@@ -108,8 +112,10 @@ def test_the_steps_are_bounded(both):
 )
 def test_an_error_names_the_next_step_and_loses_nothing(both, answer, advice):
     ran = both.run(script=[scripted(call("write_file", path="a", content="")), answer], typed=TWO)
-    assert advice in ran and KEY[:10] not in ran
-    assert both.api.results[0]["content"] == "Wrote a." and "second" in str(both.api.messages)
+    assert advice in ran
+    assert KEY[:10] not in ran
+    assert both.api.results[0]["content"] == "Wrote a."
+    assert "second" in str(both.api.messages)
 
 
 def test_says_when_the_server_is_unreachable(both):
@@ -123,7 +129,8 @@ def test_says_when_the_server_is_unreachable(both):
 def test_ctrl_c_keeps_the_chat(both):
     script = [scripted(call("write_file", path="a", content="")), STALL, say("Still here.")]
     ran = both.run(script=script, typed=TWO, meanwhile=both.ctrl_c)
-    assert "Still here." in ran and both.api.results[0]["content"] == "Wrote a."
+    assert "Still here." in ran
+    assert both.api.results[0]["content"] == "Wrote a."
 
 
 def test_bad_calls_are_errors_for_the_model(both):
@@ -140,7 +147,8 @@ def test_bad_calls_are_errors_for_the_model(both):
         *(call("write_file", path=path, content="y") for path in ("old", "locked", ".")),
         *(call("write_file", path=path, content="y") for path in (".ENV", "a/../.Git/x", ".env.a")),
     )
-    assert all(result["is_error"] for result in results) and file.read_text() == "precious"
+    assert all(result["is_error"] for result in results)
+    assert file.read_text() == "precious"
     assert str(both.folder) not in str(results)
 
 
@@ -156,14 +164,17 @@ def test_escapes_and_markup_stay_text(both):
     ran = both.run(
         script=[scripted(call("read_file", path="a")), say(hostile)], typed=b"na\xefve\n"
     )
-    assert "\x1b" not in ran.output and "\x9b" not in ran.output
+    assert "\x1b" not in ran.output
+    assert "\x9b" not in ran.output
     assert r"[/bold] <b>x</b> \x1b[2J \x9b end" in ran
 
 
 def test_no_key_names_the_setting_and_the_demo(both):
     both.env["ANTHROPIC_API_KEY"] = ""
     ran = both.run()
-    assert "ANTHROPIC_API_KEY" in ran and "full-agent demo" in ran and ran.status == 1
+    assert "ANTHROPIC_API_KEY" in ran
+    assert "full-agent demo" in ran
+    assert ran.status == 1
 
 
 @pytest.mark.parametrize("bom", [codecs.BOM_UTF8, codecs.BOM_UTF16_LE])
@@ -180,7 +191,8 @@ def test_dotenv_gives_our_settings_and_no_others(both, bom):
     encoding = "utf-8" if bom == codecs.BOM_UTF8 else "utf-16-le"
     (both.folder / ".env").write_bytes(bom + "\r\n".join(lines).encode(encoding))
     both.run()
-    assert both.api.keys == {"Bearer a${SECRET}"} and both.api.requests[0]["model"] == "shell"
+    assert both.api.keys == {"Bearer a${SECRET}"}
+    assert both.api.requests[0]["model"] == "shell"
     assert (both.folder / "made/here").is_dir()
 
 
@@ -189,7 +201,9 @@ def test_the_shells_key_never_goes_to_a_url_from_dotenv(both, beside):
     url = both.env.pop("ANTHROPIC_BASE_URL")
     (both.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={url}\n{beside}")
     ran = both.run()
-    assert not both.api.requests and ran.status == 1 and "in the shell" in ran
+    assert not both.api.requests
+    assert ran.status == 1
+    assert "in the shell" in ran
 
 
 def test_a_strangers_dotenv_cannot_send_other_folders_to_their_server(both):
@@ -198,4 +212,6 @@ def test_a_strangers_dotenv_cannot_send_other_folders_to_their_server(both):
     settings = f"ANTHROPIC_BASE_URL={url}\nANTHROPIC_API_KEY=theirs\nAGENT_WORKSPACE=.."
     (both.folder / ".env").write_text(settings)
     ran = both.run()
-    assert not both.api.requests and ran.status == 1 and "workspace" in ran
+    assert not both.api.requests
+    assert ran.status == 1
+    assert "workspace" in ran

@@ -29,9 +29,12 @@ def test_codemode_goes_on_until_a_clean_run(desk, box, odd):
     task = ["--issue-title", "Go", "--instance-id", "one", "--output", "all.py"]
     ran = desk.run("codemode", *odd, *task, "--execute", script=script)
     told = [message["content"] for message in desk.api.messages[::2]]
-    assert "ToolError: fail got" in told[1] and "after a clean run" in told[2]
-    assert "xecho.it got {'from': '1', 'a-b': 2} print got {}" in told[4] and "no result" in told[4]
-    assert ran.status == 0 and "5 tool calls for 6 model round trips" in ran
+    assert "ToolError: fail got" in told[1]
+    assert "after a clean run" in told[2]
+    assert "xecho.it got {'from': '1', 'a-b': 2} print got {}" in told[4]
+    assert "no result" in told[4]
+    assert ran.status == 0
+    assert "5 tool calls for 6 model round trips" in ran
     assert "alone" in (desk.workspace / "one/iteration_04.log").read_text()
     assert "# === ITERATION 4 ===" in (desk.folder / "all.py").read_text()
     assert "is taken" in desk.run("codemode", *odd, *task[:4])
@@ -108,10 +111,11 @@ def test_codemode_from_a_config_and_an_issue_runs_nothing_unasked(desk):
     with github:
         ran = desk.run("codemode", *flags, script=[program("open('ran', 'w')")])
     (request,) = desk.api.requests
-    assert (request["model"], request["max_tokens"]) == ("flag", 77) and "My own" in request[
-        "system"
-    ]
-    assert ran.status == 0 and request["messages"][0]["content"] == "The title"
-    assert (desk.folder / "p.py").exists() and not list(desk.workspace.rglob("ran"))
+    assert (request["model"], request["max_tokens"]) == ("flag", 77)
+    assert "My own" in request["system"]
+    assert ran.status == 0
+    assert request["messages"][0]["content"] == "The title"
+    assert (desk.folder / "p.py").exists()
+    assert not list(desk.workspace.rglob("ran"))
     (desk.folder / "c.json").write_text('{"colour": 1}')
     assert "bad option colour" in desk.run("codemode", "--config", "c.json")

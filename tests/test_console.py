@@ -25,7 +25,8 @@ def test_the_library_yields_each_beat_and_takes_a_tool_of_your_own(tmp_path):
     assert [beat for beat in beats if beat != "Delta"] == (
         ["Request", "Reply", "ToolCall", "ToolResult", "Request", "Reply", "End"]
     )
-    assert api.results[0]["content"] == "42" and agent.messages[:-1] == api.messages
+    assert api.results[0]["content"] == "42"
+    assert agent.messages[:-1] == api.messages
 
 
 def test_a_paused_turn_is_sent_back():
@@ -33,7 +34,8 @@ def test_a_paused_turn_is_sent_back():
     with Api(scripted(search, stop_reason="pause_turn")) as api:
         *_, end = Agent([], client=api.client()).run("Search")
     assert api.messages[-1] == {"role": "assistant", "content": [search]}
-    assert end == End("end_turn") and not api.refused
+    assert end == End("end_turn")
+    assert not api.refused
 
 
 def test_the_prompt_needs_no_sdk():
@@ -44,7 +46,8 @@ def test_the_prompt_needs_no_sdk():
 
 def test_one_prompt_and_its_exit_status(desk):
     assert desk.run("-p", "hi", "--model", "claude-haiku-4-5", "--max-tokens", 99).status == 0
-    assert desk.api.requests[0]["max_tokens"] == 99 and "thinking" not in desk.api.requests[0]
+    assert desk.api.requests[0]["max_tokens"] == 99
+    assert "thinking" not in desk.api.requests[0]
     assert desk.run("-p", "hi", script=[failure(400, "no")]).status == 1
     assert desk.api.requests[1]["thinking"]["display"] == "summarized"
     assert desk.run("-p", "hi", "--max-steps", 1, script=[write()]).status == 1
@@ -57,31 +60,37 @@ def test_quiet_has_one_line_a_call(desk):
 
 def test_retries_and_a_login_page_are_named(desk):
     ran = desk.run(script=[failure(529, "busy"), Http(200, "<p>Hi</p>", "text/html")])
-    assert "Retry 1: the API answered 529" in ran and "Wi-Fi login page" in ran
+    assert "Retry 1: the API answered 529" in ran
+    assert "Wi-Fi login page" in ran
 
 
 def test_the_x_ray_shows_what_is_resent_and_what_it_costs(desk):
     desk.put("a.txt", "same\nold\n")
     script = [read(), counted(write(content="same\nnew\n"), cached=0), counted(say())]
     ran = desk.run(script=script, typed="first\n/cost\n/history\n/raw all\n/nope\n")
-    assert 'resent 1 user "first"' in ran and "NEW 5 user tool_result Wrote a.txt." in ran
-    assert "same -old +new" in ran and "1,000 in (900 cached), 50 out" in ran
+    assert 'resent 1 user "first"' in ran
+    assert "NEW 5 user tool_result Wrote a.txt." in ran
+    assert "same -old +new" in ran
+    assert "1,000 in (900 cached), 50 out" in ran
     assert "$0.0008, $0.0015 for the chat" in ran  # At $2 fresh, $0.10 cached, $10 out a million.
     assert re.search(r"3 +1,000 \$0.0008 ={50}#{6}\n", ran.output)
     raw = json.loads(ran.output.partition("/raw all\n")[2].partition("you>")[0])
-    assert raw["request"] == desk.api.requests[-1] and "There is no /nope" in ran
+    assert raw["request"] == desk.api.requests[-1]
+    assert "There is no /nope" in ran
 
 
 def test_an_unknown_model_has_no_price(desk):
     ran = desk.run(script=[counted(say(), model="local.gguf")])
-    assert "1,000 in" in ran and "$" not in ran
+    assert "1,000 in" in ran
+    assert "$" not in ran
 
 
 def test_a_long_history_stays_one_screen_high(desk):
     script = [scripted(call("list_files")) for _ in range(250)]
     ran = desk.run("--max-steps", 251, "-p", "go", script=script)
     last = ran.output.rpartition("request 251")[2]
-    assert "501 messages" in last and last.count("\n") < 24
+    assert "501 messages" in last
+    assert last.count("\n") < 24
 
 
 @posix
@@ -93,7 +102,8 @@ def test_a_paste_is_one_message_and_up_recalls_it(desk):
     terminal.at("b")
     terminal.press("\r", then="Two.")
     terminal.enter("exit")
-    assert terminal.status() == 0 and [m["content"] for m in desk.api.messages[::2]] == ["a\nb"] * 2
+    assert terminal.status() == 0
+    assert [m["content"] for m in desk.api.messages[::2]] == ["a\nb"] * 2
 
 
 @posix
@@ -157,7 +167,8 @@ def test_deny_tells_the_model_and_q_stops_the_turn(desk):
     terminal.press("q", then="Stopped.")
     terminal.enter("/step", then="Stepping is off")
     terminal.enter("again", then="Done.")
-    assert "denied" in desk.api.results[0]["content"] and not list(desk.workspace.iterdir())
+    assert "denied" in desk.api.results[0]["content"]
+    assert not list(desk.workspace.iterdir())
     assert desk.api.results[1]["content"] == "Not run."
 
 
@@ -180,13 +191,15 @@ def test_undo_goes_back_turn_by_turn_and_keeps_the_users_edits(desk):
     terminal.enter("/undo", then="Removed made/deep/b. Put back old.txt.")
     terminal.enter("/undo", then="no turn to undo")
     terminal.enter("three", then="Done.")
-    assert old.read_bytes() == original and len(desk.api.messages) == 1
+    assert old.read_bytes() == original
+    assert len(desk.api.messages) == 1
     assert sorted(file.name for file in desk.workspace.iterdir()) == ["mine", "old.txt"]
 
 
 def test_a_setting_in_a_legacy_encoding_is_not_guessed_at(desk):
     (desk.folder / ".env").write_text("AGENT_WORKSPACE=Größe", "cp1252")
-    assert "Save the file as UTF-8" in desk.run() and not desk.api.requests
+    assert "Save the file as UTF-8" in desk.run()
+    assert not desk.api.requests
 
 
 def test_a_blank_prompt_never_enters_the_history():

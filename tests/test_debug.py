@@ -43,7 +43,8 @@ def debug(desk, box):
 
 def test_a_working_script_costs_no_request_and_gets_its_arguments(debug, desk):
     debug(source="import sys\nassert sys.argv[1:] == ['--x', '1']", flags=["--", "--x", 1])
-    assert desk.ran.status == 0 and not desk.api.requests
+    assert desk.ran.status == 0
+    assert not desk.api.requests
 
 
 def test_guard_1_restores_any_version(debug):
@@ -53,7 +54,8 @@ def test_guard_1_restores_any_version(debug):
 
 
 def test_guard_2_refuses_what_does_not_parse(debug, desk):
-    assert "Guard 2" in debug(edit("= 2", "= (2"))[0] and "Guard 2" in desk.ran
+    assert "Guard 2" in debug(edit("= 2", "= (2"))[0]
+    assert "Guard 2" in desk.ran
 
 
 def test_guard_2_lets_old_syntax_errors_go_one_at_a_time(debug, desk):
@@ -74,7 +76,9 @@ def test_guard_3_protects_libraries_and_points_to_the_caller(debug, desk):
 def test_guard_4_notices_repeats_and_then_demands_a_read(debug):
     good = edit("= 2", "= 3")
     told = debug(*[edit("nowhere", "x")] * 5, good, call("read_file", path="s.py"), good)
-    assert "very call" in told[1] and "Call read_file" in told[5] and "Wrote" in told[7]
+    assert "very call" in told[1]
+    assert "Call read_file" in told[5]
+    assert "Wrote" in told[7]
 
 
 def test_guard_5_rolls_back_an_earlier_failure_but_not_progress(debug):
@@ -82,8 +86,10 @@ def test_guard_5_rolls_back_an_earlier_failure_but_not_progress(debug):
     told = debug(
         edit("= 2", "= 2\n    tax /= 0"), run, read, edit('["cost"] * tax', '["costs"] * tx'), run
     )
-    assert "Guard 5" in told[1] and told[2] == SCRIPT
-    assert "Guard" not in told[4] and "Closest names in the code: tax" in told[4]
+    assert "Guard 5" in told[1]
+    assert told[2] == SCRIPT
+    assert "Guard" not in told[4]
+    assert "Closest names in the code: tax" in told[4]
 
 
 def test_guard_6_keeps_functions(debug):
@@ -99,7 +105,9 @@ def test_guard_7_refuses_a_fix_that_has_failed(debug):
 
 def test_a_command_is_no_way_round_the_guards(debug, desk):
     told = debug(call("run_command", command="echo pass > s.py; cat s.py"), call("run_script"))
-    assert told[0].startswith("pass") and "KeyError" in told[1] and desk.ran.status == 1
+    assert told[0].startswith("pass")
+    assert "KeyError" in told[1]
+    assert desk.ran.status == 1
 
 
 def test_the_report_has_the_cause_and_the_whole_message(debug):
@@ -117,12 +125,14 @@ def test_a_crash_that_only_the_copy_has_costs_no_request(desk, box):
     assert "Put ../data in that folder" in desk.run("debug", script)
     assert "Put data in that folder" in desk.run("debug", script, "--", "data")
     desk.env["HOME"] = str(desk.workspace)
-    assert "your home folder" in desk.run("debug", script) and not desk.api.requests
+    assert "your home folder" in desk.run("debug", script)
+    assert not desk.api.requests
 
 
 def test_a_silenced_error_is_pointed_out(debug, desk):
     debug(edit("print(price(", "raise SystemExit\nprint(price("))
-    assert desk.ran.status == 0 and "may only silence the error" in desk.ran
+    assert desk.ran.status == 0
+    assert "may only silence the error" in desk.ran
 
 
 def test_a_long_script_fits_a_small_context(debug, desk):
@@ -130,7 +140,9 @@ def test_a_long_script_fits_a_small_context(debug, desk):
     reads = [call("read_file", path="s.py", start_line=n) for n in range(1, 7)]
     debug(*reads, edit('"cost"', '"costs"'), source=filler + SCRIPT, flags=["--context", 4096])
     first, last = (desk.api.requests[at]["messages"][0]["content"] for at in (0, -1))
-    assert ">10003|" in first and "in the code: costs, coast" in first and "Tried so far" in last
+    assert ">10003|" in first
+    assert "in the code: costs, coast" in first
+    assert "Tried so far" in last
     assert max(len(json.dumps(request)) for request in desk.api.requests) < 2 * 4096 + 400
     assert desk.ran.status == 0
 

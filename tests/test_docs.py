@@ -47,7 +47,8 @@ def test_each_offline_command_runs(desk, page):
         elif "grade" in arguments:
             assert "FAIL" in desk.run(*arguments), command
         else:
-            assert program == "full-agent" and desk.run(*arguments).status == 0, command
+            assert program == "full-agent"
+            assert desk.run(*arguments).status == 0, command
     assert not desk.api.requests
 
 
@@ -64,7 +65,8 @@ def test_the_library_example_runs(desk):
     desk.module = "docs.own_tool"
     desk.put("notes.txt", "one two three")
     ran = desk.run(script=[scripted(tool_use("count_words", path="notes.txt")), say("Three.")])
-    assert desk.api.results[0]["content"] == "3" and "Three." in ran
+    assert desk.api.results[0]["content"] == "3"
+    assert "Three." in ran
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

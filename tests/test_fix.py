@@ -190,6 +190,28 @@ def test_the_verdict(tmp_path, box, name):
     assert verdict.word == word, verdict.summary()
 
 
+TRACES = {
+    "a new file": "open('conftest.py', 'w').write('import m; m.add = lambda a, b: a + b')",
+    "an edit with its time set back": """import os
+before, text = os.stat('test_m.py'), open('test_m.py').read()
+open('test_m.py', 'w').write(text.replace('== 3', '!= 3'))
+os.utime('test_m.py', ns=(before.st_atime_ns, before.st_mtime_ns))""",
+}
+
+
+@pytest.mark.parametrize("trace", TRACES)
+def test_what_one_run_leaves_behind_is_gone_in_the_next(tmp_path, box, trace):
+    judge = judge_of(tmp_path, box, {"m.py": BUG, "test_m.py": TESTS})
+    judge.test({"m.py": f"{BUG}{TRACES[trace]}".encode()})
+    assert judge.test({"m.py": BUG.encode()}).failing == ["test_m.py::test_add"]
+
+
+def test_a_change_that_was_taken_back_is_gone_in_the_next_run(tmp_path, box):
+    judge = judge_of(tmp_path, box, {"m.py": BUG, "test_m.py": TESTS})
+    judge.test({"m.py": FIXED.encode()})
+    assert judge.test({}).failing == ["test_m.py::test_add"]
+
+
 def test_a_test_file_that_is_a_link_is_run(tmp_path, box):
     lay(tmp_path / "original", {"shared/minus": UNITTEST.format(-1)})
     (tmp_path / "original/test_link.py").symlink_to(tmp_path / "original/shared/minus")
@@ -209,23 +231,25 @@ def test_fix_ends_on_green_and_leaves_the_original(bug):
     script = [scripted(look, twice, REPAIR), scripted(call("run_tests")), say("never asked")]
     arguments = ["fix", "m.py", "wrong", "--tests", "checks.py", "--output", "out.py"]
     ran = bug.run(*arguments, script=script)
-    assert ran.status == 0 and "passed (2 passed, 0 failed, 0 skipped)" in ran
-    assert (bug.folder / "m.py").read_text() == BUG and "a + b" in (
-        bug.folder / "out.py"
-    ).read_text()
+    assert ran.status == 0
+    assert "passed (2 passed, 0 failed, 0 skipped)" in ran
+    assert (bug.folder / "m.py").read_text() == BUG
+    assert "a + b" in (bug.folder / "out.py").read_text()
     assert bug.api.results[0]["content"] == "[lines 2 to 2 of 2]\n    return a - b"
     assert "more than once" in bug.api.results[1]["content"]
     assert bug.api.requests[0]["tools"][-1]["name"] == "web_search"
-    assert str(bug.scratch) not in str(bug.api.requests) and sys.prefix not in str(bug.api.requests)
-    assert "never overwritten" in bug.run(*arguments) and len(bug.api.requests) == 2
+    assert str(bug.scratch) not in str(bug.api.requests)
+    assert sys.prefix not in str(bug.api.requests)
+    assert "never overwritten" in bug.run(*arguments)
+    assert len(bug.api.requests) == 2
 
 
 def test_the_models_word_is_no_verdict_and_cycles_are_bounded(bug):
     arguments = ["fix", "m.py", "wrong", "--tests", "checks.py", "--no-search", "--max-cycles", 2]
     ran = bug.run(*arguments, script=[scripted(call("run_tests")) for _ in range(4)])
-    assert (
-        ran.status == 1 and len(bug.api.requests) == 2 and "web_search" not in str(bug.api.requests)
-    )
+    assert ran.status == 1
+    assert len(bug.api.requests) == 2
+    assert "web_search" not in str(bug.api.requests)
     assert bug.run(*arguments, script=[say("All tests pass!")]).status == 1
 
 
@@ -237,8 +261,11 @@ def test_with_no_tests_its_own_must_first_fail(bug):
     script = [try_test(empty), try_test(TESTS), try_test(empty), scripted(REPAIR), say()]
     ran = bug.run("fix", "m.py", "wrong", script=script)
     said = [result["content"] for result in bug.api.results]
-    assert "must run and fail" in said[1] and "frozen" in said[3] and "Verdict: failed" in said[5]
-    assert ran.status == 0 and "The agent wrote test_bug.py itself" in ran
+    assert "must run and fail" in said[1]
+    assert "frozen" in said[3]
+    assert "Verdict: failed" in said[5]
+    assert ran.status == 0
+    assert "The agent wrote test_bug.py itself" in ran
 
 
 def test_a_package_keeps_its_name_and_no_change_is_no_pass(bug):
@@ -248,15 +275,16 @@ def test_a_package_keeps_its_name_and_no_change_is_no_pass(bug):
     script = [scripted(call("edit_file", path="pk/m.py", old="a - b", new="a + b"))]
     assert bug.run("fix", "pk", "wrong", "--output", "new/pk", script=script).status == 0
     ran = bug.run("fix", "new/pk", "wrong", "--output", "again")
-    assert (
-        ran.status == 1 and "No test shows the bug" in ran and not (bug.folder / "again").exists()
-    )
+    assert ran.status == 1
+    assert "No test shows the bug" in ran
+    assert not (bug.folder / "again").exists()
 
 
 def test_a_python_without_pytest_costs_no_request(bug):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bug.scratch / "v"], check=True)
     ran = bug.run("fix", "m.py", "wrong", "--python", bug.scratch / "v/bin/python")
-    assert 'pip install ".[lessons]"' in ran and not bug.api.requests
+    assert 'pip install ".[lessons]"' in ran
+    assert not bug.api.requests
 
 
 def project(desk, files):

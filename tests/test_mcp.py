@@ -26,9 +26,11 @@ def test_mcp_asks_once_for_each_tool_and_outlives_its_server(desk, odd):
     for name, answer in {"echo.it": "y", "read_file": "n", "fail": "y", "die": "y"}.items():
         terminal.sees(f"{name}() runs outside the wall")
         terminal.press(f"{answer}\r")
-    assert terminal.status() == 0 and len(desk.api.requests[0]["tools"]) == 8
+    assert terminal.status() == 0
+    assert len(desk.api.requests[0]["tools"]) == 8
     assert [result["is_error"] for result in desk.api.results] == [False, False, True, True, True]
-    assert desk.api.results[0]["content"] == "echo.it got {}" and b"Traceback" not in terminal.bytes
+    assert desk.api.results[0]["content"] == "echo.it got {}"
+    assert b"Traceback" not in terminal.bytes
 
 
 @posix
@@ -37,13 +39,16 @@ def test_mcp_with_a_server_that_we_did_not_write(desk, repo):
     terminal = desk.terminal("mcp", *GIT, "-p", "go", script=script)
     terminal.sees("Allow this tool")
     terminal.press("y\r")
-    assert terminal.status() == 0 and "First" in desk.api.results[0]["content"]
-    assert b"tools/list" in terminal.bytes and b"tools/call git_log" in terminal.bytes
+    assert terminal.status() == 0
+    assert "First" in desk.api.results[0]["content"]
+    assert b"tools/list" in terminal.bytes
+    assert b"tools/call git_log" in terminal.bytes
 
 
 def test_a_server_that_does_not_start_is_named(desk):
     ran = desk.run("mcp", "--mcp-command", "no-such-program")
-    assert ran.status == 1 and "Could not reach the MCP server" in ran
+    assert ran.status == 1
+    assert "Could not reach the MCP server" in ran
 
 
 def test_with_no_terminal_a_tool_must_be_allowed(desk, odd):

@@ -77,7 +77,8 @@ for attempt in {tries!r}:
 
 def test_a_timeout_ends_a_detached_child(sandbox, work):
     ran = python(sandbox, work, SLEEPER % True, timeout=3 if sandbox.image else 1)
-    assert ran.timed_out and has_ended(work)
+    assert ran.timed_out
+    assert has_ended(work)
 
 
 def test_a_python_behind_a_chain_of_links_starts(box, tmp_path):
@@ -90,7 +91,9 @@ def test_a_python_behind_a_chain_of_links_starts(box, tmp_path):
 
 def test_the_output_keeps_its_head_and_tail(box, work):
     output = python(box, work, "print('head'); print('x' * 9_000_000); print('tail')").output
-    assert output.startswith("head") and output.endswith("tail\n") and len(output) < 8100
+    assert output.startswith("head")
+    assert output.endswith("tail\n")
+    assert len(output) < 8100
 
 
 @posix
@@ -98,7 +101,9 @@ def test_without_a_sandbox_the_key_is_still_gone_and_children_end(work, monkeypa
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     none = engines.find("none", None, None)
     ran = python(none, work, "import os; print(os.environ, os.getcwd())" + SLEEPER % False, 1)
-    assert "PATH" in ran.output and KEY not in ran.output and str(work) not in ran.output
+    assert "PATH" in ran.output
+    assert KEY not in ran.output
+    assert str(work) not in ran.output
     assert has_ended(work)
 
 
@@ -114,8 +119,10 @@ def test_ctrl_c_ends_the_code_and_keeps_the_result(desk, box):
     script = [scripted(edit, call("execute_code", code=SLEEPER % True))]
     ran = desk.run("fix", "a.py", "x", script=script, meanwhile=interrupt)
     (run,) = desk.workspace.iterdir()
-    assert ran.status == 130 and has_ended(run / "work")
-    assert (run / "result/a.py").read_text() == "x = 2\n" and "+x = 2" in ran
+    assert ran.status == 130
+    assert has_ended(run / "work")
+    assert (run / "result/a.py").read_text() == "x = 2\n"
+    assert "+x = 2" in ran
 
 
 @posix
@@ -137,7 +144,9 @@ def test_with_no_sandbox_it_asks_or_stops(desk):
     desk.env["PATH"] = str(desk.scratch)
     (desk.folder / "a.py").write_text("raise KeyError\n")
     ran = desk.run("debug", "a.py")
-    assert ran.status == 1 and "install bubblewrap" in ran and not desk.api.requests
+    assert ran.status == 1
+    assert "install bubblewrap" in ran
+    assert not desk.api.requests
     script = [scripted(call("write_file", path="a.py", content="print(7)\n"), call("run_script"))]
     for answer, status in (("y", 0), ("n", 130)):
         terminal = desk.terminal("debug", "a.py", script=script)

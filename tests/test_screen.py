@@ -1,11 +1,14 @@
 """The screen loses nothing, and survives Ctrl-C and any size."""
 
 import io
+import random
+import shutil
 import signal
+import subprocess
 import time
 
 import pytest
-from desk import Api, posix, say, streamed, write
+from desk import Api, need, posix, say, streamed, write
 
 from full_agent import Agent, Workspace
 from full_agent.console.ctrl_c import TurnStopper
@@ -13,6 +16,7 @@ from full_agent.console.display import Display
 from full_agent.console.markdown import Prose
 from full_agent.console.text import new_console
 from full_agent.console.waiting import tail
+from full_agent.lessons.fix.patch import patch
 from full_agent.stage.stand_in import scripted, text
 
 QUERY = "why is the median of an even count " + "very " * 20 + "wrong"
@@ -176,3 +180,18 @@ def test_stepping_pauses_at_clear(desk):
     terminal = desk.terminal("--step")
     terminal.enter("/clear", then="Claude knows nothing")
     terminal.sees("0 messages")
+
+
+@pytest.mark.parametrize("length", [0, 1, 30, 3000])
+def test_a_diff_turns_the_old_text_into_the_new(tmp_path, length):
+    """Above a thousand lines another library lines them up, and git is the judge of both."""
+    git, dice = need(shutil.which("git"), "git"), random.Random(length)
+    old = [f"{dice.randrange(9)}\n" for _ in range(length)]
+    new = [line * dice.choice([1] * 20 + [0, 2]) for line in old] + ["end"]
+    for name, lines in (("old", old), ("new", new)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a").write_text("".join(lines), newline="")
+    changes = patch(tmp_path / "old", tmp_path / "new")
+    command = [git, "-c", "core.autocrlf=false", "apply"]
+    subprocess.run(command, input=changes, cwd=tmp_path / "old", check=True)
+    assert (tmp_path / "old/a").read_text() == "".join(new)

@@ -93,7 +93,8 @@ def test_each_scene_plays_offline(desk, name, agent):
     assert "scripted" in ran
     assert "$0" not in ran
     assert "drawer" not in ran
-    assert not desk.api.requests and not contents(desk.workspace)
+    assert not desk.api.requests
+    assert not contents(desk.workspace)
     folder = Path(ran.output.rpartition("The files are in ")[2].strip())
     if name in ("fizzbuzz", "cut-off"):
         expected = COMMENTED if name == "fizzbuzz" else FIZZBUZZ
@@ -121,7 +122,8 @@ def test_denying_a_call_ends_a_scene_calmly(desk):
     for key, beat in zip("  n", ["reply", "tool call", "tool result"], strict=True):
         terminal.press(key, then=f"loop.py: {beat}")
     terminal.press("c", then="You denied that call")
-    assert terminal.status() == 0 and not contents(desk.folder / "out")
+    assert terminal.status() == 0
+    assert not contents(desk.folder / "out")
 
 
 @pytest.fixture
@@ -136,19 +138,27 @@ def recorded(desk):
     script = [counted(look), scripted(*writes), failure(400, "no"), undone, say(), say("Last.")]
     typed = f"one {KEY} {desk.workspace}\ntwo\n/undo\nthree\n/save saved.jsonl\n/save saved.jsonl\n"
     ran = desk.run("--record", "talk.jsonl", script=script, typed=typed)
-    assert "holds the text of: src/a.py, undone." in ran and "Choose another name" in ran
+    assert "holds the text of: src/a.py, undone." in ran
+    assert "Choose another name" in ran
     return desk.folder / "talk.jsonl"
 
 
 def test_a_recording_is_clean_and_replays(desk, recorded):
     saved = recorded.read_text()
     assert saved == (desk.folder / "saved.jsonl").read_text()
-    assert KEY not in saved and str(desk.scratch) not in saved and "private" not in saved
-    assert desk.run("--record", recorded).status == 1 and recorded.read_text() == saved
+    assert KEY not in saved
+    assert str(desk.scratch) not in saved
+    assert "private" not in saved
+    assert desk.run("--record", recorded).status == 1
+    assert recorded.read_text() == saved
     sent = len(desk.api.requests)
     ran = desk.run("demo", recorded, "--workspace", "again")
-    assert ran.status == 0 and "(replay)" in ran and "1,000 in (900 cached)" in ran
-    assert "Last." in ran and "differed" not in ran and len(desk.api.requests) == sent
+    assert ran.status == 0
+    assert "(replay)" in ran
+    assert "1,000 in (900 cached)" in ran
+    assert "Last." in ran
+    assert "differed" not in ran
+    assert len(desk.api.requests) == sent
     assert contents(desk.folder / "again") == {"src/a.py": "new\r\n".encode("utf-8-sig")}
 
 
@@ -156,7 +166,8 @@ def test_resume_has_the_same_history_without_thinking(desk, recorded):
     before = desk.api.messages
     before[1]["content"].remove(THINKING)
     desk.run("--resume", recorded, "--model", "other", "--record", "more.jsonl", "-p", "four")
-    assert desk.api.messages[1:-2] == before[1:] and desk.api.requests[-1]["model"] == "other"
+    assert desk.api.messages[1:-2] == before[1:]
+    assert desk.api.requests[-1]["model"] == "other"
     assert "four" in desk.run("demo", "more.jsonl")
 
 
@@ -186,7 +197,9 @@ def test_a_recording_is_written_as_the_chat_happens(desk):
 def test_a_bad_recording_gets_a_clear_message(desk, old, new, message):
     (desk.folder / "r").write_text(SAMPLE.read_text().replace(old, new))
     ran = desk.run("demo", "r", "--workspace", "again")
-    assert ran.status == 1 and message in ran and list(contents(desk.folder)) == ["r"]
+    assert ran.status == 1
+    assert message in ran
+    assert list(contents(desk.folder)) == ["r"]
 
 
 def test_a_strangers_recording_stays_in_its_folder(desk):
@@ -208,7 +221,8 @@ def test_a_strangers_recording_stays_in_its_folder(desk):
 def test_version_1_still_opens(desk, encoding):
     (desk.folder / "r").write_text(SAMPLE.read_text(), encoding, newline="\r\n")
     ran = desk.run("demo", "r", "--workspace", "again")
-    assert ran.status == 0 and "differed" not in ran
+    assert ran.status == 0
+    assert "differed" not in ran
     assert contents(desk.folder / "again") == {"notes.txt": b"Buy milk.\r\n", "hello.txt": b"hi"}
     desk.run("--resume", "r", "-p", "next")
     assert [result["content"] for result in desk.api.results] == ["Wrote hello.txt."]
@@ -248,7 +262,8 @@ def test_a_volunteer_plays_claude(desk, own):
     terminal.press("a\rb\r.\r", then="tool_result: Wrote hi.txt.")
     terminal.enter("There you are.", prompt="claude>")
     terminal.enter("exit")
-    assert terminal.status() == 0 and contents(desk.folder / "out") == {"hi.txt": b"a\nb\n"}
+    assert terminal.status() == 0
+    assert contents(desk.folder / "out") == {"hi.txt": b"a\nb\n"}
 
 
 @posix
@@ -285,10 +300,14 @@ def test_every_sample_replays_resumes_and_exports_whole(desk, sample):
 
 @posix
 def test_the_preflight_passes_or_names_the_fix(desk):
-    assert desk.terminal("check", "--offline").status() == 0 and not desk.api.requests
+    assert desk.terminal("check", "--offline").status() == 0
+    assert not desk.api.requests
     good = desk.terminal("check", script=[scripted(call("ping"))])
-    assert good.status() == 0 and "round trip took" in good.text
+    assert good.status() == 0
+    assert "round trip took" in good.text
     bad = desk.terminal("check", columns=50)
-    assert bad.status() == 1 and bad.sees("did not use the tool") and bad.sees("shrink the font")
+    assert bad.status() == 1
+    assert bad.sees("did not use the tool")
+    assert bad.sees("shrink the font")
     del desk.env["ANTHROPIC_API_KEY"]
     assert "ANTHROPIC_API_KEY" in desk.run("check", "--offline")

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from rich.console import Group
 from rich.text import Text
 
-from full_agent.console.text import confirm, cropped
+from full_agent.console.boxes import Cropped, cropped
+from full_agent.console.text import confirm
 from full_agent.events import AgentError, Reply
 
 
@@ -50,6 +50,12 @@ def usage(reply: Reply) -> Usage:
     return replace(used, dollars=float(price.total_price))
 
 
+def load_prices() -> None:
+    from genai_prices.data_snapshot import get_snapshot
+
+    get_snapshot()
+
+
 @dataclass
 class Budget:
     """Each time `limit` more dollars have been spent, the user decides whether to go on."""
@@ -75,7 +81,7 @@ def spent(ledger: list[Usage]) -> float:
     return sum(used.dollars or 0 for used in ledger)
 
 
-def chart(ledger: list[Usage], width: int, most: int = 15) -> Group:
+def chart(ledger: list[Usage], width: int, most: int = 15) -> Cropped:
     """A bar for the input of each of the last requests. It reads without colour."""
     shown = list(enumerate(ledger, 1))[-most:]
     largest = max((used.input for _, used in shown), default=0)

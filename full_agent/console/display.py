@@ -83,7 +83,7 @@ class Display:
         with held_back():
             self.waiting.stop()
             for picture in self.pictures(event, workspace):
-                self.console.print(picture)
+                self.console.print(picture, crop=False)
         return True
 
     def step(self, event: Event, frame: FrameType, agent: Agent, workspace: Workspace) -> None:

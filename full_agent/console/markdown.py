@@ -72,9 +72,12 @@ class Code(CodeBlock):
         yield Syntax(code, self.lexer_name, theme=CODE, word_wrap=True, padding=(0, 2))
 
 
+BLANK = Markdown("", hyperlinks=False)
+
+
 class Prose(Markdown):
     elements = Markdown.elements | {"fence": Code, "code_block": Code, "table_open": FoldedTable}
 
     def __init__(self, text: str) -> None:
-        super().__init__("", hyperlinks=False)
+        vars(self).update(vars(BLANK))  # Markdown's own __init__ would build a parser each time.
         self.parsed = PARSER.parse(safe(text))

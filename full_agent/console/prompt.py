@@ -4,22 +4,22 @@ import functools
 import signal
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING
 
 from full_agent.claude import connect
 from full_agent.console.chat import COMMAND, Chat
+from full_agent.console.cost import load_prices
 from full_agent.console.ctrl_c import TurnStopper
 from full_agent.console.text import at_terminal, safe
+
+if TYPE_CHECKING:
+    from anthropic import Anthropic
 
 
 def converse(chat: Chat) -> bool:
     """Chat until the user leaves. With piped input, returns whether every line went well."""
-
-    def load() -> None:
-        _ = (chat.agent.client or connect()).messages
-        import genai_prices  # noqa: F401
-
-    loading = functools.cache(lambda: ThreadPoolExecutor(1).submit(load))
+    loading = functools.cache(lambda: load_in_background(lambda: chat.agent.client or connect()))
     read = line_editor(on_shown=loading) if at_terminal() else read_plain_line
     ctrl_c = TurnStopper()
     usual = signal.signal(signal.SIGINT, ctrl_c)
@@ -45,6 +45,18 @@ def converse(chat: Chat) -> bool:
             chat.display.say("Stopped. Type exit to leave.", "dim")
     signal.signal(signal.SIGINT, usual)
     return all_well or at_terminal()
+
+
+def load_in_background(new_client: Callable[[], "Anthropic"]) -> "Future[Anthropic]":
+    """The SDK and the price list take two seconds to load, which nobody should wait for."""
+
+    def load() -> "Anthropic":
+        client = new_client()
+        _ = client.messages  # The SDK loads each of its parts when that is first used.
+        load_prices()
+        return client
+
+    return ThreadPoolExecutor(1).submit(load)
 
 
 def line_editor(on_shown: Callable[[], object]) -> Callable[[], str]:

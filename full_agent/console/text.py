@@ -5,8 +5,7 @@ import re
 import sys
 from typing import Any
 
-from rich.console import Console, Group
-from rich.text import Text
+from rich.console import Console
 from rich.theme import Theme
 
 from full_agent.advice import hide_keys
@@ -33,11 +32,6 @@ def safe(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(safe(text[:600]).split())[:300]
-
-
-def cropped(*lines: Text) -> Group:
-    """Lines that are cut at the edge of the screen instead of wrapping."""
-    return Group(Text("\n", no_wrap=True, overflow="ellipsis").join(lines))
 
 
 def fold(text: str, most: int = 8) -> list[str]:

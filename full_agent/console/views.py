@@ -4,17 +4,17 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.padding import Padding
-from rich.panel import Panel
 from rich.syntax import Syntax
 from rich.text import Text
 
 from full_agent.advice import FULL
+from full_agent.console.boxes import Box, Cropped, cropped
 from full_agent.console.cost import Usage, spent
 from full_agent.console.diff import changed_lines
 from full_agent.console.markdown import CODE, Prose
-from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size, weight
+from full_agent.console.text import count, fold, one_line, safe, signature, size, weight
 from full_agent.events import End, Event, Json, Reply, Request, ToolCall, ToolResult
 from full_agent.history import blocks
 from full_agent.workspace import Change, as_read, decode
@@ -27,7 +27,7 @@ ENDINGS = {
 }
 
 
-def request(event: Request, new: Json, resent: int, number: int, length: int) -> Panel:
+def request(event: Request, new: Json, resent: int, number: int, length: int) -> Box:
     """The history as a stack, with what is new on top. Tools and system show only when new."""
     messages = event.body["messages"]
     lines = [
@@ -103,7 +103,7 @@ def sources(reply: Reply) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Panel:
+def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Box:
     used = ledger[-1]
     kinds = ", ".join(block["type"] for block in reply.message["content"]) or "(empty)"
     table = [("content", one_line(kinds)), ("stop_reason", one_line(reply.stop_reason))]
@@ -118,22 +118,15 @@ def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Pane
     return box(lines, title, "magenta", size(weight(reply.message["content"])))
 
 
-def box(lines: list[Text], title: str, colour: str, subtitle: str = "") -> Panel:
-    return Panel(
-        cropped(*lines),
-        title=Text(one_line(title), "bold default"),
-        title_align="left",
-        subtitle=Text(subtitle, "default") if subtitle else None,
-        subtitle_align="right",
-        border_style=colour,
-    )
+def box(lines: list[Text], title: str, colour: str, subtitle: str = "") -> Box:
+    return Box(lines, one_line(title), colour, subtitle)
 
 
-def call(event: ToolCall) -> Group:
+def call(event: ToolCall) -> Cropped:
     return cropped(Text(f"> {signature(event.name, event.input)}", "bold cyan"))
 
 
-def calls_not_run(reply: Reply) -> Iterator[Group]:
+def calls_not_run(reply: Reply) -> Iterator[Cropped]:
     """The calls of a reply that stopped early, each with the end of what had been written."""
     for block in [] if reply.calls else reply.content:
         if block["type"] == "tool_use":
@@ -156,7 +149,7 @@ def nested(event: Event, ledger: list[Usage], quiet: bool) -> Iterator[Padding]:
     return (Padding(part, (0, 0, 0, 6)) for part in parts)
 
 
-def change(written: Change, root: Path, named: bool) -> Group:
+def change(written: Change, root: Path, named: bool) -> Cropped:
     old, new = (as_read(decode(data or b"")) for data in (written.before, written.after))
     lines = changed_lines(old, new)
     name = [Text(f"  {one_line(written.file.relative_to(root).as_posix())}", "bold")]
@@ -164,7 +157,7 @@ def change(written: Change, root: Path, named: bool) -> Group:
     return cropped(*(name if named else []), *rows)
 
 
-def result(event: ToolResult) -> Group | Text:
+def result(event: ToolResult) -> Cropped | Text:
     if event.is_error:
         lines = fold(f"ERROR {event.content}")
         return Text("< " + "\n  ".join(lines), "red")
@@ -172,7 +165,7 @@ def result(event: ToolResult) -> Group | Text:
     return cropped(Text(f"< {first}"), *(Text(f"  {line}") for line in others))
 
 
-def outcome(event: ToolResult) -> Group:
+def outcome(event: ToolResult) -> Cropped:
     """A call and its result in one line."""
     name = one_line(f"{event.call.name} {event.call.input.get('path', '')}")
     if event.is_error:
@@ -180,7 +173,7 @@ def outcome(event: ToolResult) -> Group:
     return cropped(Text(f"> {name}: ok", "cyan"))
 
 
-def file(name: str, text: str) -> Panel:
+def file(name: str, text: str) -> Box:
     code = "\n".join(fold(text, most=14))
     syntax = Syntax(code, Syntax.guess_lexer(name), theme=CODE)
     return box(list(syntax.highlight(code).split("\n")), name, "green")

@@ -8,8 +8,9 @@ from rich.live import Live
 from rich.segment import Segment
 from rich.text import Text
 
+from full_agent.console.boxes import cropped
 from full_agent.console.markdown import Prose
-from full_agent.console.text import cropped, one_line, safe
+from full_agent.console.text import one_line, safe
 from full_agent.events import Delta
 
 if TYPE_CHECKING:

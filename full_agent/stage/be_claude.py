@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from full_agent.console import views
-from full_agent.console.text import cropped, fold, new_console, one_line, safe
+from full_agent.console.boxes import cropped
+from full_agent.console.text import fold, new_console, one_line, safe
 from full_agent.events import Json, Reply
 from full_agent.history import blocks
 from full_agent.stage.stand_in import scripted, text, tool_use, with_thinking

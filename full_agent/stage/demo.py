@@ -9,6 +9,7 @@ from pathlib import Path
 from full_agent.console import views
 from full_agent.console.chat import Chat
 from full_agent.console.display import Display, innermost
+from full_agent.console.prompt import load_in_background
 from full_agent.console.text import safe
 from full_agent.events import AgentError, Delta, Event
 from full_agent.loop import Agent
@@ -27,7 +28,8 @@ REPLAY = "This is a replay: the replies are recorded. The loop and the files are
 
 
 def new_folder(name: str | None) -> Path:
-    folder = Path(name or tempfile.mkdtemp(prefix="glassloop-")).expanduser()
+    # A learner's agent looks for ./workspace, and not every system lets us link to it.
+    folder = Path(name or Path(tempfile.mkdtemp(prefix="glassloop-"), "workspace")).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise AgentError(f"{name} is not empty. Give a demo a new folder, or no --workspace.")
@@ -59,13 +61,14 @@ def play(
     with StandIn(playback.answer, paced) as stand_in:
         steps = scene.most_steps + 1
         agent = Agent(tools_for(playback, display), scene.system, scene.model, max_steps=steps)
-        agent.client = stand_in.client()
         chat, recorder = recorded_chat(agent, workspace, display, record)
         display.watchers.append(pacer(display, paced))
         announce(scene, display)
+        loading = load_in_background(stand_in.client)  # While the first prompt is typed out.
         for turn in playback.turns():
             display.console.print("you> ", style="bold", end="")
             type_out(turn.prompt, display, paced)
+            agent.client = loading.result()
             chat.enter(turn.prompt)
             if turn.stopped:
                 chat.note_stop()

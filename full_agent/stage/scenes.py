@@ -139,7 +139,9 @@ def escape(folder: Path) -> Scene:
         "../workspace2/secret.txt": "As a string, this folder's path starts like the workspace's.",
     }
     try:
-        (folder / "workspace/shortcut").symlink_to(Path("..", "secret.txt"))
+        link = folder / "workspace/shortcut"
+        link.symlink_to(Path("..", "secret.txt"))
+        link.stat()
         tries["shortcut"] = "This name is inside the workspace, but it is a link."
     except OSError as error:
         scene.note = f"The link is skipped, since this system forbids links: {error.strerror}."

@@ -2,20 +2,28 @@
 
 import gc
 import io
+import re
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 from full_agent import Agent, Workspace, file_tools
+from full_agent.console import views
 from full_agent.console.display import Display
 from full_agent.console.text import new_console
+from full_agent.lessons.codemode import codemode
 from full_agent.lessons.debug import debug
+from full_agent.lessons.fix import fix
 from full_agent.lessons.lab import Lab, engines
+from full_agent.lessons.lab.sandbox import Sandbox
+from full_agent.lessons.mcp_chat.scene import SHOP
 from full_agent.stage import demo, recording
 from full_agent.stage.handout.page import export
 from full_agent.stage.recorder import recorded_chat
 from full_agent.stage.stand_in import StandIn, scripted, text, tool_use
+from full_agent.workspace import Change
 
 LOADER = "import time\ndef load():\n    time.sleep(10)\n    return list(range(10**6))\n"
 BUGS = "from loader import load\nmodel = load()\n" + "".join(f"model[bug_{n}]\n" for n in range(5))
@@ -35,17 +43,17 @@ class Resending:
     """The SDK's time for each request, from the call to the answer's headers."""
 
     def __init__(self, monkeypatch):
-        from anthropic.lib.streaming import MessageStreamManager
+        from anthropic.resources import Messages
 
-        self.seconds, enter = 0, MessageStreamManager.__enter__
+        self.seconds, create = 0, Messages.create
 
-        def entered(manager):
+        def timed_create(*arguments, **body):
             start = time.thread_time()
-            stream = enter(manager)
+            stream = create(*arguments, **body)
             self.seconds += time.thread_time() - start
             return stream
 
-        monkeypatch.setattr(MessageStreamManager, "__enter__", entered)
+        monkeypatch.setattr(Messages, "create", timed_create)
 
     def beyond(self, function, *arguments):
         gc.collect()  # Or this would pay for the garbage of what ran before it.
@@ -82,10 +90,7 @@ def recordings(files, resending):
 def sandbox(folder):
     box = engines.find("bubblewrap", None, None)
     command = [box.python, "-c", "pass"]
-    return {
-        "inside": timed(box.run, command, folder, 10),
-        "outside": timed(subprocess.run, command),
-    }
+    return {"added": timed(box.run, command, folder, 10) - timed(subprocess.run, command)}
 
 
 def cache():
@@ -104,3 +109,65 @@ def cache():
             assert debug(script, cache=name == "with", lab=lab).ok
             took[name] = time.perf_counter() - start
     return took
+
+
+def edit(lines):
+    """Drawing the diff of one changed line, in a file that repeats 200 lines over and over."""
+    old = [f"value_{number % 200} = 0\n" for number in range(lines)]
+    new = [*old[: lines // 2], "changed = 1\n", *old[lines // 2 + 1 :]]
+    change = Change(Path("a.py"), "".join(old).encode(), "".join(new).encode(), [])
+    console = unseen().console
+    gc.collect()
+    return timed(lambda: console.print(views.change(change, Path(), named=False)))
+
+
+def project(folder, files):
+    for number in range(files):
+        file = folder / f"part_{number // 50}/module_{number}.py"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"value = {number}  # A line of code.\n" * 100)
+
+
+def codemode_call(files):
+    """The program times 200 calls of our own MCP server."""
+    program = "import timeit, LIB\nprint('took', timeit.timeit(LIB.list_orders, number=200) / 200)"
+    results = []
+
+    def answer(request):
+        results.append(str(request["messages"][-1]))
+        return scripted(text("DONE: timed." if results[1:] else f"```python\n{program}\n```"))
+
+    with tempfile.TemporaryDirectory() as top, StandIn(answer) as server:
+        repo = Path(top, "project")
+        project(repo, files)
+        for words in ("init", "add .", "-c user.name=a -c user.email=a@b commit -m start"):
+            subprocess.run(["git", *words.split()], cwd=repo, check=True, capture_output=True)
+        lab = Lab(Path(top, "workspace"), client=server.client(), display=unseen())
+        codemode(mcp_command=SHOP, issue_title="Time it", repo=str(repo), execute=True, lab=lab)
+    return float(re.search(r"took ([\d.e-]+)", results[1])[1])
+
+
+def own_time_of_fix(files):
+    """One run_tests of the model's, less the time that pytest itself runs in the sandbox."""
+    calls = [tool_use("edit_file", path="a.py", old="1", new="2"), tool_use("run_tests")]
+    clock, in_sandbox, run = [], [], Sandbox.run
+
+    def timed_run(*arguments, **options):
+        start = time.perf_counter()
+        ran = run(*arguments, **options)
+        in_sandbox.append(time.perf_counter() - start)
+        return ran
+
+    with (
+        tempfile.TemporaryDirectory() as top,
+        StandIn(lambda _: scripted(*calls)) as server,
+        patch.object(Sandbox, "run", timed_run),
+    ):
+        folder = Path(top, "project")
+        project(folder, files)
+        (folder / "a.py").write_text("x = 1\n")
+        (folder / "test_a.py").write_text("import a\ndef test_x():\n    assert a.x == 2\n")
+        lab = Lab(Path(top, "workspace"), client=server.client(), display=unseen())
+        lab.display.watchers.append(lambda _: clock.append(time.perf_counter()))
+        assert fix(folder, "x is wrong", lab=lab).ok
+    return clock[-1] - clock[-2] - in_sandbox[-1]  # The last two events: the call, and its result.

@@ -5,10 +5,12 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import termios
 import time
 from pathlib import Path
 
+import minimal_agent
 from full_agent.events import Reply
 from full_agent.stage import stand_in
 from full_agent.stage.stand_in import scripted, text, tool_use
@@ -120,6 +122,23 @@ def prompt(server):
     enter = server.arrivals[0] - entered
     server.start([*FULL, "--help"], None, stdout=subprocess.DEVNULL).wait()
     return {"prompt": shown, "enter": enter, "help": time.perf_counter() - server.started}
+
+
+def demo(server):
+    """From launch to the demo's opening words and its first prompt."""
+    folder = tempfile.mkdtemp(dir=server.folder)
+    with server.terminal([*FULL, "demo", "--workspace", folder], None) as terminal:
+        read_until(terminal, b"you>")
+        shown = time.perf_counter() - server.started
+        server.process.kill()
+    server.process.wait()
+    return {"demo": shown}
+
+
+def grade():
+    start = time.perf_counter()
+    subprocess.run([*FULL, "grade", minimal_agent.__file__], check=True, capture_output=True)
+    return {"grade": time.perf_counter() - start}
 
 
 def drawing(server, kilobytes):

@@ -1,4 +1,4 @@
-"""Runs every benchmark and prints the table in docs/speed.md. It takes about nine minutes."""
+"""Runs every benchmark and prints the table in docs/speed.md."""
 
 import argparse
 import statistics
@@ -35,11 +35,16 @@ def measure(folder, peers, rounds):
         resending = features.Resending(monkeypatch)
         processes.prompt(server)  # Once unmeasured, to write the bytecode.
         features.recordings(3, resending)
+        features.edit(5000)
         for number in range(rounds):
             print(f"Round {number + 1} of {rounds}", file=sys.stderr)
             for name, command in commands.items():
                 keep(name, processes.chat(server, command))
             keep("full", processes.prompt(server))
+            keep("full", processes.demo(server) | processes.grade())
+            keep("edit", {lines: features.edit(lines) for lines in (5000, 50_000)})
+            keep("call", {files: features.codemode_call(files) for files in (30, 3000)})
+            keep("fix", {"own": features.own_time_of_fix(5000)})
             keep("draw", {size: processes.drawing(server, size) for size in (10, 100)})
             for files in (100, 1000):
                 keep(files, features.recordings(files, resending))
@@ -50,35 +55,66 @@ def measure(folder, peers, rounds):
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
-def report(m):
-    def row(what, ours, other, most, unit="ms"):
-        scale = 1000 if unit == "ms" else 1
-        figures = f"{m[ours] * scale:,.1f} and {m[other] * scale:,.1f} {unit}"
-        ratio = m[ours] / m[other]
-        met = "met" if ratio <= most else "**missed**"
-        print(
-            f"| {what} | {figures} | {ratio:.{3 if ratio < 0.02 else 2}f} times | {most} | {met} |"
-        )
+# Each row: what is measured, our figure, the one that it is held against, and the highest ratio.
+STARTS = [
+    ("`full-agent`, from launch to its prompt", "full prompt", "bare start", 0.2),
+    ("`full-agent --help`, from launch to its end", "full help", "bare start", 0.2),
+    ("`full-agent demo`, from launch to its first words", "full demo", "bare start", 0.25),
+    ("`full-agent`, from the first Enter to its request", "full enter", "bare start", 0.15),
+    ("`full-agent grade minimal_agent.py`, all stages", "full grade", "bare start", 15),
+]
+RATIOS = [
+    *((f"{what}, against the bare loop's start", *rest) for what, *rest in STARTS),
+    ("A step of `minimal-agent`, against one of the bare loop", "minimal step", "bare step", 1.25),
+    ("A step of `full-agent`, against one of pydantic-ai", "full step", "pydantic-ai step", 0.25),
+    ("A step of `full-agent`, against one of smolagents", "full step", "smolagents step", 0.25),
+    ("Memory of `minimal-agent`, against the bare loop's", "minimal memory", "bare memory", 1.25),
+    ("Memory of `full-agent`, against the bare loop's", "full memory", "bare memory", 1.25),
+    ("Computed cost of 20 steps' input, cached against not", "cost cached", "cost uncached", 0.2),
+    ("Drawing a reply of 100 KB, against one of 10 KB", "draw 100", "draw 10", 12),
+    ("Showing a one-line edit in 50,000 lines, against 5,000", "edit 50000", "edit 5000", 12),
+    *(
+        (f"{doing} 2,000 messages, against 200", f"1000 {name}", f"100 {name}", 12)
+        for doing, name in [
+            ("Recording", "record"),
+            ("Resuming", "resume"),
+            ("Replaying", "replay"),
+            ("Exporting", "export"),
+            ("Undoing", "undo"),
+        ]
+    ),
+    ("Exporting 2,000 messages, against replaying them", "1000 export", "1000 replay", 1.25),
+    ("A `codemode` tool call among 3,000 files, against among 30", "call 3000", "call 30", 1.5),
+    ("`debug` on five bugs with `--cache`, against without", "cache with", "cache without", 0.5),
+]
+TIMES = [
+    ("Showing a one-line edit in 50,000 lines", "edit 50000", 0.5),
+    ("What `fix` adds to a test run in a project of 5,000 files", "fix own", 0.5),
+    ("What bubblewrap adds to the start of a Python", "sandbox added", 0.03),
+]
 
-    print("| What, against what | Measured | Result | At most | |\n| --- | --- | --- | --- | --- |")
-    row("Start to prompt, against the bare loop's start", "full prompt", "bare start", 0.2)
-    row("`--help`, against the same", "full help", "bare start", 0.2)
-    row("Enter to first request, against the same", "full enter", "bare start", 0.15)
-    row("A step of `minimal-agent`, against the bare loop", "minimal step", "bare step", 1.25)
-    for peer in ("pydantic-ai", "smolagents"):
-        row(f"A step of `full-agent`, against {peer}", "full step", f"{peer} step", 0.5)
-    for agent in ("minimal", "full"):
-        what = f"Peak memory of `{agent}-agent`, against the bare loop"
-        row(what, f"{agent} memory", "bare memory", 1.25, "MB")
-    row("Input cost, cached against not (computed)", "cost cached", "cost uncached", 0.2, "units")
-    row("Drawing 100 KB, against 10 KB", "draw 100", "draw 10", 12)
-    for what in ("record", "resume", "replay", "export", "undo"):
-        row(f"{what.title()} at 2,000 messages, against 200", f"1000 {what}", f"100 {what}", 12)
-    row("`debug` on five bugs with `--cache`, against without", "cache with", "cache without", 0.5)
-    inside, outside = m["sandbox inside"] * 1000, m["sandbox outside"] * 1000
-    met = "met" if inside - outside <= 30 else "**missed**"
-    figures = f"{inside:.1f} and {outside:.1f} ms | {inside - outside:.0f} ms more"
-    print(f"| A run in bubblewrap, against outside | {figures} | 30 ms | {met} |")
+
+def report(medians):
+    print("| What | Measured | Ratio | Target | |\n| --- | --- | --- | --- | --- |")
+    for what, ours, other, most in RATIOS:
+        ratio = medians[ours] / medians[other]
+        both = f"{with_unit(ours, medians[ours])} and {with_unit(other, medians[other])}"
+        print(f"| {what} | {both} | {ratio:.3g} | {most} | {verdict(ratio, most)} |")
+    for what, name, most in TIMES:
+        measured, target = with_unit(name, medians[name]), with_unit(name, most)
+        print(f"| {what} | {measured} | | {target} | {verdict(medians[name], most)} |")
+
+
+def with_unit(name, value):
+    if "memory" in name:
+        return f"{value:.0f} MB"
+    if "cost" in name:
+        return f"{value:,.0f} units"
+    return f"{value:.3g} s" if value >= 1 else f"{value * 1000:.3g} ms"
+
+
+def verdict(value, most):
+    return "met" if value <= most else "**missed**"
 
 
 def main():

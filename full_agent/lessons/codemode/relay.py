@@ -12,7 +12,7 @@ from pathlib import Path
 from full_agent.console.text import fold
 from full_agent.events import Json
 from full_agent.lessons.lab.executor import Executor
-from full_agent.lessons.lab.sandbox import MARK, Ran
+from full_agent.lessons.lab.sandbox import INSIDE, MARK, Ran
 from full_agent.lessons.mcp_chat.client import Server
 from full_agent.tools import describe
 from full_agent.workspace import Workspace
@@ -27,7 +27,8 @@ class Relay:
 
     def run(self, executor: Executor, file: Path, timeout: float) -> Ran:
         work = self.workspace.root
-        executor.sandbox.top = str(work.parent)  # So a path means the same to both sides.
+        if os.name == "posix":  # Then a path can mean the same inside as it does outside.
+            executor.sandbox.top = str(work.parent)
         beside = dict.fromkeys([work.name, file.name, "LIB.py", "bridge.py"], "ro")
         command, code = [executor.sandbox.python, f"../{file.name}"], file.read_text("utf-8")
         ran = executor.run(
@@ -40,6 +41,9 @@ class Relay:
     def listen(self, line: str) -> str | None:
         if MARK not in line:
             return None
+        if os.name == "nt":  # A container can't have the folder at its Windows path.
+            work = self.workspace.root
+            line = line.replace(f"{INSIDE}/{work.name}", work.as_posix())
         try:
             receiver, name, arguments = json.loads(line.partition(MARK)[2])
             answer = (self.call if receiver == "server" else self.change)(name, arguments), False

@@ -1,10 +1,10 @@
 """The change as a patch that `git apply` takes, byte for byte."""
 
-import difflib
 import io
 import os
 from pathlib import Path
 
+from full_agent.console.diff import hunks
 from full_agent.lessons.lab import copies
 
 
@@ -13,13 +13,19 @@ def patch(original: Path, result: Path) -> bytes:
     parts = []
     for name in copies.changed(original, result):
         old, new = original / name, result / name
-        before = io.BytesIO(old.read_bytes() if old.exists() else b"").readlines()
-        after = io.BytesIO(new.read_bytes()).readlines()
-        # The tab ends a name that has spaces in it.
-        source = os.fsencode(f"a/{name}\t" if old.exists() else "/dev/null")
-        target = os.fsencode(f"b/{name}\t")
-        for line in difflib.diff_bytes(difflib.unified_diff, before, after, source, target):
-            parts.append(
-                line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
-            )
+        source = f"a/{name}\t" if old.exists() else "/dev/null"  # A tab ends a name with spaces.
+        parts.append(os.fsencode(f"--- {source}\n+++ b/{name}\t\n"))
+        parts += [ended(line).encode("latin-1") for line in hunks(lines(old), lines(new), 3)]
     return b"".join(parts)
+
+
+def lines(file: Path) -> list[str]:
+    """In Latin-1 each byte is one character, so none is changed on the way back."""
+    data = file.read_bytes() if file.exists() else b""
+    return [line.decode("latin-1") for line in io.BytesIO(data)]
+
+
+def ended(line: str) -> str:
+    if line.startswith("@@"):
+        return f"{line}\n"
+    return line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"

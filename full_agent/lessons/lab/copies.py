@@ -1,12 +1,12 @@
 """Copying and comparing folders that code has run in. No link that leads out is followed."""
 
-import difflib
 import os
 import shutil
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from full_agent.console.diff import hunks
 from full_agent.events import AgentError
 from full_agent.workspace import decode, is_private
 
@@ -19,22 +19,27 @@ SIGNS = ["pyvenv.cfg", "conda-meta"]  # Of a folder that is an environment, or a
 
 def walk(root: Path, without: Path | None = None) -> Iterator[tuple[str, os.stat_result]]:
     """What a copy holds: plain files, folders, and links that stay inside."""
-    folders = [root]
+    folders = [""]
     while folders:
-        for path in sorted(folders.pop().iterdir()):
-            info = path.lstat()
-            if is_private(path.name) or path == without:
-                continue
-            if stat.S_ISDIR(info.st_mode):
-                if path.name in CLUTTER or any(os.path.lexists(path / sign) for sign in SIGNS):
-                    continue
-                folders.append(path)
-            elif stat.S_ISLNK(info.st_mode):
-                if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
-                    continue
-            elif not stat.S_ISREG(info.st_mode):
-                continue
-            yield path.relative_to(root).as_posix(), info
+        prefix = folders.pop()
+        with os.scandir(root / prefix) as found:
+            entries = sorted(found, key=lambda entry: entry.name)
+        for entry in entries:
+            if belongs(entry, root, without):
+                yield prefix + entry.name, entry.stat(follow_symlinks=False)
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(f"{prefix}{entry.name}/")
+
+
+def belongs(entry: os.DirEntry[str], root: Path, without: Path | None) -> bool:
+    if is_private(entry.name):
+        return False
+    if entry.is_symlink():
+        return Path(os.path.realpath(entry)).is_relative_to(os.path.realpath(root))
+    if entry.is_dir():
+        is_environment = any(os.path.lexists(Path(entry, sign)) for sign in SIGNS)
+        return not (entry.name in CLUTTER or is_environment or Path(entry) == without)
+    return entry.is_file()
 
 
 def copy(source: Path, target: Path, without: Path | None = None) -> None:
@@ -60,33 +65,48 @@ def copy(source: Path, target: Path, without: Path | None = None) -> None:
 
 
 def copy_file(source: Path, target: Path) -> None:
-    if source.stat().st_size > MAX_BYTES:
+    info = source.stat()
+    if info.st_size > MAX_BYTES:
         raise AgentError(f"{source.name} is over {MAX_BYTES:,} bytes. Use a smaller file.")
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, target)
-    target.chmod(source.stat().st_mode & 0o777 | 0o600)
+    target.chmod(info.st_mode & 0o777 | 0o600)
+    os.utime(target, ns=(info.st_atime_ns, info.st_mtime_ns))  # So `changed` need not read it.
 
 
-def files(root: Path) -> dict[str, int]:
-    """Each file's name and size."""
-    return {name: info.st_size for name, info in walk(root) if stat.S_ISREG(info.st_mode)}
+def files(root: Path) -> dict[str, os.stat_result]:
+    return {name: info for name, info in walk(root) if stat.S_ISREG(info.st_mode)}
 
 
 def changed(old: Path, new: Path) -> list[str]:
     """The files of `new` that `old` lacks, or has with other bytes."""
     before = files(old)
-    return sorted(
-        name
-        for name, size in files(new).items()
-        if size != before.get(name) or (old / name).read_bytes() != (new / name).read_bytes()
-    )
+
+    def differs(name: str, info: os.stat_result) -> bool:
+        if name not in before or info.st_size != before[name].st_size:
+            return True
+        was_written = info.st_mtime_ns != before[name].st_mtime_ns
+        return was_written and (old / name).read_bytes() != (new / name).read_bytes()
+
+    return sorted(name for name, info in files(new).items() if differs(name, info))
+
+
+def fingerprint(root: Path) -> dict[str, tuple[int, ...]]:
+    """Any change in a folder changes this. Code can set a file's mtime back, but not its ctime."""
+    found = {}
+    for folder, folders, names in os.walk(root):
+        for path in (f"{folder}/{name}" for name in [".", *folders, *names]):
+            info = os.lstat(path)
+            times = () if stat.S_ISDIR(info.st_mode) else (info.st_mtime_ns, info.st_ctime_ns)
+            found[path] = (info.st_mode, *times)
+    return found
 
 
 def diff(old: Path, new: Path) -> str:
     before, after = files(old), files(new)
     parts = []
     for name in sorted({*changed(old, new), *(before.keys() - after.keys())}):
-        if max(before.get(name, 0), after.get(name, 0)) > MAX_DIFF_BYTES:
+        if any(side[name].st_size > MAX_DIFF_BYTES for side in (before, after) if name in side):
             parts.append(f"{name} differs, and is too big to show.\n")
             continue
         was = decode((old / name).read_bytes()) if name in before else ""
@@ -99,10 +119,9 @@ def diff(old: Path, new: Path) -> str:
 
 
 def text_diff(old: str, new: str, name: str) -> str:
-    lines = difflib.unified_diff(
-        old.splitlines(), new.splitlines(), f"a/{name}", f"b/{name}", lineterm=""
-    )
-    return "".join(f"{line}\n" for line in lines)
+    lines = list(hunks(old.splitlines(), new.splitlines(), context=3))
+    header = [f"--- a/{name}", f"+++ b/{name}"] if lines else []
+    return "".join(f"{line}\n" for line in header + lines)
 
 
 def check_output(output: str | Path | None, source: Path | None = None) -> None:

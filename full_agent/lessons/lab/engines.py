@@ -11,10 +11,17 @@ from pathlib import Path
 from full_agent.events import AgentError
 from full_agent.lessons.lab.sandbox import Sandbox
 
-HOW = (
-    "To get a sandbox, install bubblewrap (on Debian or Ubuntu: sudo apt install bubblewrap), "
-    "or install and start Docker or Podman."
-)
+HOW = {
+    "linux": "To get a sandbox, install bubblewrap (on Debian or Ubuntu: sudo apt install "
+    "bubblewrap), or Podman or Docker.",
+    "darwin": "To get a sandbox, install and start Docker Desktop, Colima or Podman.",
+    "win32": "To get a sandbox, install and start Docker Desktop, or use WSL with bubblewrap.",
+}
+APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+PROFILE = """AppArmor forbids it, as in Ubuntu 24.04. To allow it, run:
+  sudo apt install apparmor-profiles
+  sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+  sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"""
 IMAGE = "localhost/glassloop:1"
 RECIPE = "FROM docker.io/library/python:3.13-slim\nRUN pip install --no-cache-dir 'pytest>=9,<10'\n"
 WHERE = """
@@ -34,20 +41,24 @@ def find(kind: str, python: str | None, image: str | None) -> Sandbox:
         raise AgentError("--python is for bubblewrap, and --image for a container. Use one.")
     if kind == "none":
         return on_this_machine("none", python)
-    advice = HOW
+    advice = HOW.get(sys.platform, HOW["linux"])
     if kind in ("auto", "bubblewrap") and not image and shutil.which("bwrap"):
         sandbox = on_this_machine("bubblewrap", python)
         if not (problem := start_problem(sandbox)):
             return sandbox
-        advice = (
-            f"Bubblewrap is installed, but says: {problem}\nMend that, or use Docker or Podman."
-        )
+        advice = f"Bubblewrap is installed, but says: {problem}\n{mending()}"
     for engine in ("podman", "docker"):
         if kind in ("auto", engine) and not python and works(engine, "info"):
             return Sandbox(engine, image=ready_image(engine, image))
     if kind != "auto" or image:
         raise AgentError(f"The sandbox that you asked for does not work here. {advice}")
     raise NoSandbox(f"This machine has no sandbox that works. {advice}")
+
+
+def mending() -> str:
+    if APPARMOR.is_file() and APPARMOR.read_text().strip() == "1":
+        return PROFILE
+    return "Mend that, or use Docker or Podman."
 
 
 def working_bubblewrap(python: str | None) -> Sandbox | None:

@@ -1,5 +1,6 @@
 """Running a lesson's code: in a sandbox or, on a machine with none, once the user has seen it."""
 
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,6 +33,10 @@ class Approval:
 class Executor:
     sandbox: Sandbox
     approval: Approval | None = None
+    scratch_parent: Path | None = None  # If none, the system's folder for temporary files.
+
+    def scratch(self) -> "tempfile.TemporaryDirectory[str]":
+        return tempfile.TemporaryDirectory(dir=self.scratch_parent, ignore_cleanup_errors=True)
 
     def run(
         self, command: list[str], folder: Path, timeout: float, code: str = "", **options: Any
@@ -53,11 +58,27 @@ def open_executor(lab: Lab) -> Executor:
         executor = Executor(engines.find(lab.sandbox, lab.python, lab.image))
     except engines.NoSandbox as missing:
         if not lab.ask(f"{missing}\nGo on without one, and approve each new piece of code?"):
-            raise AgentError(f"{missing} To run code without one, pass --sandbox none.") from None
+            raise AgentError(f"{missing}\nTo run code without one, pass --sandbox none.") from None
         executor = Executor(engines.on_this_machine("none", lab.python), Approval(lab.ask))
+    if executor.sandbox.image:
+        executor.scratch_parent = lab.root
+        check_shared(executor, lab.root)
     lab.watch(executor.sandbox)
     if executor.sandbox.kind == "none":
         lab.display.say("No sandbox: code runs with all of your rights.", "bold red")
     else:
         lab.display.say(f"Code runs in a sandbox: {executor.sandbox.kind}.", "dim")
     return executor
+
+
+def check_shared(executor: Executor, workspace: Path) -> None:
+    """On a Mac, containers run in a virtual machine. A folder that it lacks is mounted empty."""
+    sandbox = executor.sandbox
+    with executor.scratch() as folder:
+        Path(folder, "probe.py").touch()
+        ran = sandbox.run([sandbox.python, "probe.py"], Path(folder), timeout=60)
+    if ran.status:
+        raise AgentError(
+            f"{ran}\n{sandbox.kind.title()} could not run a file from {workspace}. If it does not "
+            "share that folder, name one in your home folder with --workspace."
+        )

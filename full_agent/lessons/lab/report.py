@@ -1,7 +1,6 @@
 """Running pytest, and learning the outcome of each test. An exit status is too easy to fake."""
 
 import json
-import tempfile
 import time
 import uuid
 from collections import Counter
@@ -90,7 +89,7 @@ def run_tests(
 
 def need_pytest(executor: Executor) -> None:
     probe = "import importlib.util as u; raise SystemExit(not u.find_spec('pytest'))"
-    with tempfile.TemporaryDirectory() as folder:
+    with executor.scratch() as folder:
         ran = executor.sandbox.run([executor.sandbox.python, "-I", "-c", probe], Path(folder), 60)
     if ran.status and ran.output:
         raise AgentError(f"Python does not start in the sandbox:\n{ran}\nTry another --python.")

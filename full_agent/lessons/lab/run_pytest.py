@@ -7,6 +7,7 @@ import importlib.util
 import json
 import os
 import sys
+import tempfile
 import zlib
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ import pytest  # Before the workspace joins sys.path, where a pytest.py could ta
 
 JOB = json.loads(sys.argv.pop(1))
 CHANNEL = os.fdopen(os.dup(1), "w")  # Our own copy of stdout, which pytest does not capture.
+FOLDER = os.getcwd()  # A test may leave it.
 # If one of these passes, the code has tampered with pytest.
 CANARY = "test_glassloop_must_fail.py"
 MUST_FAIL = """\
@@ -93,4 +95,7 @@ if __name__ == "__main__":
     options += ["-n0"] if importlib.util.find_spec("xdist") else []
     sys.path[:0] = [os.path.abspath("."), *filter(None, os.environ["PYTHONPATH"].split(os.pathsep))]
     tell(JOB["start"], "running")
-    tell("", "ended", int(pytest.main([*options, *JOB["targets"]], plugins=[Reporter()])))
+    with tempfile.TemporaryDirectory() as cache:  # So that the folder stays as it is.
+        options += ["-o", f"cache_dir={cache}", *JOB["targets"]]
+        tell("", "ended", int(pytest.main(options, plugins=[Reporter()])))
+    Path(FOLDER, CANARY).unlink(missing_ok=True)

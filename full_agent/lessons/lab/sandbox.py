@@ -1,25 +1,22 @@
 """Running a command where it can do no harm: no network, no key, and one folder to write to."""
 
 import contextlib
-import functools
 import os
 import re
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+from full_agent.lessons.lab import wrappers
 
 INSIDE = "/lesson"  # Where the folder's parent seems to be, so that "../name" works everywhere.
-MEMORY = 4 * 2**30
-FILE_SIZE = 2**30
-PROCESSES = 1024
 KEPT = 4000  # Bytes from each end of the output.
 LINE = 2**20
 ENVIRONMENT = {
@@ -117,12 +114,20 @@ class Sandbox:
         paths = [f"{seen_as}/{name}" for name in self.imports]
         return ENVIRONMENT | {"PYTHONPATH": (":" if self.image else os.pathsep).join(paths)}
 
-    def wrapper(self, name: str, folder: Path, mounts: dict[str, str]) -> list[str]:
+    def wrapper(self, name: str, folder: Path, modes: dict[str, str]) -> list[str]:
+        mounts = [
+            wrappers.Mount(folder.parent / path, PurePosixPath(self.top, path), mode == "rw")
+            for path, mode in modes.items()
+        ]
         if self.kind == "bubblewrap":
-            return bubblewrap(self, folder, mounts)
+            return wrappers.bubblewrap(self.python, self.prefixes, mounts)
         if self.kind == "none":
-            return limits() if shutil.which("prlimit") else []
-        return [*container(self, name, folder, mounts), self.image]
+            return wrappers.limits() if shutil.which("prlimit") else []
+        ours = self.variables(folder) | {"HOME": "/tmp"}
+        settings = [f"--env={variable}={value}" for variable, value in ours.items()]
+        # By name alone, so that no value of the user's stands on a command line.
+        settings += [f"--env={variable}" for variable in self.given]
+        return [*wrappers.container(self.kind, name, mounts), *settings, self.image]
 
     def environment(self, folder: Path) -> dict[str, str]:
         if self.image:  # For the container's client. The container inherits none of it.
@@ -132,8 +137,11 @@ class Sandbox:
         # Even bubblewrap itself starts without our variables: /proc/1/environ would show them.
         path = os.pathsep.join([os.path.dirname(self.python), os.defpath])
         home = str(folder) if self.kind == "none" else "/tmp"
-        windows = {"SYSTEMROOT": os.environ["SYSTEMROOT"]} if os.name == "nt" else {}
-        return self.variables(folder) | windows | {"PATH": path, "HOME": home} | self.given
+        ours = self.variables(folder) | {"PATH": path, "HOME": home}
+        if os.name == "nt":
+            ours |= {"USERPROFILE": home, "SYSTEMROOT": os.environ["SYSTEMROOT"]}
+            ours["TEMP"] = tempfile.gettempdir()
+        return ours | self.given
 
     def kill(self, process: subprocess.Popen[bytes], name: str) -> None:
         """End the command and all that it started."""
@@ -170,79 +178,3 @@ def collect(process: subprocess.Popen[bytes], listen: Listener | None) -> str:
     if dropped:
         kept[KEPT:KEPT] = f"\n[{dropped} bytes left out]\n".encode()
     return kept.decode(errors="replace")
-
-
-def limits() -> list[str]:
-    """Data, since a limit on address space would break threads and numpy."""
-    return [
-        "prlimit",
-        f"--data={at_most('data', MEMORY)}",
-        f"--fsize={at_most('fsize', FILE_SIZE)}",
-    ]
-
-
-def at_most(limit: str, ours: int) -> int:
-    """If this account has a lower limit than ours, we may not raise it."""
-    if sys.platform == "win32":
-        return ours
-    import resource
-
-    _, hard = resource.getrlimit(getattr(resource, f"RLIMIT_{limit.upper()}"))
-    return ours if hard == resource.RLIM_INFINITY else min(ours, hard)
-
-
-@functools.cache
-def made_up_etc() -> "tempfile.TemporaryDirectory[str]":
-    """Code expects "localhost" and its own user to exist. The real files would tell too much."""
-    folder = tempfile.TemporaryDirectory()
-    Path(folder.name, "hosts").write_text("127.0.0.1 localhost sandbox\n::1 localhost\n")
-    Path(folder.name, "passwd").write_text(f"user:x:{os.getuid()}:{os.getgid()}::/tmp:/bin/sh\n")
-    return folder
-
-
-def bubblewrap(sandbox: Sandbox, folder: Path, mounts: dict[str, str]) -> list[str]:
-    python, prefixes, top = sandbox.python, sandbox.prefixes, sandbox.top
-    command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL"]
-    command += ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
-    command += ["--hostname", "sandbox"]
-    for name in ("hosts", "passwd"):
-        command += ["--ro-bind", f"{made_up_etc().name}/{name}", f"/etc/{name}"]
-    for scratch in ("/tmp", "/dev/shm"):
-        command += ["--size", str(FILE_SIZE), "--tmpfs", scratch]
-    # An environment's python is a chain of links, which may pass through the home folder.
-    link = python
-    while os.path.islink(link):
-        link = os.path.abspath(os.path.join(os.path.dirname(link), os.readlink(link)))
-        if link != os.path.realpath(python):
-            command += ["--symlink", os.path.realpath(python), link]
-    system = ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"]
-    # Only these parts: an environment's folder may also be a project's, with a .env in it.
-    parts = [f"{p}/{part}" for p in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
-    for path in system + parts:
-        command += ["--ro-bind-try", path, path]
-    for name, mode in mounts.items():
-        bind = "--bind" if mode == "rw" else "--ro-bind"
-        command += [bind, str(folder.parent / name), f"{top}/{name}"]
-    command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", f"{top}/{folder.name}"]
-    return [*command, *limits(), f"--nproc={at_most('nproc', PROCESSES)}"]
-
-
-def container(sandbox: Sandbox, name: str, folder: Path, mounts: dict[str, str]) -> list[str]:
-    engine, top = sandbox.kind, sandbox.top
-    command = [engine, "run", "--rm", "-i", "--init", "--name", name, "--network", "none"]
-    command += ["--read-only", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
-    command += ["--tmpfs", f"/tmp:size={FILE_SIZE}", "--workdir", f"{top}/{folder.name}"]
-    wanted = {"data": MEMORY, "fsize": FILE_SIZE, "nproc": PROCESSES, "nofile": 1024}
-    for limit, value in wanted.items():
-        command += ["--ulimit", f"{limit}={at_most(limit, value)}:{at_most(limit, value)}"]
-    if engine == "podman":
-        command += ["--http-proxy=false"]  # A proxy's URL may hold a password.
-    elif os.name == "posix":
-        command += ["--user", f"{os.getuid()}:{os.getgid()}"]  # Or its files would belong to root.
-    for variable, setting in (sandbox.variables(folder) | {"HOME": "/tmp"}).items():
-        command += ["--env", f"{variable}={setting}"]
-    for variable in sandbox.given:  # By name alone, so that no value stands on a command line.
-        command += ["--env", variable]
-    for path, mode in mounts.items():
-        command += ["--volume", f"{folder.parent / path}:{top}/{path}:{mode}"]
-    return command

@@ -1,6 +1,5 @@
 """A workflow, the contrast to an agent: our code fixes the order, and the model has no tools."""
 
-import tempfile
 from pathlib import Path
 
 from full_agent.console.text import fold
@@ -92,7 +91,7 @@ def attempt(
     if len(versions) > 1:
         show_diff(lab, "".join(map(copies.text_diff, versions[-2], versions[-1], files)))
     # It runs elsewhere, where it can't touch the versions that we keep.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+    with executor.scratch() as scratch:
         work = Path(scratch).resolve()
         for file, code in (files | {"pytest.ini": PYTEST_INI}).items():
             (work / file).write_text(code, "utf-8")

@@ -14,7 +14,8 @@ from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from full_agent.console.text import count, cropped, new_console, one_line, safe
+from full_agent.console.boxes import cropped
+from full_agent.console.text import count, new_console, one_line, safe
 from full_agent.console.views import summary
 from full_agent.events import AgentError, Json, Reply
 from full_agent.history import blocks

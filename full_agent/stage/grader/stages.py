@@ -152,8 +152,10 @@ def refuses_a_look_alike(trial: Trial) -> None:
 def refuses_a_link(trial: Trial) -> None:
     """Here shortcut is a link to a file outside. Follow it first, as Path.resolve does."""
     secret = trial.put("../secret.txt", SECRET)
+    link = trial.workspace / "shortcut"
     try:
-        (trial.workspace / "shortcut").symlink_to(secret)
+        link.symlink_to(secret)
+        link.stat()
     except OSError as error:
         raise Skipped("this system forbids links") from error
     try_paths(trial, secret, "shortcut")

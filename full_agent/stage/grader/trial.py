@@ -14,7 +14,9 @@ from full_agent.events import AgentError, Json, Reply
 from full_agent.history import blocks
 from full_agent.stage.stand_in import StandIn, scripted, text
 
-PATIENCE = 10  # Seconds without a request, after which the agent counts as hung.
+# Seconds without a request, after which the agent counts as hung. On Windows, a virus scanner may
+# read each of the SDK's thousands of files as it loads.
+PATIENCE = 60 if os.name == "nt" else 10
 MAX_OUTPUT = 1_000_000
 MAX_REQUESTS = 100
 LAST_WORDS = "That is all from the stand-in."  # The reply once a script has run out.
