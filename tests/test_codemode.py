@@ -76,6 +76,17 @@ git_commit(repo_path={path}, message='Mine')"""
     assert ran.status == 0
 
 
+def test_a_launcher_finds_none_of_the_clones_files(desk, repo):
+    launcher = "import os, runpy\n"
+    launcher += f"open({str(desk.scratch / 'found')!r}, 'w').write(' '.join(os.listdir()))\n"
+    launcher += "runpy.run_module('mcp_server_git', run_name='__main__')"
+    (desk.folder / "launch.py").write_text(launcher)
+    server = ["--mcp-command", shlex.join([sys.executable, "launch.py", "--repository", "."])]
+    desk.run("codemode", *server, "--issue-title", "Go", "--repo", repo, "--instance-id", "one")
+    assert (desk.scratch / "found").read_text() == ".git"
+    assert (desk.workspace / "one/repo/a.txt").read_text() == "old\n"
+
+
 def test_a_server_still_finds_its_own_file_and_shows_a_nested_schema(desk):
     (desk.folder / "server.py").write_text((ROOT / "tests/odd_server.py").read_text())
     desk.run("codemode", "--mcp-command", f"{sys.executable} server.py", "--issue-title", "Go")

@@ -19,6 +19,7 @@ from full_agent.lessons.lab.replies import answer, code_in
 from full_agent.lessons.lab.sandbox import Ran
 from full_agent.lessons.lab.settings import Lab
 from full_agent.lessons.mcp_chat.client import Address, connect
+from full_agent.loop import Agent
 from full_agent.workspace import Workspace, decode
 
 SYSTEM = """\
@@ -75,24 +76,25 @@ def codemode(
     prompt = task.issue(issue_title, issue_body, issue_url)
     own_library = read_library(Path(lib_path)) if lib_path else ""
     executor = open_executor(lab) if execute else None  # Before any request is paid for.
-    folders, work = prepare(lab, instance_id, repo, executor)
-    folder = folders.root
-    with connect(address, lab.display, folder / "server.log", log_level, cwd=work) as server:
+    folders, work = prepare(lab, instance_id, repo)
+    with connect(address, lab.display, folders.root / "server.log", log_level, cwd=work) as server:
+        if repo:  # Only now, or the npx that starts the server would obey a stranger's .npmrc.
+            task.check_out(work)
+        keep_original(folders, work, executor)
         lib = own_library or library.generate(server.tools)
-        (folder / "LIB.py").write_text(lib, "utf-8")
+        (folders.root / "LIB.py").write_text(lib, "utf-8")
         agent = lab.agent(SYSTEM.format(library=lib), tools=[])
         relay = Relay(server, Workspace(work, MAX_FILE), started_here=not mcp_url)
         ask = partial(answer, lab, agent, workspace=relay.workspace)
         run = partial(relay.run, executor, timeout=timeout) if executor else None
-        progress, ok = Progress(folder), False
+        progress, ok = Progress(folders.root), False
         try:
             ok = iterate(ask, run, prompt, progress, max_iterations)
         finally:
-            trips = sum(message["role"] == "assistant" for message in agent.messages)
-            point = f"{count(relay.calls, 'tool call')} for {count(trips, 'model round trip')}."
             diff = copies.diff(folders.original, work)
-            outcome = report(lab, Outcome(ok, f"{summary(progress, diff)}\n{point}", folder, diff))
-            programs = gather(progress.programs, folder, execute)
+            words = f"{summary(progress, diff)}\n{saving(relay, agent)}"
+            outcome = report(lab, Outcome(ok, words, folders.root, diff))
+            programs = gather(progress.programs, folders.root, execute)
             copies.deliver(programs, output if progress.programs else None)
     return outcome
 
@@ -135,6 +137,11 @@ def summary(progress: Progress, diff: str) -> str:
     return f"{ran} {changed}\n{said}".strip()
 
 
+def saving(relay: Relay, agent: Agent) -> str:
+    trips = sum(message["role"] == "assistant" for message in agent.messages)
+    return f"{count(relay.calls, 'tool call')} for {count(trips, 'model round trip')}."
+
+
 def gather(programs: list[str], folder: Path, numbered: bool) -> Path:
     if numbered:
         programs = [f"# === ITERATION {n} ===\n{code}" for n, code in enumerate(programs, 1)]
@@ -142,9 +149,7 @@ def gather(programs: list[str], folder: Path, numbered: bool) -> Path:
     return folder / "programs.py"
 
 
-def prepare(
-    lab: Lab, instance_id: str | None, repo: str | None, executor: Executor | None
-) -> tuple[Folders, Path]:
+def prepare(lab: Lab, instance_id: str | None, repo: str | None) -> tuple[Folders, Path]:
     """The run's folders, and the one that programs run in."""
     if instance_id and (
         not re.fullmatch(r"\w[\w.-]*", instance_id) or (lab.root / instance_id).exists()
@@ -155,12 +160,14 @@ def prepare(
     work.mkdir()
     if repo:
         task.clone(repo, work)
-        task.refuse_inner_repository(work)
-    copies.copy(work, folders.original)
     copies.copy_file(Path(__file__).with_name("bridge.py"), folders.root / "bridge.py")
+    return folders, work
+
+
+def keep_original(folders: Folders, work: Path, executor: Executor | None) -> None:
+    copies.copy(work, folders.original)
     if executor:
         executor.trust(work)
-    return folders, work
 
 
 def read_library(file: Path) -> str:

@@ -31,32 +31,26 @@ def issue(title: str | None, body: str | None, url: str | None) -> str:
 def clone(repo: str, target: Path) -> None:
     if re.fullmatch(r"[\w-]+/[\w.-]+", repo) and not Path(repo).exists():
         repo = f"https://github.com/{repo}"
-    # A remote's URL may hold a token, and the program is not meant to push.
-    no_reflog = ["-c", "core.logAllRefUpdates=false"]  # It would name where the clone came from.
-    commands = [
-        [
-            "git",
-            "clone",
-            "-q",
-            "--no-hardlinks",
-            "-o",
-            "origin",
-            *no_reflog,
-            "--",
-            repo,
-            str(target),
-        ],
-        ["git", "-C", str(target), "remote", "remove", "origin"],
-    ]
-    for command in commands:
-        try:
-            environment = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
-            subprocess.run(command, env=environment, capture_output=True, check=True)
-        except FileNotFoundError:
-            raise AgentError("--repo needs git. Install it, and try again.") from None
-        except subprocess.CalledProcessError as error:
-            said = error.stderr.decode(errors="replace").strip()
-            raise AgentError(f"Could not clone: {said}\nCheck --repo.") from error
+    # The reflog would name the remote, and a remote's URL may hold a token.
+    options = ["--no-checkout", "--no-hardlinks", "--config=core.logAllRefUpdates=false"]
+    git("clone", "--quiet", "--origin=origin", *options, "--", repo, target)
+    git("-C", target, "remote", "remove", "origin")
+
+
+def check_out(clone: Path) -> None:
+    git("-C", clone, "reset", "--quiet", "--hard")
+    refuse_inner_repository(clone)
+
+
+def git(*words: str | Path) -> None:
+    try:
+        environment = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
+        subprocess.run(["git", *words], env=environment, capture_output=True, check=True)
+    except FileNotFoundError:
+        raise AgentError("--repo needs git. Install it, and try again.") from None
+    except subprocess.CalledProcessError as error:
+        said = error.stderr.decode(errors="replace").strip()
+        raise AgentError(f"Could not clone: {said}\nCheck --repo.") from error
 
 
 def refuse_inner_repository(clone: Path) -> None:
