@@ -2,6 +2,7 @@
 
 import re
 from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ SHARED: dict[str, dict[str, Any]] = {
     "--tools": {
         "action": "append",
         "metavar": "FILE.py",
-        "help": "add this file's tools, or the set edit or subagent; can be repeated",
+        "help": "add this file's tools, or our own edit or subagent; can be repeated",
     },
     "--system": {"type": not_blank, "metavar": "TEXT", "help": "in place of our system prompt"},
     "--max-tokens": NUMBER | {"default": MAX_TOKENS, "help": f"per reply ({MAX_TOKENS})"},
@@ -54,11 +55,12 @@ SHARED: dict[str, dict[str, Any]] = {
         "help": f"ask before spending more than this on a prompt ({MAX_COST:g})",
     },
     "--quiet": SWITCH | {"help": "only the conversation, and one line a call"},
-    "--step": SWITCH | {"help": "pause at every beat of the loop"},
+    "--step": SWITCH | {"help": "pause at each move of the loop"},
     "--record": FILE | {"help": "write the chat to a new file as it happens"},
     "--resume": FILE | {"help": "go on from a recording"},
 }
 PROMPT: dict[str, Any] = {"dest": "prompt", "type": not_blank, "metavar": "TEXT"}
+OWN_AGENT: dict[str, Any] = {"metavar": "FILE", "help": "run your own agent, a Python file"}
 LESSONS = {
     "fix": "lesson: fix a bug until the tests pass",
     "web": "lesson: a web page for fix",
@@ -83,35 +85,34 @@ def parser() -> ArgumentParser:
             new.add_argument(flag, **SHARED[flag])
         return new
 
-    own_agent = "run your own agent, a Python file"
-    demo = command(
-        "demo", "play a scene or a recording, offline", "--workspace --quiet --step --record"
-    )
+    add_commands(command)
+    for name, about in LESSONS.items():  # Each lesson reads its own flags.
+        command(name, about).add_argument("words", nargs=REMAINDER)
+    return top
+
+
+def add_commands(command: Callable[..., ArgumentParser]) -> None:
+    about = "play a scene or a recording, offline"
+    demo = command("demo", about, "--workspace --quiet --step --record")
     demo.add_argument("scene", nargs="?", default="fizzbuzz", metavar="SCENE|FILE")
     demo.add_argument("--list", action="store_true", help="list the scenes")
     demo.add_argument("--minimal", action="store_true", help="play it through minimal_agent.py")
-    demo.add_argument("--agent", metavar="FILE", help=own_agent)
+    demo.add_argument("--agent", **OWN_AGENT)
 
     export = command("export", "make a web page that steps through a scene or a recording")
     export.add_argument("scene", metavar="SCENE|FILE")
     export.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.html")
 
-    be_claude = command(
-        "be-claude", "play the model yourself", "--workspace --tools --system --quiet --record"
-    )
-    be_claude.add_argument("--agent", metavar="FILE", help=own_agent)
+    shared = "--workspace --tools --system --quiet --record"
+    command("be-claude", "play the model yourself", shared).add_argument("--agent", **OWN_AGENT)
 
     grade = command("grade", "say which stage an agent of your own has reached")
-    grade.add_argument(
-        "file", nargs="?", metavar="FILE.py", help="or, for any language: -- COMMAND"
-    )
+    any_language = "or, for any language: -- COMMAND"
+    grade.add_argument("file", nargs="?", metavar="FILE.py", help=any_language)
     grade.add_argument("--stage", **NUMBER, help="run only this one")
 
     check = command("check", "check that all is ready for a talk", "--workspace --model")
     check.add_argument("--offline", action="store_true", help="send no request")
-    for name, about in LESSONS.items():  # Each lesson reads its own flags.
-        command(name, about).add_argument("words", nargs=REMAINDER)
-    return top
 
 
 def parse(words: list[str]) -> Namespace:

@@ -122,7 +122,8 @@ def test_codemode_from_a_config_and_an_issue_runs_nothing_unasked(desk):
     with github:
         ran = desk.run("codemode", *flags, script=[program("open('ran', 'w')")])
     (request,) = desk.api.requests
-    assert (request["model"], request["max_tokens"]) == ("flag", 77)
+    assert request["model"] == "flag"
+    assert request["max_tokens"] == 77
     assert "My own" in request["system"]
     assert ran.status == 0
     assert request["messages"][0]["content"] == "The title"

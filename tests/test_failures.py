@@ -137,7 +137,8 @@ def test_an_async_tool_is_awaited():
 def test_a_closed_stream_counts_as_an_empty_one(desk, closed):
     command = ["sh", "-c", f'"$0" -m full_agent {closed}', sys.executable]
     ran = subprocess.run(command, env=desk.env, cwd=desk.folder, capture_output=True)
-    assert (ran.returncode, ran.stderr) == (0, b"")
+    assert ran.returncode == 0
+    assert ran.stderr == b""
 
 
 def test_blocks_that_overlap_and_a_call_that_starts_with_no_input(desk):

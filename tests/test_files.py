@@ -141,7 +141,8 @@ def test_a_write_keeps_the_mode_and_leaves_a_read_only_file(both):
     script.chmod(0o751)
     locked.chmod(0o444)
     rewrite(both, [script, locked], str.upper)
-    assert (script.read_text(), locked.read_text()) == ("OLD", "old")
+    assert script.read_text() == "OLD"
+    assert locked.read_text() == "old"
     assert script.stat().st_mode & 0o777 == 0o751
 
 

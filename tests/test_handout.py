@@ -83,7 +83,8 @@ def test_it_opens_by_saying_what_it_is(desk, page, name, words):
         (3, "reply.content", "Claude"),
         (4, "run_tools", "Our code"),
         (5, "run_tools", "Files"),
-        (22, "return reply", "Our code"),
+        (6, '"content": results', "Our code"),
+        (26, "return reply", "Our code"),
     ],
 )
 def test_a_step_marks_its_line_and_its_actor(calculator, page, step, line, actor):
@@ -93,11 +94,11 @@ def test_a_step_marks_its_line_and_its_actor(calculator, page, step, line, actor
 
 
 def test_new_is_set_apart_from_resent(calculator, page):
-    go(page, calculator, "step-10")
+    go(page, calculator, "step-12")
     resent = page.locator("#talk .resent .message > summary b").all_inner_texts()
     new = page.locator("#talk .new .message > summary b").all_inner_texts()
-    assert resent == ["1 user", "2 assistant", "3 user"]
-    assert new == ["4 assistant", "5 user"]
+    assert resent == ["#1 user", "#2 assistant", "#3 user"]
+    assert new == ["#4 assistant", "#5 user"]
 
 
 def test_the_json_is_what_went_over_the_wire(desk, page):
@@ -113,7 +114,7 @@ def test_the_json_is_what_went_over_the_wire(desk, page):
 
 def test_a_call_and_its_result_lead_to_each_other_though_ids_repeat(desk, page):
     calls = [call("read_file", path=desk.put(n, f"in {n}").name) | {"id": "call_0"} for n in "ab"]
-    go(page, record(desk, *map(scripted, calls)), "step-7")
+    go(page, record(desk, *map(scripted, calls)), "step-8")
     page.click("#talk .new a:text('its result')")
     assert "in b" in page.inner_text("#talk .marked")
     page.click("#talk .marked a:text('its call')")
@@ -121,9 +122,9 @@ def test_a_call_and_its_result_lead_to_each_other_though_ids_repeat(desk, page):
 
 
 def test_a_file_is_as_it_was_at_that_step(calculator, page):
-    go(page, calculator, "step-16")
+    go(page, calculator, "step-19")
     assert page.text_content("#files .whole") == CALCULATOR
-    go(page, calculator, "step-17")
+    go(page, calculator, "step-20")
     assert page.text_content("#files .whole") == CALCULATOR + DIVIDE
     added = page.locator("#files ins").all_text_contents()
     assert added == [f"+{line}" for line in DIVIDE.splitlines()]
@@ -155,12 +156,22 @@ def test_the_address_holds_the_step(calculator, page):
     places = [press(page, key) for key in ("Space", "Enter", "ArrowRight", "PageDown", "PageUp")]
     assert places == ["step-1", "step-2", "step-3", "step-4", "step-3"]
     page.reload()
-    assert page.inner_text("#contents") == "Step 3 of 22"
+    assert page.inner_text("#contents") == "Step 3 of 26"
     page.go_back()
     page.wait_for_selector("#title:has-text('Step 4')")
     page.click("#contents summary")
     page.click("#contents a:has-text('12.')")
     page.wait_for_selector("#title:has-text('Step 12')")
+
+
+def test_the_transcript_keeps_its_reader_and_leads_back_to_the_step(calculator, page):
+    go(page, calculator, "step-3")
+    page.click("#view")
+    page.locator("#steps a:text('its result')").last.click()
+    assert press(page, "ArrowRight").startswith("result")
+    assert page.is_visible("#steps")
+    page.click("#view")
+    page.wait_for_selector("#title:has-text('Step 3')")
 
 
 @pytest.mark.parametrize("key", ["Enter", "Space"])
@@ -249,7 +260,7 @@ def test_without_a_script_and_in_print_it_is_the_whole_transcript(calculator, pa
     go(page, calculator, "step-2")
     page.emulate_media(media="print")
     for view in (plain, page):
-        assert view.locator("h3:visible").count() == 22
+        assert view.locator("h3:visible").count() == 26
         assert view.locator("button:visible").count() == 0
         assert "def divide" in view.inner_text("main")
         assert "The end" in view.inner_text("main")
@@ -264,7 +275,7 @@ def busy(desk):
     return record(desk, *map(counted, script))
 
 
-PLACES = ["start", "step-9", "step-13", "step-15", "end", "transcript"]
+PLACES = ["start", "step-10", "step-15", "step-18", "end", "transcript"]
 
 
 @pytest.mark.parametrize("size", [LAPTOP, PHONE, ZOOMED])

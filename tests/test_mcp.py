@@ -93,7 +93,8 @@ def test_a_header_comes_from_the_environment_and_a_401_is_named(desk):
 def test_a_choice_at_a_schemas_root_keeps_its_parameters(choice, required):
     a, b = ({"properties": {name: {}}, "required": [name]} for name in "ab")
     flat = flat_schema({choice: [a, {"$ref": "#/$defs/B"}], "$defs": {"B": b}})
-    assert (sorted(flat["properties"]), flat["required"]) == (["a", "b"], required)
+    assert sorted(flat["properties"]) == ["a", "b"]
+    assert flat["required"] == required
 
 
 @pytest.mark.parametrize(

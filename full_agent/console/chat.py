@@ -136,7 +136,7 @@ class Chat:
         self.display.console.print(cost.chart(self.display.ledger, self.display.console.width))
 
     def step(self, _: str) -> None:
-        """pause at every beat of the loop, or stop doing so"""
+        """pause at each move of the loop, or stop doing so"""
         need_terminal("Stepping")
         self.display.stepper.on = not self.display.stepper.on
         self.display.say(f"Stepping is {'on' if self.display.stepper.on else 'off'}.")

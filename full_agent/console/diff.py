@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterator
 from typing import Any
 
+# Each is a kind, such as "equal", then a start and an end in the old text, and then in the new.
+Changes = list[tuple[Any, int, int, int, int]]
 LONG = 1000  # Lines. Beyond this, difflib can take seconds if many lines are alike.
 
 
@@ -13,7 +15,7 @@ class Matcher(difflib.SequenceMatcher[str]):
     a: list[str]
     b: list[str]
 
-    def get_opcodes(self) -> list[Any]:
+    def get_opcodes(self) -> Changes:
         if len(self.a) + len(self.b) <= 2 * LONG:
             return super().get_opcodes()
         from rapidfuzz.distance import Levenshtein

@@ -26,14 +26,12 @@ def converse(chat: Chat) -> bool:
     all_well = True
     while True:
         try:
-            line = read().strip()
-            if line == "exit":
+            if (line := read().strip()) == "exit":
                 break
-            asks = line.startswith("/compact") or bool(line and not COMMAND.fullmatch(line))
-            if asks and not loading().done():
-                chat.display.say("Loading the SDK...", "dim")
-            ctrl_c.armed = asks
-            if asks:
+            if sends_a_request(line):
+                if not loading().done():
+                    chat.display.say("Loading the SDK...", "dim")
+                ctrl_c.armed = True
                 wait([loading()])
             if line:
                 all_well &= chat.enter(line)
@@ -45,6 +43,10 @@ def converse(chat: Chat) -> bool:
             chat.display.say("Stopped. Type exit to leave.", "dim")
     signal.signal(signal.SIGINT, usual)
     return all_well or at_terminal()
+
+
+def sends_a_request(line: str) -> bool:
+    return line.startswith("/compact") or bool(line and not COMMAND.fullmatch(line))
 
 
 def load_in_background(new_client: Callable[[], "Anthropic"]) -> "Future[Anthropic]":

@@ -17,7 +17,7 @@ from full_agent.toolsets import own_traceback
 from full_agent.workspace import Workspace
 
 
-class Typist(io.TextIOBase):
+class ScriptedInput(io.TextIOBase):
     """Standard input that plays the person at the keyboard."""
 
     def __init__(self, prompts: Iterator[str]) -> None:
@@ -61,16 +61,16 @@ def run(
 ) -> None:
     """Without `prompts`, the agent reads the real keyboard."""
     settings = stand_in.environment() | {"AGENT_WORKSPACE": str(workspace.root)}
-    typist = Typist(prompts or iter([]))
+    typed = ScriptedInput(prompts or iter([]))
     with (
         beside(workspace.root),
         patch.dict(os.environ, settings, clear=True),
-        patch.object(sys, "stdin", typist if prompts else sys.stdin),
+        patch.object(sys, "stdin", typed if prompts else sys.stdin),
         patch.object(sys, "argv", [str(agent)]),
     ):
         try:
             runpy.run_path(str(agent), run_name="__main__")
         except Exception as error:  # A learner's bug: show their lines, and none of ours.
             raise AgentError(f"{agent.name} failed:\n{own_traceback(error)}") from error
-    if typist.problem:
-        raise typist.problem
+    if typed.problem:
+        raise typed.problem

@@ -19,11 +19,7 @@ START = {"type": "prompt", "text": "/clear"}  # A chat starts as it does after t
 
 def read(file: Path, warn: Callable[[str], None]) -> list[Json]:
     """The header, then each line, all checked."""
-    if not file.is_file():
-        raise AgentError(f"There is no file {file}. Make a recording with --record or /save.")
-    if file.stat().st_size > MAX_BYTES:
-        raise AgentError(f"{file} is over {MAX_BYTES:,} bytes. Record a shorter chat.")
-    rows = decode(file.read_bytes()).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    rows = rows_of(file)
     lines: list[Json] = []
     for number, row in enumerate(rows, 1):
         if not row.strip():
@@ -45,6 +41,14 @@ def read(file: Path, warn: Callable[[str], None]) -> list[Json]:
     if len(lines) < 2:
         raise AgentError(f"{file} holds no chat. Make a recording with --record or /save.")
     return from_version_1(lines) if lines[0]["version"] == 1 else lines
+
+
+def rows_of(file: Path) -> list[str]:
+    if not file.is_file():
+        raise AgentError(f"There is no file {file}. Make a recording with --record or /save.")
+    if file.stat().st_size > MAX_BYTES:
+        raise AgentError(f"{file} is over {MAX_BYTES:,} bytes. Record a shorter chat.")
+    return decode(file.read_bytes()).replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def as_scene(lines: list[Json]) -> Scene:

@@ -49,6 +49,10 @@ def history_objections(messages: list[Json]) -> Iterator[str]:
             return
         if not is_content(message["content"]):
             yield f"The content of message {number} must be a string or a list of blocks."
+    yield from order_objections(messages)
+
+
+def order_objections(messages: list[Json]) -> Iterator[str]:
     awaited: list[str] = []
     # Neighbouring messages of one role count as one.
     for role, group in itertools.groupby(messages, lambda message: message["role"]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
 
 from full_agent.events import End, Nested, Reply
 from full_agent.loop import Agent
@@ -12,27 +13,27 @@ SYSTEM = "You look through a workspace folder to answer one question. Answer bri
 MAX_STEPS = 20
 
 
-def tools(workspace: Workspace) -> list[Tool]:
+def delegate(workspace: Workspace, agent: Agent, task: str) -> Generator[Nested, None, str]:
     read_file, _, list_files = file_tools(workspace)
+    helper = replace(  # The same model, with an empty history and no way to write.
+        agent,
+        system=SYSTEM,
+        tools=[read_file, list_files],
+        server_tools=[],
+        messages=[],
+        max_steps=MAX_STEPS,
+    )
+    answer = ""
+    for event in helper.run(task):
+        yield Nested(event)  # So that the console can draw it, and count its cost.
+        if isinstance(event, Reply):
+            answer = event.text
+        if isinstance(event, End) and not event.ok:
+            raise ValueError(f"The sub-agent stopped early ({event.reason}). Give it less.")
+    return answer or "The sub-agent gave no answer."
 
-    def delegate(agent: Agent, task: str) -> Generator[Nested, None, str]:
-        helper = replace(  # The same model, with an empty history and no way to write.
-            agent,
-            system=SYSTEM,
-            tools=[read_file, list_files],
-            server_tools=[],
-            messages=[],
-            max_steps=MAX_STEPS,
-        )
-        answer = ""
-        for event in helper.run(task):
-            yield Nested(event)  # So that the console can draw it, and count its cost.
-            if isinstance(event, Reply):
-                answer = event.text
-            if isinstance(event, End) and not event.ok:
-                raise ValueError(f"The sub-agent stopped early ({event.reason}). Give it less.")
-        return answer or "The sub-agent gave no answer."
 
+def tools(workspace: Workspace) -> list[Tool]:
     tool = Tool(
         name="delegate",
         description="Hand a question that needs much reading to a sub-agent, and get its answer. "
@@ -42,7 +43,7 @@ def tools(workspace: Workspace) -> list[Tool]:
             "properties": {"task": {"type": "string"}},
             "required": ["task"],
         },
-        function=delegate,
+        function=partial(delegate, workspace),
         runs_agent=True,
     )
     return [tool]

@@ -1,12 +1,12 @@
 """Seven guards make a weak model usable. They live in the tools, where it can't argue with them."""
 
 import ast
-import difflib
 import re
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+from full_agent.console.diff import Changes, Matcher
 from full_agent.lessons.debug.crash import Frames
 from full_agent.lessons.lab.editing import MAX_FILE
 from full_agent.lessons.lab.syntax import parse, shape
@@ -23,7 +23,7 @@ class Guard(ValueError):
         super().__init__(f"Guard {number}: {why}")
 
 
-class Guarded(Workspace):
+class GuardedWorkspace(Workspace):
     """A workspace in which each write must pass the guards."""
 
     def __init__(self, root: Path, protect: list[str]) -> None:
@@ -174,24 +174,24 @@ def fails_earlier(
     Through lines 9 then 2 is earlier than through 9 then 3, once we allow for lines that moved.
     """
     changes = {
-        name: difflib.SequenceMatcher(
-            None, (old or "").split("\n"), (new or "").split("\n")
-        ).get_opcodes()
+        name: Matcher(None, (old or "").split("\n"), (new or "").split("\n")).get_opcodes()
         for name, (old, new) in edits.items()
     }
-
-    def moved(name: str, line: int) -> int:
-        for _, start, end, new_start, new_end in changes.get(name, []):
-            if start < line <= end:
-                return min(new_start + line - start, max(new_end, new_start + 1))
-        return line
-
-    def is_new(name: str, line: int) -> bool:
-        blocks = changes.get(name, [])
-        return any(tag != "equal" and start < line <= end for tag, _, _, start, end in blocks)
-
     for (name, old_line), (new_name, line) in zip(before, after, strict=False):
-        if name != new_name or line != moved(name, old_line):
-            earlier = name == new_name and line < moved(name, old_line)
-            return earlier and any(is_new(*frame) for frame in after)
+        same_place = moved(old_line, changes.get(name, []))
+        if name != new_name or line != same_place:
+            in_new_lines = any(is_new(number, changes.get(file, [])) for file, number in after)
+            return name == new_name and line < same_place and in_new_lines
     return False
+
+
+def moved(line: int, changes: Changes) -> int:
+    """Where a line of the old text is in the new one."""
+    for _, start, end, new_start, new_end in changes:
+        if start < line <= end:
+            return min(new_start + line - start, max(new_end, new_start + 1))
+    return line
+
+
+def is_new(line: int, changes: Changes) -> bool:
+    return any(kind != "equal" and start < line <= end for kind, _, _, start, end in changes)

@@ -10,7 +10,7 @@ from dotenv import dotenv_values
 
 from full_agent.events import AgentError
 from full_agent.lessons.debug.crash import Crash
-from full_agent.lessons.debug.guards import Guarded
+from full_agent.lessons.debug.guards import GuardedWorkspace
 from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.folders import Folders, start_with_copy
 from full_agent.lessons.lab.sandbox import ENVIRONMENT
@@ -21,7 +21,7 @@ ALONE = "The script runs in a copy of its folder, without your stdin, variables 
 
 def prepare(
     lab: Lab, script: Path, home: Path, protect: Sequence[str | Path]
-) -> tuple[Folders, Guarded]:
+) -> tuple[Folders, GuardedWorkspace]:
     protected = []
     for name in protect:
         folder = (home / name if (home / name).exists() else Path(name)).resolve()
@@ -34,7 +34,7 @@ def prepare(
     copies.copy_file(script, copy)  # Even if it is a link.
     copies.copy(folders.original, folders.result)
     lab.display.say(ALONE, "dim")
-    return folders, Guarded(folders.result, protected)
+    return folders, GuardedWorkspace(folders.result, protected)
 
 
 def script_name(script: Path, home: Path) -> str:

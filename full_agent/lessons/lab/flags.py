@@ -27,7 +27,7 @@ def add_sandbox(parser: ArgumentParser, timeout: float) -> None:
     parser.add_argument("--sandbox", choices=kinds, help="none: run code unasked, unconfined")
     parser.add_argument("--python", metavar="PATH", help="your own environment's Python")
     parser.add_argument("--image", metavar="NAME", help="your own container image")
-    add_number(parser, "--timeout", timeout, "seconds for each run")
+    add_number(parser, "--timeout", timeout, "seconds each time that code runs")
 
 
 def add_number(parser: ArgumentParser, flag: str, default: float, about: str) -> None:

@@ -28,6 +28,9 @@ from full_agent.workspace import Workspace
 
 PROMPT = "You type a prompt, and our code appends it:"
 TO_SUMMARISE = Narration("/compact", "You type /compact. A second loop gets the chat as one text.")
+RESULTS = Narration(  # The loop yields no event on this line.
+    "results", 'Append: the results join the history as "user", like all that is not from Claude.'
+)
 CUT_SHORT = Narration("stop", "The turn was cut short here, and the history is tidied up.")
 ARROWS = {
     Request: "code claude",
@@ -87,6 +90,8 @@ class Listener(Display):
                 if not frame and agent is self.agent:
                     narration = Narration("prompt", PROMPT, one_line(prompt))
                     self.add(Step(narration, "you code", line=1), agent)
+                if isinstance(event, Request) and self.story.steps[-1].block:
+                    self.add(Step(RESULTS, "code code", self.story.steps[-1].line + 1), agent)
                 frame = frame or cast(Any, agent.turn).gi_frame
                 for watch in self.watchers:
                     watch(event)

@@ -53,12 +53,13 @@ function drawConversation(step) {
   const asides = [...step.querySelectorAll(".message[data-place='0']")];
   const opened = (originals) => originals.map((original) => copy(original, true));
   const few = matchMedia("(max-width: 30rem)").matches ? 0 : 3; // On a phone, what is new must show.
-  const lookElsewhere = result.length || asides.length;
+  const sending = fresh.some((message) => Number(message.dataset.sent) === at);
+  const shown = (message) => copy(message, step.contains(message) || message.contains($(block)));
   $("talk").replaceChildren(
     group("resent", "Sent with every request", [copy($(`setup-${setup}`))]),
-    group("resent", "History: resent every time",
+    group("resent", "History, sent before: it goes again every time",
       resent.length ? cards(resent, few, "earlier messages") : []),
-    group("new", "History: new", fresh.map((one) => copy(one, !lookElsewhere))),
+    group("new", sending ? "History, sent for the first time" : "History, not sent yet", fresh.map(shown)),
     group("new", "The result, not yet in the history", opened(result)),
     group("new", "In the sub-agent's own history", opened(asides)),
     history.length ? "" : element("p", "faint", "The history is empty."),
@@ -85,6 +86,7 @@ function drawFiles(step) {
 function drawLoop(step) {
   const loop = copy(document.querySelector("#transcript .loop"));
   loop.children[step.dataset.line - 1]?.setAttribute("aria-current", "step");
+  $("line").textContent = loop.querySelector("[aria-current]")?.textContent.trim() ?? "";
   const hint = copy(document.querySelector("#transcript .hint"));
   $("left").replaceChildren(element("h3", "", "The loop"), loop, hint);
 }
@@ -98,11 +100,11 @@ function drawTokens() {
 }
 
 function drawActors(step) {
-  const [actor, receiver] = step.dataset.arrow.split(" ");
+  const [actor] = step.dataset.arrow.split(" ");
   for (const part of $("actors").children) {
     part.classList.toggle("on", part.matches(`.${actor}, [data-arrow="${step.dataset.arrow}"]`));
   }
-  $("actors").setAttribute("aria-label", `From: ${ACTORS[actor]}. To: ${ACTORS[receiver]}.`);
+  $("actors").setAttribute("aria-label", `Acting now: ${ACTORS[actor]}.`);
 }
 
 function drawStep(step, target) {
@@ -120,18 +122,23 @@ function drawStep(step, target) {
   $("talk").scrollTop = 0;
   const news = marked ?? $("talk").querySelector(".new:last-of-type");
   const isColumn = overflows($("talk")); // Otherwise the window scrolls, and the sentence comes first.
-  if (isColumn || target !== step) news?.scrollIntoView({ block: "start" });
+  if (isColumn) news?.scrollIntoView({ block: "start" });
+  else if (target !== step) news?.scrollIntoView({ block: "end" });
 }
 
-// The address may also name a call or a result. We then show the step that brought it.
+// The address may also name a call or a result. We then show the step that brought it,
+// unless the reader is in the transcript, where the browser scrolls to it.
 function draw() {
   const target = $(location.hash.slice(1)) ?? stops[0];
+  if (document.body.dataset.view === "transcript" && target.matches(".tool")) return;
   const wholeTranscript = target === $("transcript");
   const within = wholeTranscript ? at : stops.findIndex((stop) => stop.contains(target));
   at = Math.max(within, 0);
   const step = wholeTranscript ? undefined : steps[at - 1];
   document.body.dataset.view = wholeTranscript ? "transcript" : step ? "stage" : stops[at].id;
   $("stage").hidden = !step;
+  $("view").textContent = wholeTranscript ? "Step by step" : "Transcript";
+  $("view").href = wholeTranscript ? `#${stops[at || 1].id}` : "#transcript";
   $("contents").open = false;
   $("contents").firstChild.textContent = steps[at - 1] ? `Step ${at} of ${steps.length}` : "All steps";
   $("back").setAttribute("aria-disabled", at === 0);
@@ -152,7 +159,7 @@ function drawContents() {
     return element("li", "", link);
   });
   $("contents").lastChild.replaceChildren(...links);
-  links[at - 1]?.scrollIntoView({ block: "nearest" });
+  links[at - 1]?.scrollIntoView({ block: "center" });
 }
 
 function overflows(box) {
@@ -197,6 +204,9 @@ $("back").addEventListener("click", () => move(-1));
 $("next").addEventListener("click", () => move(1));
 $("contents").addEventListener("toggle", () => $("contents").open && drawContents());
 addEventListener("click", onCopy);
+addEventListener("click", ({ target }) => {
+  if (!$("contents").contains(target)) $("contents").open = false;
+});
 addEventListener("keydown", onKey);
 addEventListener("hashchange", draw);
 draw();
