@@ -76,7 +76,13 @@ def test_on_windows_neither_agent_reaches_a_device_or_an_alias(both):
 
 def press_ctrl_c_when(event):
     """This is how Windows delivers it: a flag is set, and no blocking call is woken."""
-    threading.Thread(target=lambda: event.wait(30) and _thread.interrupt_main()).start()
+
+    def press():
+        if event.wait(30):
+            time.sleep(0.5)  # By now the client is waiting on its socket.
+            _thread.interrupt_main()
+
+    threading.Thread(target=press).start()
 
 
 def test_ctrl_c_ends_a_wait_for_the_api(as_on_windows):
