@@ -87,7 +87,7 @@ def press_ctrl_c_when(event):
 
 def test_ctrl_c_ends_a_wait_for_the_api(as_on_windows):
     with Api(STALL, say("Still here.")) as api:
-        agent = Agent([], client=api.client())
+        agent = Agent([], client=api.client().with_options(timeout=25))
         press_ctrl_c_when(api.stalling)
         with pytest.raises(KeyboardInterrupt):
             list(agent.run("first"))
