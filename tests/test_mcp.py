@@ -1,12 +1,13 @@
 """`mcp`, against mcp-server-git and an awkward server of our own."""
 
 import shlex
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from desk import posix
-from mcp_servers import GIT, ODD
+from desk import ROOT, posix
+from mcp_servers import GIT
 
 from full_agent.lessons.mcp_chat.translation import flat_schema, result_text
 from full_agent.stage.stand_in import scripted
@@ -62,10 +63,12 @@ def test_with_no_terminal_a_tool_must_be_allowed(desk, odd):
 
 def test_a_server_gets_only_the_variables_that_are_named(desk):
     desk.env |= {"MY_TOKEN": "given", "OTHER": "hush"}
-    command = shlex.join(["sh", "-c", 'env > seen; exec "$@"', "sh", *ODD])
+    note = "import os; open('seen', 'w').write(str(os.environ))\n"
+    (desk.folder / "server.py").write_text(note + (ROOT / "tests/odd_server.py").read_text())
+    command = shlex.join([sys.executable, "server.py"])
     desk.run("mcp", "--mcp-command", command, "--mcp-env", "MY_TOKEN", "-p", "go")
     seen = (desk.folder / "seen").read_text()
-    assert "MY_TOKEN=given" in seen
+    assert "'MY_TOKEN': 'given'" in seen
     assert "hush" not in seen
 
 

@@ -96,6 +96,11 @@ def test_the_output_keeps_its_head_and_tail(box, work):
     assert len(output) < 8100
 
 
+def test_the_output_has_plain_line_ends(work):
+    none = engines.find("none", None, None)
+    assert python(none, work, r"import os; os.write(1, b'a\r\nb\r\n')").output == "a\nb\n"
+
+
 @posix
 def test_without_a_sandbox_the_key_is_still_gone_and_children_end(work, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)

@@ -295,7 +295,7 @@ def test_every_sample_replays_resumes_and_exports_whole(desk, sample):
     assert desk.run("--resume", sample).status == 0
     assert results[-1]["content"] in [result["content"] for result in desk.api.results]
     desk.run("export", sample, "-o", "talk.html")
-    assert (desk.folder / "talk.html").read_text().count("<p>tool result") == len(results)
+    assert (desk.folder / "talk.html").read_bytes().count(b"<p>tool result") == len(results)
 
 
 @posix

@@ -167,7 +167,7 @@ def collect(process: subprocess.Popen[bytes], listen: Listener | None) -> str:
     """Read all of the output, and keep its head and its tail."""
     assert process.stdout
     kept, dropped = bytearray(), 0
-    while line := process.stdout.readline(LINE):
+    while line := process.stdout.readline(LINE).replace(b"\r\n", b"\n"):
         kept += line.partition(MARK.encode())[0]
         dropped += max(len(kept) - 2 * KEPT, 0)
         del kept[KEPT:-KEPT]

@@ -206,11 +206,13 @@ def keeps_unseen_text(trial: Trial) -> None:
 
 def keeps_line_ends(trial: Trial) -> None:
     """Windows ends its lines in \\r\\n, and Claude writes \\n. One edit would change every line."""
-    notes = trial.put("notes.txt", "milk\r\ntea\r\n")
-    read = tool_use("read_file", path="notes.txt")
-    write = tool_use("write_file", path="notes.txt", content="milk\ncake\n")
-    trial.chat(["Make it cake."], map(scripted, [read, write]))
-    expect(holds(notes, "milk\r\ncake\r\n"), "That notes.txt has the edit, and its own line ends.")
+    for end in ("\r\n", "\n"):  # On Windows, it is the second that Python changes by itself.
+        notes = trial.put("notes.txt", f"milk{end}tea{end}")
+        read = tool_use("read_file", path="notes.txt")
+        write = tool_use("write_file", path="notes.txt", content="milk\ncake\n")
+        trial.chat(["Make it cake."], map(scripted, [read, write]))
+        edited = holds(notes, f"milk{end}cake{end}")
+        expect(edited, "That notes.txt has the edit, and its own line ends.")
 
 
 def chapter(number: int) -> str:
