@@ -183,7 +183,7 @@ def says_something(block: Any) -> bool:
 
 def describe(error: Exception) -> str:  # An OSError's full text would name a local path.
     advice = "" if isinstance(error, ValueError) else ". Check the tool's name and input_schema."
-    return getattr(error, "strerror", None) or f"{error}{advice}"
+    return getattr(error, "strerror", None) or f"{error}{advice}" or "Refused."
 
 
 def refuse_off_limits(path: str, file: Path) -> None:

@@ -45,6 +45,14 @@ def test_a_tool_may_return_any_value(monkeypatch):
     assert minimal_agent.run_tool(call("four"))["content"] == "4"
 
 
+def test_an_error_with_no_words_gets_some(monkeypatch):
+    def refuse():
+        raise ValueError
+
+    monkeypatch.setitem(minimal_agent.FUNCTIONS, "refuse", refuse)
+    assert minimal_agent.run_tool(call("refuse"))["content"] == "Refused."
+
+
 @posix
 def test_the_minimal_prompt_takes_arrow_keys_and_a_long_line(desk):
     pytest.importorskip("readline")
