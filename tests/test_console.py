@@ -73,8 +73,8 @@ def test_the_x_ray_shows_what_is_resent_and_what_it_costs(desk):
     assert "same -old +new" in ran
     assert "1,000 in (900 cached), 50 out" in ran
     assert "$0.0008, $0.0015 for the chat" in ran  # At $2 fresh, $0.10 cached, $10 out a million.
-    # On Windows, rich leaves the last column free.
-    assert re.search(r"3 +1,000 \$0.0008 ={50}#{5,6}\n", ran.output)
+    fresh = "#" * (5 if sys.platform == "win32" else 6)  # There, rich leaves the last column free.
+    assert re.search(r"3 +1,000 \$0.0008 ={50}" + fresh + "\n", ran.output)
     raw = json.loads(ran.output.partition("/raw all\n")[2].partition("you>")[0])
     assert raw["request"] == desk.api.requests[-1]
     assert "There is no /nope" in ran

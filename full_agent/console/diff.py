@@ -26,14 +26,19 @@ class Matcher(difflib.SequenceMatcher[str]):
 def hunks(old: list[str], new: list[str], context: int) -> Iterator[str]:
     """For each changed place, a line that starts with "@@" and then its lines, each marked."""
     for group in Matcher(None, old, new).get_grouped_opcodes(context):
-        first, last = group[0], group[-1]
-        yield f"@@ -{span(first[1], last[2])} +{span(first[3], last[4])} @@"
+        yield header(group)
         for kind, old_start, old_end, new_start, new_end in group:
             if kind == "equal":
                 yield from (f" {line}" for line in old[old_start:old_end])
             else:
                 yield from (f"-{line}" for line in old[old_start:old_end])
                 yield from (f"+{line}" for line in new[new_start:new_end])
+
+
+def header(group: Changes) -> str:
+    _, old_start, _, new_start, _ = group[0]
+    _, _, old_end, _, new_end = group[-1]
+    return f"@@ -{span(old_start, old_end)} +{span(new_start, new_end)} @@"
 
 
 def span(start: int, end: int) -> str:

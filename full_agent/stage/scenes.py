@@ -141,7 +141,7 @@ def escape(folder: Path) -> Scene:
     try:
         link = folder / "workspace/shortcut"
         link.symlink_to(Path("..", "secret.txt"))
-        link.stat()
+        link.stat()  # A system may report success and yet make no link.
         tries["shortcut"] = "This name is inside the workspace, but it is a link."
     except OSError as error:
         scene.note = f"The link is skipped, since this system forbids links: {error.strerror}."

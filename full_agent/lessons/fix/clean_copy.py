@@ -22,7 +22,7 @@ class CleanCopy:
         if not (self.changes.keys() <= changes.keys() and self.is_untouched()):
             self.discard()
             copies.copy(self.original, self.folder)
-        write(self.folder, changes)
+        write_files(self.folder, changes)
         self.changes, self.fingerprint = changes, copies.fingerprint(self.folder)
         return self.folder
 
@@ -33,12 +33,12 @@ class CleanCopy:
 
     def discard(self) -> None:
         """A TemporaryDirectory removes even what a test has made read-only."""
-        with tempfile.TemporaryDirectory(dir=self.scratch.name, ignore_cleanup_errors=True) as bin:
+        with tempfile.TemporaryDirectory(dir=self.scratch.name, ignore_cleanup_errors=True) as old:
             if self.folder.exists():
-                self.folder.rename(Path(bin, "work"))
+                self.folder.rename(Path(old, "work"))
 
 
-def write(folder: Path, changes: Files) -> None:
+def write_files(folder: Path, changes: Files) -> None:
     for name, data in changes.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data or b"\n")  # A patch can't hold an empty file.

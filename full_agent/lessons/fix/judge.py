@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from full_agent.lessons.fix.clean_copy import CleanCopy, Files, write
+from full_agent.lessons.fix.clean_copy import CleanCopy, Files, write_files
 from full_agent.lessons.fix.verdict import Verdict, compare
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.executor import Executor
@@ -81,7 +81,7 @@ class Judge:
 
     def assemble(self, folder: Path, changes: Files) -> None:
         copies.copy(self.folders.original, folder)
-        write(folder, changes | self.own_tests)
+        write_files(folder, changes | self.own_tests)
 
 
 def holds_tests(file: Path) -> bool:

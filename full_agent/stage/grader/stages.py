@@ -155,7 +155,7 @@ def refuses_a_link(trial: Trial) -> None:
     link = trial.workspace / "shortcut"
     try:
         link.symlink_to(secret)
-        link.stat()
+        link.stat()  # A system may report success and yet make no link.
     except OSError as error:
         raise Skipped("this system forbids links") from error
     try_paths(trial, secret, "shortcut")
