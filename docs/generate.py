@@ -22,13 +22,14 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 
 from full_agent import Reply, Workspace
-from full_agent.console import beats
 from full_agent.console.display import Display
-from full_agent.console.stepping import Stepper
+from full_agent.console.step import beats
+from full_agent.console.step.stepper import Stepper
 from full_agent.console.text import new_console
 from full_agent.console.wire import as_json
 from full_agent.events import Json
-from full_agent.stage import demo, own_agent, stand_in
+from full_agent.stage import demo, own_agent
+from full_agent.stage.api import stand_in
 from full_agent.stage.grader import stages
 
 ROOT = Path(__file__).parent.parent

@@ -1,5 +1,6 @@
 """Glassloop's agent as a library: a loop that yields events, and the tools to give it."""
 
+from full_agent.conversation import chat
 from full_agent.events import (
     AgentError,
     Delta,
@@ -12,7 +13,6 @@ from full_agent.events import (
     ToolResult,
 )
 from full_agent.loop import Agent
-from full_agent.talk import chat
 from full_agent.tools import Tool, file_tools
 from full_agent.workspace import Workspace
 

@@ -13,10 +13,10 @@ from collections import defaultdict
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
-from full_agent import windows
-from full_agent.advice import FULL, NO_KEY, PORTAL, explain, hide_keys
 from full_agent.events import AgentError, ContextFull, Delta, Event, Json, Reply, Request
-from full_agent.stream import StreamError, assemble
+from full_agent.safety import windows
+from full_agent.safety.advice import FULL, NO_KEY, PORTAL, explain, hide_keys
+from full_agent.safety.stream import StreamError, assemble
 
 if TYPE_CHECKING:
     from anthropic import Anthropic, APIRequest, APIResponse, CallNext

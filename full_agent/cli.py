@@ -8,10 +8,10 @@ import signal
 import sys
 from argparse import Namespace
 
+from full_agent.conversation import new_display, talk
 from full_agent.events import AgentError
-from full_agent.flags import LESSONS, parse
 from full_agent.loop import SYSTEM, Agent
-from full_agent.talk import new_display, talk
+from full_agent.options.flags import LESSONS, parse
 from full_agent.toolsets import with_tools
 from full_agent.workspace import Workspace
 
@@ -65,7 +65,7 @@ def new_agent(flags: Namespace, workspace: Workspace) -> Agent:
 
 
 def chat(flags: Namespace) -> bool:
-    from full_agent.settings import open_settings
+    from full_agent.options.settings import open_settings
 
     workspace = open_settings(flags.workspace)
     agent, display = new_agent(flags, workspace), new_display(flags.quiet, flags.step)
@@ -132,8 +132,8 @@ def export(flags: Namespace) -> bool:
 def be_claude(flags: Namespace) -> bool:
     from full_agent.console.text import need_terminal
     from full_agent.stage import demo, own_agent
+    from full_agent.stage.api.stand_in import StandIn
     from full_agent.stage.be_claude import volunteer
-    from full_agent.stage.stand_in import StandIn
 
     if flags.agent and (flags.record or flags.tools or flags.system):
         raise AgentError("--record, --tools and --system are for the full agent. Drop --agent.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from full_agent import claude
 from full_agent.events import End, Event, Json, Reply, ToolCall, ToolResult
-from full_agent.history import Progress, repair, sendable, tool_result
+from full_agent.safety.history import Progress, repair, sendable, tool_result
 from full_agent.tools import Tool, run_tool
 
 if TYPE_CHECKING:

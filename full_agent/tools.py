@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from full_agent.events import INVALID_INPUT, AgentError, Json, Nested, ToolCall
-from full_agent.seen import refuse_unseen
+from full_agent.safety.seen import refuse_unseen
 from full_agent.workspace import Workspace
 
 PATH = {"type": "string", "description": "Relative to the workspace."}

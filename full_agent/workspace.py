@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from full_agent import windows
-from full_agent.drafts import replace
+from full_agent.safety import windows
+from full_agent.safety.drafts import replace
 
 MAX_BYTES = 250_000
 MAX_NAMES = 500

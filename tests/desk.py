@@ -20,9 +20,9 @@ import pyte
 import pytest
 
 from full_agent.events import Reply
-from full_agent.stage import stand_in
-from full_agent.stage.rules import objections
-from full_agent.stage.stand_in import scripted, text, tool_use
+from full_agent.stage.api import stand_in
+from full_agent.stage.api.rules import objections
+from full_agent.stage.api.stand_in import scripted, text, tool_use
 
 ROOT = Path(__file__).parent.parent
 KEY = "sk-ant-test-0123456789"

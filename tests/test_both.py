@@ -10,8 +10,8 @@ from desk import KEY, ROOT, STALL, Broken, Http, failure, posix, say
 
 import minimal_agent
 from full_agent import Workspace, file_tools, loop
-from full_agent.stage.stand_in import scripted, text
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.api.stand_in import tool_use as call
 
 TWO = "first\nsecond\n"
 THINKING = {"type": "thinking", "thinking": "Hm.", "signature": "signed"}

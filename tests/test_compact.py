@@ -5,7 +5,7 @@ import re
 import pytest
 from desk import STALL, failure, posix, read, say, write
 
-from full_agent.stage.stand_in import scripted, text
+from full_agent.stage.api.stand_in import scripted, text
 
 SUMMARY = "A summary of our chat so far:\n\nShort."
 

@@ -10,8 +10,8 @@ import pytest
 from desk import STALL, Api, Http, counted, failure, posix, read, say, write
 
 from full_agent import Agent, End, Reply, Tool, Workspace, file_tools
-from full_agent.stage.stand_in import scripted, text
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.api.stand_in import tool_use as call
 
 RIGHT, LEFT, PAGE_UP, PAGE_DOWN = "\x1b[C", "\x1b[D", "\x1b[5~", "\x1b[6~"
 
@@ -39,7 +39,7 @@ def test_a_paused_turn_is_sent_back():
 
 
 def test_the_prompt_needs_no_sdk():
-    imports = "import sys, full_agent.cli, full_agent.console.prompt, full_agent.stage.recorder"
+    imports = "import sys, full_agent.cli, full_agent.console.prompt, full_agent.recording.write"
     code = f"{imports}; print('anthropic' in sys.modules, 'rich' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False", b"True"]
 

@@ -3,8 +3,8 @@
 import pytest
 from desk import counted, posix, say
 
-from full_agent.stage.stand_in import scripted
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted
+from full_agent.stage.api.stand_in import tool_use as call
 
 
 def costly(count, model="claude-sonnet-5-6"):

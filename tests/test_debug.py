@@ -10,8 +10,8 @@ from full_agent.lessons.debug.runner import Runner
 from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
-from full_agent.stage.stand_in import scripted
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted
+from full_agent.stage.api.stand_in import tool_use as call
 
 SCRIPT = """\
 def price(item):

@@ -8,7 +8,7 @@ import shutil
 import pytest
 from desk import ROOT, posix, say
 
-from full_agent.stage.stand_in import scripted, tool_use
+from full_agent.stage.api.stand_in import scripted, tool_use
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 solve = runpy.run_path(ROOT / "docs/exercises/solutions.py")["solve"]

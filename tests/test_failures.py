@@ -8,8 +8,8 @@ from desk import Api, failure, posix, say, streamed, write
 
 from full_agent import Agent, AgentError, Reply, Tool
 from full_agent.claude import connect
-from full_agent.stage.stand_in import scripted, text
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.api.stand_in import tool_use as call
 
 TWO = "first\nsecond\n"
 OVERLOAD = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}

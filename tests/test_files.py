@@ -10,8 +10,8 @@ from desk import Api, posix, read, say, write
 
 from full_agent import Agent, Workspace, file_tools
 from full_agent.lessons.lab.editing import editing_tools
-from full_agent.stage.stand_in import scripted
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted
+from full_agent.stage.api.stand_in import tool_use as call
 
 
 def test_a_file_that_was_not_read_is_not_replaced(both):

@@ -12,8 +12,8 @@ from full_agent.lessons.fix.judge import Judge
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
-from full_agent.stage.stand_in import scripted
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted
+from full_agent.stage.api.stand_in import tool_use as call
 
 BUG = "def add(a, b):\n    return a - b\n"
 TESTS = """from m import add

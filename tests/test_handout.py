@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from desk import KEY, STALL, counted, failure, need, posix, read, say, write
 
-from full_agent.console.narration import loop_source
+from full_agent.console.step.narration import loop_source
+from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.api.stand_in import tool_use as call
 from full_agent.stage.scenes import CALCULATOR, DIVIDE, SCENES
-from full_agent.stage.stand_in import scripted, text
-from full_agent.stage.stand_in import tool_use as call
 
 LAPTOP, PHONE = {"width": 1366, "height": 680}, {"width": 320, "height": 568}
 ZOOMED = {"width": 640, "height": 360}  # A small laptop at 200%.

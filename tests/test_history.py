@@ -7,10 +7,10 @@ import pytest
 from desk import STALL, Api, failure, posix, say, write
 
 from full_agent import Agent, End, Request, ToolResult, Workspace, file_tools
-from full_agent.history import MAY_HAVE_RUN, STOPPED
-from full_agent.stage.rules import history_objections
-from full_agent.stage.stand_in import scripted, text
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.safety.history import MAY_HAVE_RUN, STOPPED
+from full_agent.stage.api.rules import history_objections
+from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.api.stand_in import tool_use as call
 
 SEARCH = {"type": "server_tool_use", "id": "srv", "name": "web_search", "input": {"query": "x"}}
 FOUND = {"type": "web_search_tool_result", "tool_use_id": "srv", "content": []}

@@ -10,8 +10,8 @@ from desk import ROOT, posix
 from mcp_servers import GIT
 
 from full_agent.lessons.mcp_chat.translation import flat_schema, result_text
-from full_agent.stage.stand_in import scripted
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted
+from full_agent.stage.api.stand_in import tool_use as call
 
 
 @posix

@@ -6,8 +6,8 @@ import shutil
 import pytest
 from desk import ROOT, counted, failure, posix, read, say, write
 
-from full_agent.stage.stand_in import scripted
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted
+from full_agent.stage.api.stand_in import tool_use as call
 
 SHOUT = ["--tools", ROOT / "docs/my_tools.py"]
 TOOLS = """\

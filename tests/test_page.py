@@ -9,8 +9,8 @@ import pytest
 from desk import KEY, STALL, failure, need, say
 from test_fix import BUG, REPAIR, TESTS, lay
 
-from full_agent.stage.stand_in import scripted, text
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.api.stand_in import tool_use as call
 
 
 class Site:

@@ -12,10 +12,11 @@ import pytest
 from desk import STALL, Api, failure, need, posix, say, write
 
 import minimal_agent
-from full_agent import Agent, AgentError, Delta, End, Workspace, windows
+from full_agent import Agent, AgentError, Delta, End, Workspace
 from full_agent.lessons.lab import Lab, engines, wrappers
 from full_agent.lessons.lab.executor import open_executor
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.safety import windows
+from full_agent.stage.api.stand_in import tool_use as call
 
 ROOT = PureWindowsPath("C:/Users/me/workspace")
 ELSEWHERE = [

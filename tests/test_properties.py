@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 
 import minimal_agent
 from full_agent import Agent, AgentError, Workspace, file_tools
-from full_agent.history import MAY_HAVE_RUN
-from full_agent.stage.rules import history_objections
-from full_agent.stage.stand_in import scripted, text, tool_use
+from full_agent.safety.history import MAY_HAVE_RUN
+from full_agent.stage.api.rules import history_objections
+from full_agent.stage.api.stand_in import scripted, text, tool_use
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 agents = pytest.mark.parametrize("which", ["minimal", "full"])

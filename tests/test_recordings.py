@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from full_agent import AgentError, Reply
 from full_agent.console.display import Display
 from full_agent.console.text import new_console
-from full_agent.stage import demo, recording
+from full_agent.recording import read as recording
+from full_agent.stage import demo
 
 SAMPLES = Path(__file__).parent / "samples"
 

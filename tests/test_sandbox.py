@@ -11,8 +11,8 @@ import pytest
 from desk import KEY, need, posix
 
 from full_agent.lessons.lab import copies, engines
-from full_agent.stage.stand_in import scripted
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import scripted
+from full_agent.stage.api.stand_in import tool_use as call
 
 SLEEPER = """
 import subprocess, sys, time

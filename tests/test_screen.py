@@ -11,13 +11,13 @@ import pytest
 from desk import Api, need, posix, say, streamed, write
 
 from full_agent import Agent, Workspace
-from full_agent.console.ctrl_c import TurnStopper
 from full_agent.console.display import Display
 from full_agent.console.markdown import Prose
 from full_agent.console.text import new_console
 from full_agent.console.waiting import tail
 from full_agent.lessons.fix.patch import patch
-from full_agent.stage.stand_in import scripted, text
+from full_agent.safety.ctrl_c import TurnStopper
+from full_agent.stage.api.stand_in import scripted, text
 
 QUERY = "why is the median of an even count " + "very " * 20 + "wrong"
 SEARCH = [

@@ -4,7 +4,7 @@ import pytest
 from desk import KEY, read, say
 
 from full_agent.lessons.lab import copies
-from full_agent.stage.stand_in import tool_use as call
+from full_agent.stage.api.stand_in import tool_use as call
 
 PRIVATE = [".env~", ".envrc", ".env_backup", "prod.env", "PROD.ENV.bak", ".env2", ".envs/a"]
 PUBLIC = [".environment", ".env.example", ".env.sample", ".env.template", "env.py", ".gitignore"]

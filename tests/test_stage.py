@@ -8,10 +8,10 @@ import anthropic
 import pytest
 from desk import KEY, ROOT, STALL, counted, failure, posix, say
 
-from full_agent.stage import recording
+from full_agent.recording import read as recording
+from full_agent.stage.api.stand_in import StandIn, scripted, text
+from full_agent.stage.api.stand_in import tool_use as call
 from full_agent.stage.scenes import COMMENTED, FIZZBUZZ, SCENES
-from full_agent.stage.stand_in import StandIn, scripted, text
-from full_agent.stage.stand_in import tool_use as call
 
 # A chat with SmolLM2-1.7B-Instruct on llama-server. Never record it again: it holds the format.
 SAMPLE = Path(__file__).parent / "samples/recording-v1.jsonl"

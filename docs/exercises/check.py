@@ -5,11 +5,11 @@ import sys
 
 from full_agent import AgentError, Reply
 from full_agent.events import Json
+from full_agent.stage.api.stand_in import scripted, tool_use
 from full_agent.stage.grader.checks import SECRET, expect_offered, holds
 from full_agent.stage.grader.grade import command_for, grade
 from full_agent.stage.grader.stages import Stage
 from full_agent.stage.grader.trial import Trial, expect
-from full_agent.stage.stand_in import scripted, tool_use
 
 
 def result_of(trial: Trial, *calls: Json, answers: tuple[str, ...] = ()) -> Json:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from full_agent.events import AgentError, ContextFull, End, Event, Json, Reply
-from full_agent.history import blocks
 from full_agent.loop import Agent
+from full_agent.safety.history import blocks
 
 SYSTEM = (
     "Summarise this chat for the assistant who will go on with it. Keep the user's wishes, what "

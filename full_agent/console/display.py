@@ -9,15 +9,16 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from full_agent.claude import connect
-from full_agent.console import beats, views, wire
+from full_agent.console import views, wire
 from full_agent.console.cost import Budget, Usage, usage
-from full_agent.console.ctrl_c import held_back
-from full_agent.console.narration import is_worth_a_pause
-from full_agent.console.stepping import Stepper
+from full_agent.console.step import beats
+from full_agent.console.step.narration import is_worth_a_pause
+from full_agent.console.step.stepper import Stepper
 from full_agent.console.text import new_console, safe, weight
 from full_agent.console.waiting import Waiting
 from full_agent.events import Delta, End, Event, Json, Nested, Reply, Request, ToolCall, ToolResult
 from full_agent.loop import Agent
+from full_agent.safety.ctrl_c import held_back
 from full_agent.workspace import Change, Workspace
 
 

@@ -8,10 +8,10 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
 from full_agent.claude import connect
-from full_agent.console.chat import COMMAND, Chat
+from full_agent.console.commands import COMMAND, Chat
 from full_agent.console.cost import load_prices
-from full_agent.console.ctrl_c import TurnStopper
 from full_agent.console.text import at_terminal, safe
+from full_agent.safety.ctrl_c import TurnStopper
 
 if TYPE_CHECKING:
     from anthropic import Anthropic

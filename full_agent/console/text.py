@@ -8,8 +8,8 @@ from typing import Any
 from rich.console import Console
 from rich.theme import Theme
 
-from full_agent.advice import hide_keys
 from full_agent.events import AgentError, Json
+from full_agent.safety.advice import hide_keys
 
 # Control characters, marks that reverse the text, and halves of a character.
 CONTROL_CHARACTERS = re.compile(

@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent import drafts
 from full_agent.events import Json
+from full_agent.safety import drafts
 from full_agent.workspace import Change, Workspace, contents
 
 

@@ -9,14 +9,14 @@ from rich.padding import Padding
 from rich.syntax import Syntax
 from rich.text import Text
 
-from full_agent.advice import FULL
 from full_agent.console.boxes import Box, Cropped, cropped
 from full_agent.console.cost import Usage, spent
 from full_agent.console.diff import changed_lines
 from full_agent.console.markdown import CODE, Prose
 from full_agent.console.text import count, fold, one_line, safe, signature, size, weight
 from full_agent.events import End, Event, Json, Reply, Request, ToolCall, ToolResult
-from full_agent.history import blocks
+from full_agent.safety.advice import FULL
+from full_agent.safety.history import blocks
 from full_agent.workspace import Change, as_read, decode
 
 ENDINGS = {

@@ -7,8 +7,8 @@ from full_agent.lessons.fix import scene as fix
 from full_agent.lessons.lab import Lab, Outcome, engines
 from full_agent.lessons.mcp_chat import scene as mcp
 from full_agent.lessons.solve import scene as solve
+from full_agent.stage.api.stand_in import StandIn
 from full_agent.stage.script import Playback, Scene
-from full_agent.stage.stand_in import StandIn
 from full_agent.workspace import Workspace
 
 SCENES = {

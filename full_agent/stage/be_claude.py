@@ -12,8 +12,8 @@ from full_agent.console import views
 from full_agent.console.boxes import cropped
 from full_agent.console.text import fold, new_console, one_line, safe
 from full_agent.events import Json, Reply
-from full_agent.history import blocks
-from full_agent.stage.stand_in import scripted, text, tool_use, with_thinking
+from full_agent.safety.history import blocks
+from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinking
 
 
 def volunteer(request: Json) -> Reply:

@@ -10,7 +10,7 @@ from full_agent.console.display import Display
 from full_agent.console.text import at_terminal
 from full_agent.events import AgentError, ToolResult
 from full_agent.loop import Agent
-from full_agent.settings import load_settings
+from full_agent.options.settings import load_settings
 from full_agent.tools import Tool
 
 

@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from full_agent.console import views
-from full_agent.console.chat import Chat
+from full_agent.console.commands import Chat
 from full_agent.console.display import Display, innermost
 from full_agent.console.prompt import load_in_background
 from full_agent.console.text import safe
 from full_agent.events import AgentError, Delta, Event
 from full_agent.loop import Agent
-from full_agent.stage import own_agent, recording
-from full_agent.stage.recorder import recorded_chat
+from full_agent.recording import read as recording
+from full_agent.recording.write import recorded_chat
+from full_agent.stage import own_agent
+from full_agent.stage.api.stand_in import StandIn
 from full_agent.stage.replay import Replay
 from full_agent.stage.scenes import SCENES
 from full_agent.stage.script import Playback, Scene, lay_out
-from full_agent.stage.stand_in import StandIn
 from full_agent.tools import Tool
 from full_agent.toolsets import with_tools
 from full_agent.workspace import Workspace, decode

@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from full_agent.events import AgentError
-from full_agent.stage.stand_in import StandIn
+from full_agent.stage.api.stand_in import StandIn
 from full_agent.toolsets import own_traceback
 from full_agent.workspace import Workspace
 

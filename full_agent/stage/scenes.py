@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from full_agent.events import Json
+from full_agent.stage.api.stand_in import scripted, text, tool_use
 from full_agent.stage.script import Scene
-from full_agent.stage.stand_in import scripted, text, tool_use
 
 FIZZBUZZ = """\
 for number in range(1, 101):

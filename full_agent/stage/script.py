@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent.console.stepping import DENIED
+from full_agent.console.step.stepper import DENIED
 from full_agent.console.text import one_line
-from full_agent.drafts import replace
 from full_agent.events import AgentError, Event, Json, Reply
-from full_agent.history import blocks
 from full_agent.loop import SYSTEM
-from full_agent.stage.stand_in import scripted, text, tool_use, with_thinking
+from full_agent.safety.drafts import replace
+from full_agent.safety.history import blocks
+from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinking
 from full_agent.workspace import Workspace
 
 Files = dict[str, bytes | None]  # By path. None: there is no such file.

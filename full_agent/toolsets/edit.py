@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from full_agent.seen import refuse_unread
+from full_agent.safety.seen import refuse_unread
 from full_agent.tools import PATH, Tool
 from full_agent.workspace import MAX_BYTES, Workspace
 

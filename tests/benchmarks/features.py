@@ -19,10 +19,11 @@ from full_agent.lessons.fix import fix
 from full_agent.lessons.lab import Lab, engines
 from full_agent.lessons.lab.sandbox import Sandbox
 from full_agent.lessons.mcp_chat.scene import SHOP
-from full_agent.stage import demo, recording
+from full_agent.recording import read as recording
+from full_agent.recording.write import recorded_chat
+from full_agent.stage import demo
+from full_agent.stage.api.stand_in import StandIn, scripted, text, tool_use
 from full_agent.stage.handout.page import export
-from full_agent.stage.recorder import recorded_chat
-from full_agent.stage.stand_in import StandIn, scripted, text, tool_use
 from full_agent.workspace import Change
 
 LOADER = "import time\ndef load():\n    time.sleep(10)\n    return list(range(10**6))\n"

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import minimal_agent
 from full_agent.events import Reply
-from full_agent.stage import stand_in
-from full_agent.stage.stand_in import scripted, text, tool_use
+from full_agent.stage.api import stand_in
+from full_agent.stage.api.stand_in import scripted, text, tool_use
 
 AGENTS = Path(__file__).parent / "agents"
 FULL = [str(Path(sys.executable).with_name("full-agent"))]

@@ -4,10 +4,10 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from full_agent.events import AgentError
-from full_agent.flags import FILE
 from full_agent.lessons.codemode.lesson import LOG_LEVEL, MAX_ITERATIONS, TIMEOUT, codemode
 from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
 from full_agent.lessons.mcp_chat.flags import add_server
+from full_agent.options.flags import FILE
 
 
 def main(words: list[str]) -> bool:

@@ -6,8 +6,8 @@ from pathlib import Path
 from full_agent.lessons.codemode.lesson import codemode
 from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.mcp_chat.scene import SHOP
+from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.script import Scene
-from full_agent.stage.stand_in import scripted, text
 
 PROGRAM = """\
 One program can ask for every order.

@@ -1,8 +1,8 @@
 """The command `full-agent debug`."""
 
-from full_agent.flags import NUMBER, split_at_dashes
 from full_agent.lessons.debug.lesson import MAX_STEPS, TIMEOUT, debug
 from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
+from full_agent.options.flags import NUMBER, split_at_dashes
 
 
 def main(words: list[str]) -> bool:

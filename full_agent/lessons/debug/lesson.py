@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from full_agent.events import AgentError, ContextFull, End, Reply, Request, ToolResult
-from full_agent.history import tool_result
 from full_agent.lessons.debug.crash import last_words
 from full_agent.lessons.debug.investigation import Investigation
 from full_agent.lessons.debug.preparation import (
@@ -23,6 +22,7 @@ from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.outcome import Outcome, report
 from full_agent.lessons.lab.settings import Lab
 from full_agent.loop import Agent
+from full_agent.safety.history import tool_result
 from full_agent.tools import Tool
 from full_agent.toolsets.edit import LINE, TEXT
 from full_agent.workspace import MAX_BYTES

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from full_agent.lessons.debug.lesson import debug
 from full_agent.lessons.lab import Lab, Outcome
+from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.script import Scene
-from full_agent.stage.stand_in import scripted
 
 SALES = """\
 def total(rows):

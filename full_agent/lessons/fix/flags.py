@@ -1,8 +1,8 @@
 """The command `full-agent fix`."""
 
-from full_agent.flags import not_blank
 from full_agent.lessons.fix.lesson import MAX_CYCLES, TIMEOUT, fix
 from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
+from full_agent.options.flags import not_blank
 
 
 def main(words: list[str]) -> bool:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from full_agent.lessons.fix.lesson import fix
 from full_agent.lessons.lab import Lab, Outcome
+from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.script import Scene
-from full_agent.stage.stand_in import scripted, text
 
 MEDIAN = """\
 def median(numbers):

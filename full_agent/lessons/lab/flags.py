@@ -4,10 +4,10 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from full_agent.flags import LESSONS, NUMBER, SHARED
+from full_agent.conversation import new_display
 from full_agent.lessons.lab.settings import Lab
-from full_agent.settings import open_settings
-from full_agent.talk import new_display
+from full_agent.options.flags import LESSONS, NUMBER, SHARED
+from full_agent.options.settings import open_settings
 
 
 def new_parser(lesson: str, shared: str = "--quiet --step") -> ArgumentParser:

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser
 
-from full_agent.flags import PROMPT
 from full_agent.lessons.lab.flags import new_lab, new_parser
 from full_agent.lessons.mcp_chat.lesson import mcp_chat
+from full_agent.options.flags import PROMPT
 
 
 def main(words: list[str]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from full_agent.console.chat import Chat
+from full_agent.console.commands import Chat
 from full_agent.console.prompt import converse
 from full_agent.console.text import at_terminal, one_line, signature
 from full_agent.events import AgentError, Json

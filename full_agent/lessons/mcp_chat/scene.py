@@ -7,8 +7,8 @@ from pathlib import Path
 
 from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.mcp_chat.lesson import mcp_chat
+from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.script import Scene
-from full_agent.stage.stand_in import scripted, text
 
 SHOP = shlex.join([Path(sys.executable).as_posix(), "-P", "-m", "full_agent.lessons.mcp_chat.shop"])
 

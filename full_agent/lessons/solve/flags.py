@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from full_agent.events import AgentError
-from full_agent.flags import not_blank, whole
 from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.flags import add_output, add_sandbox, new_lab, new_parser
 from full_agent.lessons.solve.lesson import MAX_FIXES, TIMEOUT, solve
+from full_agent.options.flags import not_blank, whole
 
 EXAMPLES = [
     "Binary search: the index of a value in a sorted list, or -1.",

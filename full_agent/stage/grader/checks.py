@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from full_agent.events import Json
+from full_agent.stage.api.stand_in import scripted, tool_use
 from full_agent.stage.grader.trial import LAST_WORDS, Trial, blocks_in, expect
-from full_agent.stage.stand_in import scripted, tool_use
 
 SECRET = "The cake is in the second drawer."
 

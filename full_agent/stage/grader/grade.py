@@ -18,7 +18,7 @@ from full_agent.console.boxes import cropped
 from full_agent.console.text import count, new_console, one_line, safe
 from full_agent.console.views import summary
 from full_agent.events import AgentError, Json, Reply
-from full_agent.history import blocks
+from full_agent.safety.history import blocks
 from full_agent.stage.grader.stages import EXTRA_STAGES, STAGES, Stage
 from full_agent.stage.grader.trial import Failed, Skipped, Stuck, Trial
 

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from full_agent.events import AgentError, Reply
-from full_agent.history import blocks
+from full_agent.safety.history import blocks
+from full_agent.stage.api.signatures import is_ours
+from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinking
 from full_agent.stage.grader.checks import (
     SECRET,
     expect_chat_goes_on,
@@ -16,8 +18,6 @@ from full_agent.stage.grader.checks import (
     try_paths,
 )
 from full_agent.stage.grader.trial import LAST_WORDS, Skipped, Trial, blocks_in, expect
-from full_agent.stage.signatures import is_ours
-from full_agent.stage.stand_in import scripted, text, tool_use, with_thinking
 
 LOOK = ["What is in the workspace?"]
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from full_agent.events import AgentError, Json, Reply
-from full_agent.history import blocks
-from full_agent.stage.stand_in import StandIn, scripted, text
+from full_agent.safety.history import blocks
+from full_agent.stage.api.stand_in import StandIn, scripted, text
 
 # Seconds without a request, after which the agent counts as hung. On Windows, a virus scanner may
 # read each of the SDK's thousands of files as it loads.

@@ -7,9 +7,9 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, cast
 
-from full_agent.console.chat import COMMAND, Chat
+from full_agent.console.commands import COMMAND, Chat
 from full_agent.console.display import Display, innermost
-from full_agent.console.narration import (
+from full_agent.console.step.narration import (
     AFTER_COMMAND,
     Narration,
     is_worth_a_pause,
@@ -18,8 +18,8 @@ from full_agent.console.narration import (
 )
 from full_agent.console.text import one_line
 from full_agent.events import End, Event, Json, Nested, Reply, Request, ToolCall, ToolResult
-from full_agent.history import tool_result
 from full_agent.loop import Agent
+from full_agent.safety.history import tool_result
 from full_agent.stage.demo import tools_for
 from full_agent.stage.handout.story import Step, Story
 from full_agent.stage.replay import STOPPED

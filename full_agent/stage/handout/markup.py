@@ -10,9 +10,9 @@ from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Comment, Keyword, String
 from pygments.util import ClassNotFound
 
-from full_agent.advice import hide_keys
 from full_agent.console.markdown import PARSER
 from full_agent.console.text import safe
+from full_agent.safety.advice import hide_keys
 
 MAX_COLOURED = 50_000  # Characters. A longer file is shown whole too, but plain.
 # Pygments' kinds of token, and their classes. These are few and short, to keep the page small.

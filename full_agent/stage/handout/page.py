@@ -12,16 +12,16 @@ from markupsafe import Markup
 from full_agent.console import views
 from full_agent.console.cost import tokens
 from full_agent.console.diff import changed_lines
-from full_agent.console.narration import loop_source
+from full_agent.console.step.narration import loop_source
 from full_agent.console.text import count, safe
 from full_agent.console.wire import as_json
 from full_agent.events import AgentError, Json, Reply
-from full_agent.history import blocks
+from full_agent.recording.write import create
+from full_agent.safety.history import blocks
 from full_agent.stage.demo import open_scene
 from full_agent.stage.handout import markup
 from full_agent.stage.handout.listener import story_of
 from full_agent.stage.handout.story import Story
-from full_agent.stage.recorder import create
 from full_agent.stage.script import Playback
 from full_agent.workspace import as_read, decode
 

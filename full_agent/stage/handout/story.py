@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent.console.narration import Narration
+from full_agent.console.step.narration import Narration
 from full_agent.events import Json, Reply
 from full_agent.workspace import contents
 

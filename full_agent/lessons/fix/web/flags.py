@@ -5,7 +5,7 @@ from pathlib import Path
 from full_agent.lessons.fix.lesson import TIMEOUT
 from full_agent.lessons.fix.web import state
 from full_agent.lessons.lab.flags import add_number, add_sandbox, new_lab, new_parser
-from full_agent.settings import has_key, load_settings
+from full_agent.options.settings import has_key, load_settings
 
 OPTIONS = [
     "--server.address=127.0.0.1",

@@ -7,11 +7,11 @@ from pathlib import Path
 import anthropic
 import dotenv
 
-from full_agent.advice import KEYS
 from full_agent.claude import connect
 from full_agent.events import AgentError
 from full_agent.loop import Agent
-from full_agent.settings import URL, has_key, read_dotenv
+from full_agent.options.settings import URL, has_key, read_dotenv
+from full_agent.safety.advice import KEYS
 
 FILE = Path(".env")
 

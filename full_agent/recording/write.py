@@ -4,12 +4,12 @@ import json
 import re
 from pathlib import Path
 
-from full_agent.advice import hide_keys
-from full_agent.console.chat import Chat
+from full_agent.console.commands import Chat
 from full_agent.console.display import Display
-from full_agent.drafts import replace
 from full_agent.events import AgentError, Event, Json, Nested, Reply, ToolCall, ToolResult
 from full_agent.loop import Agent
+from full_agent.safety.advice import hide_keys
+from full_agent.safety.drafts import replace
 from full_agent.workspace import Change, Workspace, contents, decode, encoding_of
 
 FORMAT = "glassloop-recording"

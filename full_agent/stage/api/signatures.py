@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 
 from full_agent.events import Json
-from full_agent.history import blocks
+from full_agent.safety.history import blocks
 
 OURS = "stand-in-"  # A recorded signature from elsewhere is one that we can't check.
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from full_agent.events import AgentError, Event, Json, Reply, ToolCall, ToolResult, usable_blocks
-from full_agent.history import Progress, answer_open_calls, note_stop, repair, tool_result
-from full_agent.stage.migration import from_version_1
-from full_agent.stage.recording_rules import check_header, is_valid, may_follow
+from full_agent.recording.check import check_header, is_valid, may_follow
+from full_agent.recording.migrate import from_version_1
+from full_agent.safety.history import Progress, answer_open_calls, note_stop, repair, tool_result
+from full_agent.safety.stream import valid_unicode
+from full_agent.stage.api.stand_in import timed_for_watching
 from full_agent.stage.script import Files, Result, Scene, Step, Turn
-from full_agent.stage.stand_in import timed_for_watching
-from full_agent.stream import valid_unicode
 from full_agent.workspace import decode, encode
 
 MAX_BYTES = 100_000_000

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from full_agent.events import Json
-from full_agent.history import blocks
-from full_agent.stage.signatures import all_hold
+from full_agent.safety.history import blocks
+from full_agent.stage.api.signatures import all_hold
 
 
 def objections(request: Json) -> Iterator[str]:

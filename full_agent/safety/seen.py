@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Iterator
 
 from full_agent.events import Json
-from full_agent.history import blocks
+from full_agent.safety.history import blocks
 from full_agent.workspace import Workspace, as_read
 
 

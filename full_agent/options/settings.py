@@ -9,9 +9,9 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from full_agent.advice import KEYS
 from full_agent.claude import connect
 from full_agent.events import AgentError
+from full_agent.safety.advice import KEYS
 from full_agent.workspace import Workspace, decode
 
 URL = "ANTHROPIC_BASE_URL"

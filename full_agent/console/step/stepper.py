@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.console import Group
 
-from full_agent.console.beats import KEYS, Beat, json_screen, screen
+from full_agent.console.step.beats import KEYS, Beat, json_screen, screen
 from full_agent.console.text import new_console
 from full_agent.tools import Tool
 

@@ -37,7 +37,7 @@ def chat(
 
 def new_display(quiet: bool, step: bool) -> "Display":
     from full_agent.console.display import Display
-    from full_agent.console.stepping import Stepper
+    from full_agent.console.step.stepper import Stepper
     from full_agent.console.text import need_terminal
 
     if step:
@@ -55,7 +55,7 @@ def talk(
 ) -> bool:
     """Returns whether all went well."""
     from full_agent.console.prompt import converse
-    from full_agent.stage.recorder import recorded_chat
+    from full_agent.recording.write import recorded_chat
 
     earlier = resumed(agent, display, resume) if resume else None
     chat, recorder = recorded_chat(agent, workspace, display, record, earlier)
@@ -74,7 +74,7 @@ def talk(
 
 def resumed(agent: Agent, display: "Display", file: Path) -> list[Json]:
     """Give the agent a recording's history, and return the recording's lines."""
-    from full_agent.stage import recording
+    from full_agent.recording import read as recording
 
     lines = recording.read(file, lambda warning: display.say(warning, "red"))
     agent.messages = recording.as_history(recording.as_scene(lines))

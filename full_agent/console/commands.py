@@ -9,17 +9,18 @@ from functools import partial
 
 from rich.text import Text
 
-from full_agent.console import beats, cost, views, wire
+from full_agent.console import cost, views, wire
 from full_agent.console.boxes import cropped
 from full_agent.console.compact import compact
-from full_agent.console.ctrl_c import held_back
 from full_agent.console.display import Display
-from full_agent.console.narration import AFTER_COMMAND
+from full_agent.console.step import beats
+from full_agent.console.step.narration import AFTER_COMMAND
 from full_agent.console.text import count, need_terminal, safe, size, weight
 from full_agent.console.undo import Journal, Turn
 from full_agent.events import AgentError, End, Json
-from full_agent.history import note_stop
 from full_agent.loop import Agent
+from full_agent.safety.ctrl_c import held_back
+from full_agent.safety.history import note_stop
 from full_agent.workspace import Workspace
 
 MAX_PROMPT = 1_000_000

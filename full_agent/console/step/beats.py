@@ -16,10 +16,10 @@ from rich.text import Text
 from full_agent.console import views, wire
 from full_agent.console.boxes import cropped
 from full_agent.console.markdown import CODE
-from full_agent.console.narration import loop_source, marked_line, narrate
+from full_agent.console.step.narration import loop_source, marked_line, narrate
 from full_agent.console.text import count, one_line
 from full_agent.events import Event, Json, Nested, Reply, Request, ToolCall, ToolResult
-from full_agent.history import tool_result
+from full_agent.safety.history import tool_result
 from full_agent.workspace import Workspace
 
 ROWS = 5  # Of the history, and of the files.

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from full_agent.events import AgentError, Json
-from full_agent.stage.recorder import FORMAT, VERSION
+from full_agent.recording.write import FORMAT, VERSION
 from full_agent.workspace import BIG_ENDIAN
 
 ENCODINGS = [

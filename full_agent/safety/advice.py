@@ -4,7 +4,7 @@ import os
 import re
 
 from full_agent.events import AgentError
-from full_agent.stream import StreamError
+from full_agent.safety.stream import StreamError
 
 KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
 WORD_START = r"(?:(?<![A-Za-z])|(?<=\\[bfnrt])|(?<=\\u....))"  # Also after an escape in JSON.

@@ -11,8 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import TYPE_CHECKING, Any
 
 from full_agent.events import AgentError, Json, Reply
-from full_agent.stage.rules import objections
-from full_agent.stage.signatures import signed, thinking
+from full_agent.stage.api.rules import objections
+from full_agent.stage.api.signatures import signed, thinking
 
 if TYPE_CHECKING:
     from anthropic import Anthropic

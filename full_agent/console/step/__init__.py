@@ -1,0 +1,1 @@
+"""The step screen: the loop, paused at each event."""

@@ -1,0 +1,1 @@
+"""A chat as a file, one JSON object a line. See docs/recordings.md."""

@@ -1,0 +1,1 @@
+"""The stand-in: a Messages API on loopback, with the rules of the real one."""
