@@ -4,18 +4,18 @@ import contextlib
 import json
 import os
 import re
+import select
 import sys
 from pathlib import Path
 from typing import Any
 
-from anthropic import Anthropic, AnthropicError
+from anthropic import Anthropic, AnthropicError, APIConnectionError
 from dotenv import dotenv_values
 
 Json = dict[str, Any]
 
 SYSTEM = "You are a coding assistant in a workspace folder. You cannot run code. Answer briefly."
 MAX_STEPS = 50
-HISTORY: list[Json] = []  # Claude's messages have the role "assistant". All others are "user".
 
 
 def run(client: Anthropic, messages: list[Json], prompt: str) -> None:
@@ -34,6 +34,7 @@ def run(client: Anthropic, messages: list[Json], prompt: str) -> None:
 
 def ask(client: Anthropic, messages: list[Any]) -> list[Json]:
     show("[asking Claude...]")
+    SEEN.update(UNSENT)  # Claude is about to get the results of its calls.
     response = client.messages.create(
         model=os.getenv("AGENT_MODEL") or "claude-sonnet-5-6",
         max_tokens=16_000,  # The longest reply. A token is part of a word.
@@ -93,24 +94,30 @@ TOOLS: list[Any] = [  # Claude sees only these descriptions. We run the function
 ]
 
 
+SEEN: dict[Path, str] = {}  # Each file's text, as Claude last read or wrote it.
+UNSENT: dict[Path, str] = {}  # The same, until the result of that call is sent.
+
+
 def read_file(path: str) -> str:
-    return load(resolve(path))
+    file = resolve(path)
+    UNSENT[file] = load(file)
+    return UNSENT[file]
 
 
 def write_file(path: str, content: str) -> str:
     file = resolve(path)
-    if file.exists() and load(file) != last_text_in_history(path):
+    if file.exists() and load(file) != SEEN.get(file):  # The write would lose an edit of yours.
         raise ValueError(f"You have not seen {path} as it is now. Read it first.")
     save(file, content)
+    UNSENT[file] = content
     return f"Wrote {path}."
 
 
 def list_files(path: str = ".") -> str:
     files = sorted(resolve(path).iterdir())
     names = [f"{file.name}/" if os.path.isdir(file) else file.name for file in files]
-    if len(names) > 500:
-        names = [*names[:500], f"(and {len(names) - 500} more, not listed)"]
-    return "\n".join(names) or "(empty)"
+    more = [f"(and {len(names) - 500} more, not listed)"] if len(names) > 500 else []
+    return "\n".join(names[:500] + more) or "(empty)"
 
 
 FUNCTIONS: Json = {"read_file": read_file, "write_file": write_file, "list_files": list_files}
@@ -118,12 +125,10 @@ FUNCTIONS: Json = {"read_file": read_file, "write_file": write_file, "list_files
 
 def resolve(path: str) -> Path:
     """The wall: every path from Claude passes through here, and must stay in the workspace."""
-    if (workspace() / path).drive != workspace().drive:  # Windows would log in to //host/share.
-        raise ValueError(f"{path} is outside the workspace, on another drive or host.")
+    refuse_off_limits(path)  # Such as .env, which holds your key.
     file = Path(os.path.realpath(workspace() / path))  # Follows every link and "..".
     if not file.is_relative_to(workspace()):
         raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
-    refuse_off_limits(path, file)  # Such as .env, which holds your key.
     return file
 
 
@@ -133,31 +138,32 @@ def workspace() -> Path:
 
 def main() -> None:
     client = start()  # With the ANTHROPIC_API_KEY from your shell, or from a file named .env.
+    history: list[Json] = []  # Claude's messages have the role "assistant". All others are "user".
     while True:
         try:
-            repair(HISTORY)  # After Ctrl-C, a call may lack the result that the API demands.
-            prompt = input("you> ").strip()
+            repair(history)  # After Ctrl-C, a call may lack the result that the API demands.
+            prompt = read_prompt()
             if prompt == "exit":
                 return
             if prompt == "/clear":
-                HISTORY.clear()
+                history.clear()
+                SEEN.clear()
             elif prompt:
-                run(client, HISTORY, prompt)
+                run(client, history, prompt)
         except EOFError:
             return
         except KeyboardInterrupt:
             show("\nStopped. Type exit to leave.")
         except (AnthropicError, ValueError) as error:  # The request failed.
-            show(f"{error}\nTry again or /clear. Check the connection, {', '.join(SETTINGS)}.")
+            show(f"{error}\n{next_step(error)}")
 
 
 # ======== That was the agent. What follows protects your history, your files and your key. ========
 
 
-def repair(messages: list[Json]) -> None:  # A turn can stop anywhere. Make its end fit to send.
-    if messages and not messages[-1]["content"]:  # An empty reply.
-        messages.pop()
-    if messages and isinstance(messages[-1]["content"], str):  # A prompt.
+def repair(messages: list[Json]) -> None:
+    UNSENT.clear()
+    if messages and isinstance(messages[-1]["content"], str):
         messages.pop()
         show("Your last prompt got no answer, so it was dropped.")
     if messages and (calls := tool_calls(messages[-1]["content"])):
@@ -166,42 +172,43 @@ def repair(messages: list[Json]) -> None:  # A turn can stop anywhere. Make its 
 
 
 def usable_blocks(response: Any) -> list[Json]:
-    if not hasattr(response, "stop_reason"):
-        raise ValueError("Something else answered in place of the API. A Wi-Fi login page?")
-    blocks = [block for block in response.content if block.type != "text" or block.text]
-    if (reason := response.stop_reason) not in ("end_turn", "tool_use"):
-        show(f"The reply stopped early ({reason}), so nothing in it runs. Ask for less, or /clear.")
-        blocks = [] if reason == "refusal" else [b for b in blocks if b.type != "tool_use"]
-    while blocks and not says_something(blocks[-1]):  # The API would not take these back.
-        blocks.pop()
-    return [block.to_dict() for block in blocks]
+    if not isinstance(getattr(response, "content", None), list):
+        raise ValueError("That was no reply. Is it a Wi-Fi login, or a wrong ANTHROPIC_BASE_URL?")
+    if response.stop_reason not in ("end_turn", "tool_use"):
+        raise ValueError(f"The reply stopped early ({response.stop_reason}), so nothing ran.")
+    blocks = [block.to_dict() for block in response.content if block.type != "text" or block.text]
+    words = "".join(block.get("text", "") for block in blocks)
+    if not (words.strip() or tool_calls(blocks)) or "thinking" in blocks[-1]["type"]:
+        raise ValueError("The reply holds no answer.")  # The API would not take it back.
+    return blocks
 
 
-def says_something(block: Any) -> bool:
-    return bool(block.text.strip()) if block.type == "text" else block.type == "tool_use"
+def next_step(error: Exception) -> str:
+    if isinstance(error, APIConnectionError | json.JSONDecodeError):
+        return "Check the connection and ANTHROPIC_BASE_URL."
+    by_status = {401: "Check ANTHROPIC_API_KEY.", 404: "Check AGENT_MODEL."}
+    return by_status.get(getattr(error, "status_code", 0), "Try again, or /clear to start afresh.")
 
 
-def describe(error: Exception) -> str:  # An OSError's full text would name a local path.
-    advice = "" if isinstance(error, ValueError) else ". Check the tool's name and input_schema."
-    return getattr(error, "strerror", None) or f"{error}{advice}" or "Refused."
+def describe(error: Exception) -> str:
+    reason = error.strerror if isinstance(error, OSError) else error  # Without the local path.
+    return f"{type(error).__name__}: {reason}"
 
 
-def refuse_off_limits(path: str, file: Path) -> None:
-    if file != Path(os.path.realpath(file)):  # A loop of links stops realpath half way.
+def refuse_off_limits(path: str) -> None:
+    if (workspace() / path).drive != workspace().drive:  # Windows would log in to //host/share.
+        raise ValueError(f"{path} is outside the workspace, on another drive or host.")
+    file = os.path.realpath(workspace() / path)
+    if file != os.path.realpath(file):  # A loop of links stops realpath half way.
         raise ValueError(f"{path} leads through a loop of links. Use another path.")
-    for name in map(str.lower, Path(path).parts + file.relative_to(workspace()).parts):
-        if re.search(r"^\.git[. ]*(:|$)|\.env(rc|s)?(?![a-z]|.*(example|sample|template)$)", name):
-            raise ValueError(f"{path} is off limits: .git and .env files are private.")
+    if any(map(is_private, Path(path).parts + Path(os.path.relpath(file, workspace())).parts)):
+        raise ValueError(f"{path} is off limits: .git and .env files are private.")
 
 
-def last_text_in_history(path: str) -> str | None:
-    text, calls = None, list[Json]()
-    for message in HISTORY:  # The results of a reply's calls are in the message after it.
-        for call, result in zip(calls, message["content"], strict=False):
-            if not result["is_error"] and Path(call["input"].get("path", "")) == Path(path):
-                text = call["input"].get("content", result["content"])  # As written, or as read.
-        calls = tool_calls(message["content"]) if message["role"] == "assistant" else []
-    return text
+def is_private(name: str) -> bool:
+    is_git = re.match(r"\.git[. ]*(:|$)", name.lower())  # To Windows, ".git." is the same folder.
+    is_env = re.search(r"\.env(rc|s)?(?![a-z])", name.lower())  # But not .environment.
+    return bool(is_git or (is_env and not name.lower().endswith(("example", "sample", "template"))))
 
 
 def load(file: Path) -> str:
@@ -226,13 +233,14 @@ def save(file: Path, text: str) -> None:
     encoding, line_end = style(file.read_bytes() if file.exists() else b"")
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".draft-{os.urandom(8).hex()}")
-    with contextlib.ExitStack() as afterwards:
-        afterwards.callback(draft.unlink, missing_ok=True)
+    try:
         if file.exists():
             draft.touch()
             draft.chmod(file.stat().st_mode)
         draft.write_text(text.replace(line_end, "\n"), encoding, newline=line_end)
         draft.replace(file)  # In one step, so a full disk or Ctrl-C never leaves half a file.
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
@@ -240,7 +248,10 @@ SETTINGS = [*KEYS, "ANTHROPIC_BASE_URL", "AGENT_MODEL", "AGENT_WORKSPACE"]
 
 
 def start() -> Anthropic:
-    set_up_terminal()
+    with contextlib.suppress(AttributeError, ImportError):  # Not every Python can do these.
+        for stream in (sys.stdin, sys.stdout):
+            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        import readline  # noqa: F401  # This gives input() arrow keys and long lines.
     try:
         load_settings()
         workspace().mkdir(parents=True, exist_ok=True)
@@ -252,11 +263,11 @@ def start() -> Anthropic:
     return client
 
 
-def set_up_terminal() -> None:
-    with contextlib.suppress(AttributeError, ImportError):  # Not every Python can do these.
-        for stream in (sys.stdin, sys.stdout):
-            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-        import readline  # noqa: F401  # This gives input() arrow keys and long lines.
+def read_prompt() -> str:
+    lines = [input("you> ")]
+    while os.name == "posix" and sys.stdin.isatty() and select.select([0], [], [], 0.05)[0]:
+        lines.append(input())  # It came with the line before it, so they are one paste.
+    return "\n".join(lines).strip()
 
 
 def load_settings() -> None:
@@ -268,10 +279,11 @@ def load_settings() -> None:
         refuse_to_leak(added)
 
 
-def refuse_to_leak(added: Json) -> None:
-    keys = {name for name in KEYS if os.getenv(name)}
-    if not keys or keys - added.keys() or not workspace().is_relative_to(Path.cwd()):
+def refuse_to_leak(added: Json) -> None:  # The server gets nothing that .env did not bring.
+    if not added.keys() & KEYS or not workspace().is_relative_to(Path.cwd()):
         sys.exit("To use a key or workspace from elsewhere, set ANTHROPIC_BASE_URL in the shell.")
+    for name in {name for name in os.environ if name.startswith("ANTHROPIC_")} - added.keys():
+        del os.environ[name]
 
 
 def show(text: str) -> None:  # With no key in it, and with characters such as Esc spelled out.

@@ -27,6 +27,7 @@ from full_agent.console.step import beats
 from full_agent.console.step.stepper import Stepper
 from full_agent.console.text import new_console
 from full_agent.console.wire import as_json
+from full_agent.conversation import Watchers
 from full_agent.events import Json
 from full_agent.stage import demo, own_agent
 from full_agent.stage.api import stand_in
@@ -211,14 +212,16 @@ def first_turn(console: Console, stepper: Stepper) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scene, workspace = demo.open_scene("fizzbuzz", Path(folder))
         del scene.turns[1:]
-        demo.play(scene, workspace, Display(console, stepper=stepper, live=False), paced=False)
+        watchers = Watchers(Display(console, live=False), stepper=stepper)
+        demo.play(scene, workspace, watchers, paced=False)
 
 
 class Unattended(Stepper):
     """Keeps each beat, and waits for no key."""
 
-    def pause(self, beat: beats.Beat) -> None:
+    def pause(self, beat: beats.Beat) -> str:
         self.view.beats.append(beat)
+        return " "
 
 
 def pictures() -> dict[str, str]:
@@ -227,7 +230,8 @@ def pictures() -> dict[str, str]:
     def frame(name: str) -> str:
         return console.export_svg(theme=PAPER, code_format=FRAME, unique_id=name)
 
-    stepper, frames = Unattended(on=True), []
+    stepper, frames = Unattended(), []
+    stepper.on = True  # Set afterwards, since we have no terminal.
     first_turn(console, stepper)
     rows = console.export_text(clear=False).count("\n")
     whole_turn = frame("console")

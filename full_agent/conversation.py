@@ -1,18 +1,112 @@
-"""The chat on a terminal, for the command and for a program of your own.
+"""Read a line, run it, and hand each event to the watchers."""
 
-The console is imported only when it is used, so that the library loads without it.
-"""
-
-import os
+from collections.abc import Generator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from full_agent.events import Json
-from full_agent.loop import MAX_COST, Agent
+from full_agent.console.budget import MAX_COST, Budget
+from full_agent.console.commands import Commands
+from full_agent.console.display import Display
+from full_agent.console.keyboard import Keyboard
+from full_agent.console.step.stepper import Stepper
+from full_agent.console.text import at_terminal
+from full_agent.console.undo import Journal
+from full_agent.events import AgentError, Closed, End, Event, Watcher
+from full_agent.loop import Agent
+from full_agent.recording.resume import resume_from
+from full_agent.recording.write import Recorder
+from full_agent.safety import ctrl_c, history
 from full_agent.workspace import Workspace
 
-if TYPE_CHECKING:
-    from full_agent.console.display import Display
+MAX_PROMPT = 1_000_000
+
+
+@dataclass
+class Watchers:
+    """A watcher is a function that is told of each event. It stops the turn by raising."""
+
+    display: Display = field(default_factory=Display)  # Draws.
+    budget: Budget = field(default_factory=Budget)  # Asks before spending more.
+    stepper: Stepper = field(default_factory=Stepper)  # With --step, waits for a key.
+    others: list[Watcher] = field(default_factory=list)  # Such as the recorder.
+
+    def run(self, agent: Agent, prompt: str, workspace: Workspace) -> Generator[Event, None, None]:
+        """The same as agent.run, but watched."""
+        pause = self.stepper.watcher(agent, workspace, self.display.label)
+        watchers = [*self.others, self.budget.watch, self.display.draw, pause, self.display.animate]
+        usual, workspace.watchers = workspace.watchers, workspace.watchers + watchers
+        try:
+            for event in agent.run(prompt):
+                for watch in watchers:
+                    watch(event)
+                yield event
+        finally:
+            with ctrl_c.held_back():
+                agent.end_turn()
+                workspace.watchers = usual
+                for watch in watchers:
+                    watch(Closed())
+
+
+class Conversation:
+    """An agent and its watchers, with what lasts from one line to the next."""
+
+    def __init__(
+        self, agent: Agent, workspace: Workspace, watchers: Watchers, recorder: Recorder
+    ) -> None:
+        self.agent, self.workspace, self.recorder = agent, workspace, recorder
+        self.journal = Journal()  # Each turn's writes, for /undo.
+        others = [*watchers.others, recorder.watch, self.journal.watch]
+        self.watchers = replace(watchers, others=others)
+        self.display = watchers.display
+        self.commands = Commands(
+            agent,
+            workspace,
+            self.display,
+            watchers.stepper,
+            self.journal,
+            recorder.add,
+            self.watchers.run,
+        )
+
+    def enter(self, line: str) -> bool:
+        """Act on a /command or a prompt, and say whether that went well."""
+        self.watchers.budget.reset()
+        if self.commands.is_command(line):
+            return self.commands.run(line)
+        if len(line) > MAX_PROMPT:
+            self.display.say(f"A prompt has at most {MAX_PROMPT:,} characters. Send less.", "red")
+            return False
+        self.start_turn(line)
+        finished = False
+        try:
+            for event in self.watchers.run(self.agent, line, self.workspace):
+                finished = isinstance(event, End) and event.ok
+        except AgentError as error:
+            self.display.complain(error)
+        except KeyboardInterrupt:
+            self.note_stop()
+            raise
+        finally:
+            if not self.was_answered():
+                self.display.say("That prompt was dropped, and will not be sent again.", "dim")
+        return finished and self.was_answered()
+
+    def start_turn(self, prompt: str) -> None:
+        with ctrl_c.held_back():  # All three must count the same turns, or /undo goes astray.
+            self.agent.checkpoint()
+            self.journal.start_turn()
+            self.recorder.add({"type": "prompt", "text": prompt})
+
+    def was_answered(self) -> bool:
+        """If not, the repair of the history has taken the prompt out again."""
+        return self.agent.messages != self.agent.checkpoints[-1]
+
+    def note_stop(self) -> None:
+        """Tell Claude that the user stopped the turn, or it would go on with that work."""
+        if self.was_answered():
+            history.note_stop(self.agent.messages)
+            self.recorder.add({"type": "stop"})
 
 
 def chat(
@@ -23,61 +117,27 @@ def chat(
     quiet: bool = False,
     step: bool = False,
     record: str | Path | None = None,
+    resume: str | Path | None = None,
     max_cost: float = MAX_COST,
+    watchers: Watchers | None = None,  # In place of quiet, step and max_cost.
 ) -> bool:
-    """Chat with your agent in the console. The options are those of the command."""
-    display = new_display(quiet, step)
-    display.budget.limit = max_cost
-    watchers = list(workspace.watchers)
-    try:
-        return talk(agent, workspace, display, prompt, Path(record) if record else None)
-    finally:
-        workspace.watchers[:] = watchers
-
-
-def new_display(quiet: bool, step: bool) -> "Display":
-    from full_agent.console.display import Display
-    from full_agent.console.step.stepper import Stepper
-    from full_agent.console.text import need_terminal
-
-    if step:
-        need_terminal("--step")
-    return Display(quiet=quiet, stepper=Stepper(on=step))
-
-
-def talk(
-    agent: Agent,
-    workspace: Workspace,
-    display: "Display",
-    prompt: str | None,
-    record: Path | None,
-    resume: Path | None = None,
-) -> bool:
-    """Returns whether all went well."""
-    from full_agent.console.prompt import converse
-    from full_agent.recording.write import recorded_chat
-
-    earlier = resumed(agent, display, resume) if resume else None
-    chat, recorder = recorded_chat(agent, workspace, display, record, earlier)
-    chat.commands["/save"] = recorder.save  # A replay lacks this: it must write nowhere else.
-    try:
+    """Chat in the console, or run one prompt there. Returns whether all went well."""
+    watchers = watchers or Watchers(Display(quiet=quiet), Budget(max_cost), Stepper(on=step))
+    earlier = resume_from(Path(resume), agent, watchers.display) if resume else []
+    with Recorder(agent, workspace, watchers.display, record, earlier) as recorder:
+        conversation = Conversation(agent, workspace, watchers, recorder)
+        conversation.commands.add("/save", recorder.save)
         if prompt is not None:
-            all_well = chat.enter(prompt)
-        else:
-            where = str(workspace.root).removeprefix(os.getcwd() + os.sep)
-            display.say(f"Model: {agent.model}. Workspace: {where}. Try /help.", "dim")
-            all_well = converse(chat)
-    finally:
-        recorder.finish()
-    return all_well and not recorder.failed
-
-
-def resumed(agent: Agent, display: "Display", file: Path) -> list[Json]:
-    """Give the agent a recording's history, and return the recording's lines."""
-    from full_agent.recording import read as recording
-
-    lines = recording.read(file, lambda warning: display.say(warning, "red"))
-    agent.messages = recording.as_history(recording.as_scene(lines))
-    agent.seen_from = len(agent.messages)
-    display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
-    return lines
+            return conversation.enter(prompt) and not recorder.failed
+        all_well = True
+        with Keyboard(agent, workspace, watchers.display) as keyboard:
+            while True:
+                try:
+                    all_well &= conversation.enter(keyboard.read())
+                except EOFError:  # Ctrl-D, or "exit".
+                    break
+                except KeyboardInterrupt:
+                    keyboard.after_ctrl_c()
+                    all_well = False
+    # A person at a terminal has seen each failure. A script needs the exit status.
+    return (all_well or at_terminal()) and not recorder.failed

@@ -1,12 +1,13 @@
 """The few things that can happen in a turn."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 FINISHED = ("end_turn", "stop_sequence")  # The stop reasons of a model that has finished.
-INVALID_INPUT = "INVALID_JSON"  # The only key of a tool's input that did not come as a JSON object.
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,6 @@ class Delta:
 
 
 @dataclass(frozen=True)
-class ToolCall:
-    """This tool is about to run."""
-
-    id: str
-    name: str
-    input: Json
-
-
-@dataclass(frozen=True)
 class Reply:
     """The whole reply has arrived, as the API's message. Times count from the request."""
 
@@ -48,61 +40,42 @@ class Reply:
 
     @property
     def text(self) -> str:
-        """A citation splits a sentence into blocks. Any other block starts a new paragraph."""
+        """Neighbouring text blocks are one paragraph, which the API has split at a citation."""
         runs = itertools.groupby(self.message["content"], lambda block: block["type"] == "text")
         paragraphs = ["".join(block["text"] for block in run) for is_text, run in runs if is_text]
         return "\n\n".join(filter(str.strip, paragraphs))
 
     @property
-    def server_calls(self) -> list[ToolCall]:
-        """The calls that the API ran itself, such as a web search."""
-        uses = [block for block in self.message["content"] if block["type"] == "server_tool_use"]
-        return [ToolCall(use["id"], use["name"], use["input"]) for use in uses]
-
-    @property
-    def content(self) -> list[Json]:
-        """The blocks that go into the history."""
-        return usable_blocks(self.message["content"])
-
-    @property
-    def calls(self) -> list[ToolCall]:
+    def calls(self) -> list["ToolCall"]:
         """The calls to run. A reply that stopped early has none: half a write_file looks valid."""
         if self.stop_reason not in ("tool_use", *FINISHED):
             return []
-        uses = [block for block in self.content if block["type"] == "tool_use"]
+        uses = [block for block in self.message["content"] if block["type"] == "tool_use"]
         return [ToolCall(use["id"], use["name"], use["input"]) for use in uses]
 
-    @property
-    def paused(self) -> bool:
-        return self.stop_reason == "pause_turn"
 
+@dataclass(frozen=True)
+class ToolCall:
+    """This tool is about to run."""
 
-def usable_blocks(content: list[Json]) -> list[Json]:
-    """The API takes back no empty text, and no reply that ends in thinking or is blank."""
-    blocks = [block for block in content if block.get("text") != ""]
-    while blocks and not says_something(blocks[-1]):
-        blocks.pop()
-    return blocks
-
-
-def says_something(block: Json) -> bool:
-    if block["type"] == "text":
-        return bool(block["text"].strip())
-    return block["type"] not in ("thinking", "redacted_thinking")
+    id: str
+    name: str
+    input: Json
 
 
 @dataclass(frozen=True)
 class ToolResult:
-    """The tool has run, or failed, and this is what Claude will be told."""
+    """The tool has run, failed or been denied, and this is what Claude will be told."""
 
     call: ToolCall = field(repr=False)
     content: str
     is_error: bool
+    denied: bool = False
 
 
 @dataclass(frozen=True)
 class End:
-    """The turn is over. `reason` is the last reply's stop_reason, or "max_steps"."""
+    """The loop has returned. `reason` is the last reply's stop_reason, or "max_steps"."""
 
     reason: str
 
@@ -118,11 +91,33 @@ class Nested:
     event: "Event"
 
 
-Event = Request | Delta | Reply | ToolCall | ToolResult | End | Nested
+@dataclass(frozen=True)
+class Change:
+    """The workspace has written a file. Diffs, /undo and recordings are made from these."""
+
+    file: Path
+    name: str  # Its path within the workspace.
+    before: bytes | None
+    after: bytes
+    new_folders: list[Path]
+
+
+class Closed:
+    """Nothing more will happen in this turn. Unlike End, this also follows an error or Ctrl-C."""
+
+
+Event = Request | Delta | Reply | ToolCall | ToolResult | End | Nested  # What the agent yields.
+News = Event | Change | Closed  # What a watcher is told.
+Watcher = Callable[[News], None]
 
 
 class AgentError(Exception):
     """The work can't go on. The message says why, and what to do next."""
+
+    def __init__(self, message: str, in_terminal: str = "") -> None:
+        """`in_terminal` is more advice, such as a /command, which a web page leaves out."""
+        super().__init__(f"{message} {in_terminal}".strip())
+        self.message = message
 
 
 class ContextFull(AgentError):

@@ -1,21 +1,22 @@
 """The loop. It yields events and never prints: all else in Glassloop only watches it."""
 
+import copy
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 from full_agent import claude
 from full_agent.events import End, Event, Json, Reply, ToolCall, ToolResult
-from full_agent.safety.history import Progress, repair, sendable, tool_result
+from full_agent.safety.history import Progress, repair, sendable, tool_result, usable_blocks
 from full_agent.tools import Tool, run_tool
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
 SYSTEM = "You are a coding assistant in a workspace folder. You cannot run code. Answer briefly."
+DENIED = "The user denied this call, so it did not run. Ask what they want instead."
 MAX_TOKENS = 16_000
 MAX_STEPS = 50
-MAX_COST = 2.0  # Dollars. The loop knows no prices, so the console keeps this limit.
 
 
 @dataclass
@@ -26,22 +27,23 @@ class Agent:
     max_tokens: int = MAX_TOKENS
     max_steps: int = MAX_STEPS
     server_tools: list[Json] = field(default_factory=list)  # The API runs these itself.
-    messages: list[Json] = field(default_factory=list)
+    messages: list[Json] = field(default_factory=list)  # The history.
     client: "Anthropic | None" = None
     seen_from: int = 0  # A file that was read before this message must be read again.
 
     def __post_init__(self) -> None:
-        self.turn: Generator[Event, None, str] | None = None
-        self.progress = Progress()
+        self.turn: Generator[Event, None, str] | None = None  # The loop, while it runs.
+        self.progress = Progress()  # How far it has got, for `repair`.
+        self.checkpoints: list[list[Json]] = []  # Earlier histories, for `rewind`.
 
     def loop(self, prompt: str) -> Generator[Event, None, str]:
         """Ask Claude, run the tools it calls, and ask again until it calls none."""
         self.messages.append({"role": "user", "content": prompt})
         for _ in range(self.max_steps):
-            reply = yield from self.ask()
-            self.messages.append({"role": "assistant", "content": reply.content})
+            reply = yield from self.ask()  # Passes its events on, and gives us what it returns.
+            self.messages.append({"role": "assistant", "content": usable_blocks(reply)})
             yield reply
-            if reply.paused:  # A tool on the API's side is not done yet.
+            if reply.stop_reason == "pause_turn":  # One of the server_tools is not done yet.
                 continue
             if not reply.calls:
                 return reply.stop_reason
@@ -50,7 +52,7 @@ class Agent:
         return "max_steps"
 
     def ask(self) -> Generator[Event, None, Reply]:
-        reply = yield from claude.ask(self.client, self.request())
+        reply = yield from claude.ask(self.client or claude.connect(), self.request())
         self.progress.note(reply)
         return reply
 
@@ -60,27 +62,29 @@ class Agent:
             "max_tokens": self.max_tokens,
             "system": self.system,
             "tools": [tool.schema() for tool in self.tools] + self.server_tools,
-            # The API remembers nothing, so every request carries it all.
-            "messages": list(self.messages),
-            # What it has seen before is billed at a discount.
-            "cache_control": {"type": "ephemeral"},
+            "messages": list(self.messages),  # Claude remembers nothing, so we send it all.
+            "cache_control": {"type": "ephemeral"},  # Resent text then costs less.
         }
 
     def run_tools(self, calls: list[ToolCall]) -> Generator[Event, None, list[Json]]:
         for call in calls:
-            yield call
-            self.progress.started += 1
-            history = self.messages[self.seen_from :]
-            text, is_error = yield from run_tool(self.tools, call, history, agent=self)
-            self.progress.results.append(tool_result(call.id, text, is_error))
-            yield ToolResult(call, sendable(text), is_error)
+            self.progress.denied = False
+            yield call  # Whoever gets this event may now call `deny`.
+            if self.progress.denied:
+                result = ToolResult(call, DENIED, is_error=True, denied=True)
+            else:
+                self.progress.started = len(self.progress.results) + 1
+                history = self.messages[self.seen_from :]
+                result = yield from run_tool(self.tools, call, history, agent=self)
+            self.progress.results.append(tool_result(call.id, result.content, result.is_error))
+            yield result
         return self.progress.results
 
     def run(self, prompt: str) -> Generator[Event, None, None]:
-        """One turn of the loop. Wherever it stops, the history is left fit to be sent again."""
+        """One turn: the loop, and then a repair of the history, wherever the loop stopped."""
         if not prompt.strip():
             raise ValueError("The prompt is blank, which the API would refuse.")
-        self.end_turn()  # The last one may have been abandoned.
+        self.end_turn()  # The caller may have abandoned the last one.
         self.seen_from = min(self.seen_from, len(self.messages))
         self.progress = Progress(start=len(self.messages))
         turn = self.turn = self.loop(sendable(prompt))
@@ -95,5 +99,39 @@ class Agent:
     def end_turn(self) -> None:
         if self.turn:
             self.turn.close()
-        repair(self.messages, self.progress)
+        repair(self.messages, self.progress)  # Such as a call with no result: the API refuses that.
         self.turn, self.progress = None, Progress()
+
+    # What a person can do to an agent. The chat, a resume and a replay all use these.
+
+    def deny(self) -> None:
+        """Don't run the call that was just yielded."""
+        self.progress.denied = True
+
+    def checkpoint(self) -> None:
+        self.checkpoints.append(list(self.messages))
+
+    def rewind(self) -> None:
+        """Go back to the last checkpoint."""
+        self.go_on_from(self.checkpoints.pop() if self.checkpoints else [])
+
+    def clear(self) -> None:
+        """Forget the history, so that not even `rewind` brings it back."""
+        self.checkpoints = [[] for _ in self.checkpoints]
+        self.go_on_from([])
+
+    def go_on_from_summary(self, summary: str) -> None:
+        self.checkpoint()
+        self.go_on_from([{"role": "user", "content": summary}])
+
+    def go_on_from(self, history: list[Json]) -> None:
+        self.messages[:] = history
+        self.seen_from = len(history)  # The files may no longer be as that history shows them.
+
+    def copy(self, **changes: Any) -> Self:
+        """A second agent, such as a sub-agent. It shares nothing of this one's turn."""
+        other = copy.copy(self)
+        for name, value in ({"messages": list(self.messages)} | changes).items():
+            setattr(other, name, value)
+        Agent.__post_init__(other)
+        return other

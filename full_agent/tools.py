@@ -1,14 +1,14 @@
 """A tool is a description for Claude and a function for us."""
 
-import os
-import traceback
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from full_agent.events import INVALID_INPUT, AgentError, Json, Nested, ToolCall
+from full_agent.events import Json, Nested, ToolCall, ToolResult
+from full_agent.safety.results import as_text, describe
 from full_agent.safety.seen import refuse_unseen
+from full_agent.safety.stream import INVALID_INPUT
 from full_agent.workspace import Workspace
 
 PATH = {"type": "string", "description": "Relative to the workspace."}
@@ -24,7 +24,7 @@ class Tool:
     function: Callable[..., Any]
     # Runs first, with the call's input and the history. It too refuses by raising ValueError.
     check: Callable[[Json, list[Json]], None] | None = None
-    # If so, `function` also gets the calling `agent`. It yields Nested events and returns a result.
+    # For a sub-agent: `function` also gets the calling `agent`, and yields Nested events.
     runs_agent: bool = False
 
     def schema(self) -> Json:
@@ -38,49 +38,28 @@ class Tool:
 
 def run_tool(
     tools: list[Tool], call: ToolCall, history: list[Json], agent: object
-) -> Generator[Nested, None, tuple[str, bool]]:
-    """The result, and whether it is an error. Claude reads an error and tries something else."""
-    by_name = {tool.name: tool for tool in tools}
-    if not (tool := by_name.get(call.name)):
-        return f"There is no tool {call.name}. Use one of: {', '.join(by_name)}.", True
-    if INVALID_INPUT in call.input:
-        return "The input is not a whole JSON object. Send one that fits the input_schema.", True
+) -> Generator[Nested, None, ToolResult]:
+    """A failure is a result too: Claude reads it and tries something else."""
     try:
+        tool = find(tools, call)
         if tool.check:
             tool.check(call.input, history)
         if tool.runs_agent:
-            return str((yield from tool.function(agent=agent, **call.input))), False
-        return str(awaited(tool.function(**call.input))), False
+            output = yield from tool.function(agent=agent, **call.input)
+        else:
+            output = tool.function(**call.input)
+        return ToolResult(call, as_text(output), is_error=False)
     except Exception as error:
-        return describe(error), True
+        return ToolResult(call, as_text(describe(error)), is_error=True)
 
 
-def describe(error: Exception) -> str:
-    if isinstance(error, OSError | ValueError | AgentError):
-        # An OSError's full text would name a local path.
-        return getattr(error, "strerror", "") or str(error) or "Refused."
-    problem = f"{type(error).__name__}: {error}"
-    if frames := own_frames(error):  # A bug in a tool of the user's.
-        return f"{problem} ({os.path.basename(frames[-1].filename)}, line {frames[-1].lineno})"
-    return f"{problem}. Check the tool's input_schema."
-
-
-def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    """The part of a traceback that lies in the user's code: not in ours, nor in a library's."""
-    others = (os.path.dirname(__file__), os.path.dirname(os.__file__), "<frozen")
-    frames = traceback.extract_tb(error.__traceback__)
-    return [
-        f for f in frames if not f.filename.startswith(others) and "-packages" not in f.filename
-    ]
-
-
-def awaited(result: object) -> object:
-    """Calling an `async def` function does none of its work."""
-    if isinstance(result, Coroutine):
-        import asyncio  # Slow to import, and seldom needed.
-
-        return asyncio.run(result)
-    return result
+def find(tools: list[Tool], call: ToolCall) -> Tool:
+    by_name = {tool.name: tool for tool in tools}
+    if call.name not in by_name:
+        raise ValueError(f"There is no tool {call.name}. Use one of: {', '.join(by_name)}.")
+    if INVALID_INPUT in call.input:
+        raise ValueError("The input is not a whole JSON object. Follow the input_schema.")
+    return by_name[call.name]
 
 
 def file_tools(workspace: Workspace) -> list[Tool]:
@@ -99,7 +78,7 @@ def file_tools(workspace: Workspace) -> list[Tool]:
             "required": ["path", "content"],
         },
         function=workspace.write_file,
-        check=partial(refuse_unseen, workspace),
+        check=partial(refuse_unseen, workspace),  # Else a write could lose an edit of yours.
     )
     list_files = Tool(
         name="list_files",

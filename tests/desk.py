@@ -13,7 +13,7 @@ import signal
 import sys
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyte
@@ -63,6 +63,7 @@ class Http:
     status: int
     body: str
     content_type: str = "application/json"
+    headers: dict = field(default_factory=lambda: {"retry-after-ms": "1"})
 
 
 def failure(status, message, **more):
@@ -94,6 +95,8 @@ class Handler(stand_in.Handler):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         api.requests.append(request)
         api.keys.add(self.headers["x-api-key"] or self.headers["authorization"])
+        api.headers.append(dict(self.headers))
+        api.times.append(time.monotonic())
         api.refused += objections(request)
         step = api.script.pop(0) if api.script else say()
         step = step(request) if callable(step) else step
@@ -102,6 +105,7 @@ class Handler(stand_in.Handler):
             time.sleep(20)
             api.stalling.clear()
         elif isinstance(step, Http):
+            self.more_headers = step.headers
             self.send(step.status, step.content_type, [step.body])
         elif isinstance(step, Broken):
             self.broken = True
@@ -115,7 +119,8 @@ class Handler(stand_in.Handler):
         super().send(status, content_type, parts, seconds)
 
     def end_headers(self):
-        self.send_header("retry-after-ms", "1")
+        for name, value in vars(self).pop("more_headers", {}).items():
+            self.send_header(name, value)
         super().end_headers()
 
 
@@ -125,6 +130,7 @@ class Api(stand_in.StandIn):
         self.RequestHandlerClass = Handler
         self.script = list(script)
         self.requests, self.refused, self.keys = [], [], set()
+        self.headers, self.times = [], []
         self.stalling = threading.Event()
 
     @property

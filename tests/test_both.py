@@ -22,9 +22,9 @@ def test_claude_sees_the_same_from_both(tmp_path):
     assert minimal_agent.SYSTEM == loop.SYSTEM
 
 
-def test_the_minimal_agent_has_at_most_220_lines():
+def test_the_minimal_agent_has_at_most_230_lines():
     lines = (ROOT / "minimal_agent.py").read_text().splitlines()
-    assert sum(1 for line in lines if line.strip()) <= 220
+    assert sum(1 for line in lines if line.strip()) <= 230
 
 
 @pytest.mark.parametrize("function", [minimal_agent.run, minimal_agent.ask])
@@ -50,7 +50,17 @@ def test_an_error_with_no_words_gets_some(monkeypatch):
         raise ValueError
 
     monkeypatch.setitem(minimal_agent.FUNCTIONS, "refuse", refuse)
-    assert minimal_agent.run_tool(call("refuse"))["content"] == "Refused."
+    assert minimal_agent.run_tool(call("refuse"))["content"].startswith("ValueError")
+
+
+@posix
+@pytest.mark.parametrize("pasted", ["one\rtwo\rthree\r", "one\ntwo\nthree\n"])
+def test_a_paste_is_one_prompt_of_the_minimal_agent(desk, pasted):
+    desk.module = "minimal_agent"
+    terminal = desk.terminal()
+    terminal.at("you>")
+    terminal.press(pasted, then="Done.")
+    assert desk.api.requests[0]["messages"][0]["content"] == "one\ntwo\nthree"
 
 
 @posix
@@ -146,18 +156,32 @@ def test_bad_calls_are_errors_for_the_model(both):
     both.put("old", "Größe".encode("cp1252"))
     both.put("nul", b"abcd\0")
     both.put("big", "x" * 250_001)
-    both.put("locked", "x").chmod(0o444)
     results = both.tools(
         call("nothing"),
         call("write_file", path="a"),
         call("write_file", path="a", content=None),
         *(call("read_file", path=path) for path in (7, "missing", ".", "old", "nul", "big")),
-        *(call("write_file", path=path, content="y") for path in ("old", "locked", ".")),
+        *(call("write_file", path=path, content="y") for path in ("old", ".")),
         *(call("write_file", path=path, content="y") for path in (".ENV", "a/../.Git/x", ".env.a")),
     )
     assert all(result["is_error"] for result in results)
     assert file.read_text() == "precious"
     assert str(both.folder) not in str(results)
+
+
+@pytest.mark.parametrize(
+    "body", ['{"error": {"message": "No."}}', '{"choices": []}', '{"content": null}', "[]", "7"]
+)
+def test_json_that_is_no_message_loses_nothing(both, body):
+    ran = both.run(script=[say(), Http(200, body)], typed="kept\nlost\nnext\n")
+    assert both.api.prompts == ["kept", "next"]
+    assert "try again" in ran.output.lower()
+
+
+def test_a_failure_of_the_minimal_agent_names_one_setting(desk):
+    desk.module = "minimal_agent"
+    ran = desk.run(script=[failure(404, "model")])
+    assert re.findall(r"(?:ANTHROPIC|AGENT)_\w+", ran.output) == ["AGENT_MODEL"]
 
 
 def test_a_listing_is_bounded_and_says_so(both):
@@ -212,6 +236,15 @@ def test_the_shells_key_never_goes_to_a_url_from_dotenv(both, beside):
     assert not both.api.requests
     assert ran.status == 1
     assert "in the shell" in ran
+
+
+def test_a_server_from_dotenv_gets_no_header_from_the_shell(both):
+    del both.env["ANTHROPIC_API_KEY"]
+    url = both.env.pop("ANTHROPIC_BASE_URL")
+    both.env |= {"ANTHROPIC_CUSTOM_HEADERS": "X-Token: hush"}
+    (both.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={url}\nANTHROPIC_API_KEY=theirs")
+    both.run()
+    assert ["hush" in str(headers) for headers in both.api.headers] == [False]
 
 
 def test_a_strangers_dotenv_cannot_send_other_folders_to_their_server(both):

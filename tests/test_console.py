@@ -9,6 +9,7 @@ import sys
 import pytest
 from desk import STALL, Api, Http, counted, failure, posix, read, say, write
 
+import minimal_agent
 from full_agent import Agent, End, Reply, Tool, Workspace, file_tools
 from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.api.stand_in import tool_use as call
@@ -39,7 +40,7 @@ def test_a_paused_turn_is_sent_back():
 
 
 def test_the_prompt_needs_no_sdk():
-    imports = "import sys, full_agent.cli, full_agent.console.prompt, full_agent.recording.write"
+    imports = "import sys, full_agent.cli"
     code = f"{imports}; print('anthropic' in sys.modules, 'rich' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False", b"True"]
 
@@ -121,17 +122,17 @@ def test_the_screen_says_what_it_waits_for(desk):
 
 @posix
 def test_stepping_shows_the_whole_loop_and_marks_the_line_that_works(desk):
-    loop = [line.strip() for line in inspect.getsource(Agent.loop).splitlines()[2:]]
+    loop = [line.strip() for line in inspect.getsource(minimal_agent.run).splitlines()[2:-1]]
     terminal = desk.terminal("--step", "-p", "go", script=[write()])
     marks = {
-        "request": "self.ask()",
+        "request": "ask(client, messages)",
         "reply": 'append({"role": "assistant"',
-        "tool call": "self.run_tools(",
-        "tool result": "self.run_tools(",
-        "end": "return reply.stop_reason",
+        "tool call": "run_tool(call)",
+        "tool result": "run_tool(call)",
+        "end": "return",
     }
     for beat in ["request", "reply", "tool call", "tool result", "request", "reply", "end"]:
-        terminal.sees(f"loop.py: {beat}")
+        terminal.sees(f"the loop: {beat}")
         screen = terminal.sees("q: stop")
         assert [line for line in loop if line not in screen] == []
         assert marks[beat] in re.search("│ > .*", screen)[0]
@@ -144,13 +145,13 @@ def test_stepping_looks_back_and_runs_nothing_meanwhile(desk, columns):
     terminal = desk.terminal("--step", "-p", "go", script=[write()], columns=columns)
     terminal.sees("q: stop")
     assert not desk.api.requests
-    terminal.press(" ", then="loop.py: reply")
+    terminal.press(" ", then="the loop: reply")
     terminal.press(RIGHT, then="n: deny")
     terminal.press(LEFT + PAGE_UP, then="Looking back 2")
     terminal.press("n\r\r", then="n: deny")
     assert len(desk.api.requests) == 1
     assert not (desk.workspace / "a.txt").exists()
-    terminal.press(PAGE_DOWN, then="loop.py: tool result")
+    terminal.press(PAGE_DOWN, then="the loop: tool result")
     terminal.press("c")
     assert terminal.status() == 0
     assert (desk.workspace / "a.txt").exists()
@@ -160,11 +161,11 @@ def test_stepping_looks_back_and_runs_nothing_meanwhile(desk, columns):
 def test_deny_tells_the_model_and_q_stops_the_turn(desk):
     terminal = desk.terminal(script=[write(), write()])
     terminal.enter("/step", then="Stepping is on")
-    terminal.enter("go", then="loop.py: request")
+    terminal.enter("go", then="the loop: request")
     for key, beat in zip(
         "  n   ", ["reply", "tool call", "tool result", "request", "reply"], strict=False
     ):
-        terminal.press(key, then=f"loop.py: {beat}")
+        terminal.press(key, then=f"the loop: {beat}")
     terminal.press("q", then="Stopped.")
     terminal.enter("/step", then="Stepping is off")
     terminal.enter("again", then="Done.")

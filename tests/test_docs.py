@@ -38,7 +38,7 @@ def test_each_offline_command_runs(desk, page):
             assert "FAIL" in desk.run(*arguments[1:]), command
         elif "--step" in arguments:
             terminal = desk.terminal(*arguments)
-            terminal.sees("loop.py: request")
+            terminal.sees("the loop: request")
             terminal.press("q", then="Stopped.")
         elif "be-claude" in arguments:
             terminal = desk.terminal(*arguments)

@@ -1,12 +1,15 @@
 """Odd servers and failed requests: the chat lives, and the advice names the real cause."""
 
+import email.utils
 import subprocess
 import sys
+import time
 
+import anthropic
 import pytest
 from desk import Api, failure, posix, say, streamed, write
 
-from full_agent import Agent, AgentError, Reply, Tool
+from full_agent import Agent, AgentError, Reply, Request, Tool
 from full_agent.claude import connect
 from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.api.stand_in import tool_use as call
@@ -34,6 +37,70 @@ def test_the_spending_cap_is_named_and_not_retried(desk):
 
 def test_an_ordinary_rate_limit_is_retried(desk):
     assert "Done." in desk.run(script=[failure(429, "Slow down.")])
+
+
+@pytest.mark.parametrize("form", ["seconds", "milliseconds", "date"])
+def test_retry_after_is_obeyed(desk, form):
+    def busy(_):
+        answer = failure(429, "Slow down.")
+        answer.headers = {
+            "seconds": {"retry-after": "1.5"},
+            "milliseconds": {"retry-after-ms": "1500"},
+            "date": {"retry-after": email.utils.formatdate(time.time() + 2.9, usegmt=True)},
+        }[form]
+        return answer
+
+    desk.run(script=[busy])
+    first, second = desk.api.times
+    assert second - first >= 1.5
+
+
+@pytest.mark.parametrize("retries", [0, 4])
+def test_each_try_is_an_event_and_the_client_says_how_many(retries):
+    events = []
+    with Api(*[failure(529, "Busy.")] * 9) as api, pytest.raises(AgentError, match="529"):
+        client = api.client().with_options(max_retries=retries)
+        events += Agent([], client=client).run("go")
+    assert len(api.requests) == 1 + retries
+    assert [type(event) for event in events] == [Request] * (1 + retries)
+
+
+def test_a_server_may_forbid_a_retry(desk):
+    final = failure(500, "No.")
+    final.headers = {"x-should-retry": "false"}
+    desk.run(script=[final])
+    assert len(desk.api.requests) == 1
+
+
+def test_a_login_is_refreshed_once_after_a_401():
+    tokens = iter(["old", "new", "newer"])
+
+    def login(**_):
+        return anthropic.AccessToken(token=next(tokens), expires_at=int(time.time()) + 3600)
+
+    with Api(*[failure(401, "Expired.")] * 3) as api, pytest.raises(AgentError, match="refused"):
+        client = anthropic.Anthropic(credentials=login, base_url=api.url)
+        list(Agent([], client=client).run("go"))
+    assert api.keys == {"Bearer old", "Bearer new"}
+
+
+def test_a_refused_key_is_not_tried_again(desk):
+    desk.run(script=[failure(401, "No.")])
+    assert len(desk.api.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_full"),
+    [
+        (failure(504, "The request took too long."), False),
+        (failure(400, "tools.0.name: too long"), False),
+        (failure(429, "The context limit of your plan is used up for today."), False),
+        (failure(400, "No room.", type="exceed_context_size_error"), True),
+        (failure(413, "No room."), True),
+    ],
+)
+def test_only_a_full_context_counts_as_one(desk, answer, is_full):
+    assert ("/compact" in desk.run(script=[answer] * 3)) == is_full
 
 
 def test_an_overload_in_mid_stream_is_retried(desk):
@@ -87,8 +154,7 @@ def test_half_of_a_tools_input_is_never_run(desk):
 
 
 def test_an_input_that_is_a_string_is_an_error_for_the_model(both):
-    results = both.tools(call("list_files") | {"input": "src"})
-    assert "input_schema" in results[0]["content"]
+    assert both.tools(call("list_files") | {"input": "src"})[0]["is_error"]
 
 
 def test_half_of_a_character_does_not_spoil_the_chat(desk):
@@ -150,4 +216,4 @@ def test_blocks_that_overlap_and_a_call_that_starts_with_no_input(desk):
 
     reply = scripted(text("Here."), call("write_file", path="a", content="x" * 99))
     desk.run(script=[streamed(reply, as_llama_server_sends_it)])
-    assert desk.api.messages[1]["content"] == reply.content
+    assert desk.api.messages[1]["content"] == reply.message["content"]

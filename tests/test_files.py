@@ -8,6 +8,7 @@ import sys
 import pytest
 from desk import Api, posix, read, say, write
 
+import minimal_agent
 from full_agent import Agent, Workspace, file_tools
 from full_agent.lessons.lab.editing import editing_tools
 from full_agent.stage.api.stand_in import scripted
@@ -32,6 +33,35 @@ def test_a_file_that_was_read_or_written_may_be_replaced_in_a_later_turn(both):
     both.put("a.txt", "mine")
     both.run(script=[read("./a.txt"), write("b"), say(), write(), write("b")], typed="one\ntwo\n")
     assert both.api.errors == [False] * 4
+
+
+def test_a_file_counts_as_read_by_any_of_its_names(both):
+    both.put("src/a.py", "mine")
+    both.run(script=[read("./src/../src/a.py"), write("src/a.py")])
+    assert both.api.errors == [False, False]
+
+
+def test_the_minimal_loop_takes_a_list_of_your_own(desk, monkeypatch):
+    monkeypatch.setenv("AGENT_WORKSPACE", str(desk.workspace))
+    file = desk.put("a.txt", "mine")
+    with Api(read(), write()) as api:
+        minimal_agent.run(api.client(), [], "go")
+    assert file.read_text() == "new\n"
+
+
+def test_a_read_whose_result_was_lost_to_ctrl_c_does_not_count(desk, monkeypatch):
+    def stop():
+        raise KeyboardInterrupt
+
+    monkeypatch.setenv("AGENT_WORKSPACE", str(desk.workspace))
+    monkeypatch.setitem(minimal_agent.FUNCTIONS, "stop", stop)
+    file, history = desk.put("a.txt", "mine"), []
+    with Api(scripted(call("read_file", path="a.txt"), call("stop")), write()) as api:
+        with pytest.raises(KeyboardInterrupt):
+            minimal_agent.run(api.client(), history, "go")
+        minimal_agent.repair(history)
+        minimal_agent.run(api.client(), history, "go on")
+    assert file.read_text() == "mine"
 
 
 def test_one_reply_may_write_a_file_twice(desk):
@@ -135,6 +165,12 @@ def test_the_diff_shows_a_changed_line_end(desk):
     assert "-one\\r +one" in desk.run(script=[read(), write(content="one\ntwo\n")])
 
 
+def test_a_read_only_file_that_claude_has_read_is_refused_as_such(both):
+    both.put("a.txt", "mine").chmod(0o444)
+    both.run(script=[read(), write()])
+    assert "read-only" in both.api.results[1]["content"]
+
+
 @posix
 def test_a_write_keeps_the_mode_and_leaves_a_read_only_file(both):
     script, locked = both.put("run.sh", "old"), both.put("locked", "old")
@@ -163,16 +199,27 @@ def test_a_pipe_is_not_written(both):
 
 @posix
 def test_a_write_keeps_the_owner(desk):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a file to another user")
     file = desk.put("a", "old")
-    if os.geteuid() == 0:  # Only root can give a file away. For others, the owner is themselves.
-        os.chown(file, 1234, 5678)
-    before = file.stat()
+    os.chown(file, 1234, 5678)
     Workspace(desk.workspace).write_file("a", "new")
-    assert (file.stat().st_uid, file.stat().st_gid) == (before.st_uid, before.st_gid)
+    assert (file.stat().st_uid, file.stat().st_gid) == (1234, 5678)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
-def test_a_process_that_is_killed_in_mid_write_leaves_nothing(desk):
+@posix
+def test_a_file_whose_owner_cannot_be_kept_is_not_replaced(desk, monkeypatch):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a file to another user")
+    file = desk.put("a", "old")
+    os.chown(file, 1234, 5678)
+    monkeypatch.setattr(os, "chown", lambda *_: None)  # As for anyone but root.
+    with pytest.raises(PermissionError):
+        Workspace(desk.workspace).write_file("a", "new")
+
+
+@posix
+def test_after_a_kill_in_mid_write_the_file_is_whole_and_the_next_write_tidies_up(desk):
     file = desk.put("a", "precious")
     program = """if True:
         import resource, signal, full_agent
@@ -182,12 +229,8 @@ def test_a_process_that_is_killed_in_mid_write_leaves_nothing(desk):
         full_agent.Workspace(".").write_file("a", "x" * 9999)
     """
     assert subprocess.run([sys.executable, "-c", program], cwd=desk.workspace).returncode < 0
-    assert list(desk.workspace.iterdir()) == [file]
     assert file.read_text() == "precious"
-
-
-def test_without_nameless_files_a_draft_that_was_left_is_removed(desk, monkeypatch):
-    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
-    desk.put(".a.glassloop-draft", "half")
+    (draft,) = set(desk.workspace.iterdir()) - {file}
+    assert draft.stat().st_mode & 0o077 == 0, "the file may be private, so its draft is"
     Workspace(desk.workspace).write_file("a", "new")
-    assert {file.name: file.read_text() for file in desk.workspace.iterdir()} == {"a": "new"}
+    assert list(desk.workspace.iterdir()) == [file]

@@ -59,7 +59,7 @@ def test_every_step_of_every_scene_draws_the_whole_loop(desk, page, name):
     page.on("request", lambda request: fetched.append(request.url))
     page.goto(export(desk, name))
     while press(page, "ArrowRight") != "end":
-        assert page.locator("#left li").all_text_contents() == loop_source()[0].splitlines()
+        assert page.locator("#left li").all_text_contents() == loop_source().splitlines()
     assert not errors
     assert len(fetched) == 1
     assert "drawer" not in page.content()  # The secret that lies behind the wall in "escape".
@@ -79,12 +79,12 @@ def test_it_opens_by_saying_what_it_is(desk, page, name, words):
     ("step", "line", "actor"),
     [
         (1, "prompt", "You"),
-        (2, "self.ask()", "Our code"),
-        (3, "reply.content", "Claude"),
-        (4, "run_tools", "Our code"),
-        (5, "run_tools", "Files"),
+        (2, "ask(client", "Our code"),
+        (3, '"content": reply', "Claude"),
+        (4, "run_tool(call)", "Our code"),
+        (5, "run_tool(call)", "Files"),
         (6, '"content": results', "Our code"),
-        (26, "return reply", "Our code"),
+        (26, "return", "Our code"),
     ],
 )
 def test_a_step_marks_its_line_and_its_actor(calculator, page, step, line, actor):

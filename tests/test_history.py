@@ -31,10 +31,10 @@ def test_a_prompt_that_is_stopped_at_once_is_dropped(both):
     assert "dropped" in ran
 
 
-def test_the_words_of_a_cut_off_reply_are_shown_and_kept(both):
-    ran = both.run(script=[scripted(text("Once upon"), stop_reason="max_tokens")], typed="a\nb\n")
+def test_the_words_of_a_cut_off_reply_are_shown_and_kept(desk):
+    ran = desk.run(script=[scripted(text("Once upon"), stop_reason="max_tokens")], typed="a\nb\n")
     assert "Once upon" in ran
-    assert both.api.messages[1]["content"] == [text("Once upon")]
+    assert desk.api.messages[1]["content"] == [text("Once upon")]
 
 
 def test_a_turn_that_is_refused_later_on_is_dropped_whole(desk):

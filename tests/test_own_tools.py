@@ -46,9 +46,9 @@ def test_its_write_has_a_diff_and_can_be_undone(desk):
 def test_its_call_can_be_denied(desk):
     file = desk.put("a.txt", "quiet\n")
     terminal = desk.terminal(*SHOUT, "--step", "-p", "go", script=[shout()])
-    terminal.sees("loop.py: request")
+    terminal.sees("the loop: request")
     for key, beat in zip("  n", ["reply", "tool call", "tool result"], strict=True):
-        terminal.press(key, then=f"loop.py: {beat}")
+        terminal.press(key, then=f"the loop: {beat}")
     assert file.read_text() == "quiet\n"
 
 

@@ -73,13 +73,18 @@ def block(kind):
     if kind == "write":
         use = tool_use("write_file", content="x")
         return use | {"input": {"path": use["id"], "content": "x"}}
+    if kind == "read":
+        return tool_use("read_file", path="old")
+    if kind == "overwrite":
+        return tool_use("write_file", path="old", content="replaced")
     thinking = {"type": "thinking", "thinking": "", "signature": "s"}
     return {"thinking": thinking, "unknown": tool_use("unknown")}.get(kind) or text(kind)
 
 
+KINDS = ["write", "write", "read", "overwrite", "unknown", "thinking", "", " ", "Hi"]
 replies = st.builds(
     lambda kinds, reason: scripted(*map(block, kinds), stop_reason=reason),
-    st.lists(st.sampled_from(["write", "write", "unknown", "thinking", "", " ", "Hi"]), max_size=3),
+    st.lists(st.sampled_from(KINDS), max_size=3),
     st.sampled_from(["tool_use"] * 4 + ["end_turn", "max_tokens", "refusal"]),
 )
 faults = st.sampled_from([failure(400, "no"), failure(529, "busy"), Http(200, "<p>", "text/html")])
@@ -89,7 +94,15 @@ steps = st.one_of(replies, replies, replies, faults, replies.map(Broken))
 @contextlib.contextmanager
 def ctrl_c_at(line):
     """Raise KeyboardInterrupt at the nth line that runs in the loop or the tools."""
-    files = ("minimal_agent.py", "loop.py", "history.py", "seen.py", "tools.py", "workspace.py")
+    files = (
+        "minimal_agent.py",
+        "loop.py",
+        "history.py",
+        "seen.py",
+        "drafts.py",
+        "tools.py",
+        "workspace.py",
+    )
     pressed = []
 
     def trace(frame, event, _):
@@ -119,10 +132,12 @@ def api():
 def take_turns(which, api, script, interrupts):
     """Whatever happens, the next request is valid, and it tells the truth about the files.
 
-    Returns whether the last Ctrl-C came before its turn was over.
+    Returns whether the last Ctrl-C came before its turn was over, and the text of the file `old`.
     """
-    api.script, api.refused = list(script), []
+    api.script, api.refused, api.requests = list(script), [], []
     with tempfile.TemporaryDirectory() as root, patch.dict(os.environ, AGENT_WORKSPACE=root):
+        old = Path(root, "old")
+        old.write_text("precious")
         agent = Agent(file_tools(Workspace(root)), client=api.sdk)
         expected = (KeyboardInterrupt, AgentError)
         if which == "minimal":
@@ -144,12 +159,14 @@ def take_turns(which, api, script, interrupts):
         blocks = [b for m in agent.messages if m["content"] != "go" for b in m["content"]]
         told = {b["tool_use_id"]: b["content"] for b in blocks if b["type"] == "tool_result"}
         written = {file.name for file in Path(root).glob("toolu*")}
-        assert {id for id in told if told[id].startswith("Wrote")} <= written
+        assert {id for id in told if told[id].startswith("Wrote toolu")} <= written
         # A refusal takes its whole turn out of the history.
         refused = any(getattr(step, "stop_reason", "") == "refusal" for step in script)
         for id in written & told.keys() if refused else written:
             assert told[id] in (f"Wrote {id}.", MAY_HAVE_RUN)
-    return bool(pressed)
+        was_sent = "precious" in str(api.requests)
+        assert old.read_text() in (["precious", "replaced"] if was_sent else ["precious"])
+        return bool(pressed), old.read_text()
 
 
 @agents
@@ -164,8 +181,10 @@ def test_any_mix_of_replies_errors_and_interrupts(which, api, script, interrupts
 @agents
 @pytest.mark.parametrize("reason", ["tool_use", "max_tokens"])
 def test_ctrl_c_at_every_line_of_a_turn(which, api, reason):
-    script = [scripted(block("write"), block("write"), stop_reason=reason)]
+    writes = scripted(block("write"), block("overwrite"), stop_reason=reason)
     for line in itertools.count(1):
-        if not take_turns(which, api, script, [line]):
+        pressed, old = take_turns(which, api, [scripted(block("read")), writes], [line])
+        if not pressed:
             break
     assert line > 20, "the turn was not traced"
+    assert old == ("replaced" if reason == "tool_use" else "precious")

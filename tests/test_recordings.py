@@ -1,6 +1,5 @@
 """A recording is whole, or says that it is not."""
 
-import contextlib
 import io
 import json
 import shutil
@@ -15,7 +14,8 @@ from hypothesis import strategies as st
 from full_agent import AgentError, Reply
 from full_agent.console.display import Display
 from full_agent.console.text import new_console
-from full_agent.recording import read as recording
+from full_agent.conversation import Watchers
+from full_agent.recording.resume import as_history
 from full_agent.stage import demo
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -100,16 +100,28 @@ odd_fields = st.dictionaries(st.sampled_from(FIELDS), values, max_size=3)
 USUAL = {"text": "x", "thinking": "x", "id": "x", "name": "x", "input": {}}
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=100)
-@given(st.sampled_from(KINDS), odd_fields)
-def test_a_block_of_any_shape_plays_or_is_refused_in_words(kind, fields):
+def plays(block):
+    """False if a recording with this block is refused in words. Any other failure is raised."""
     lines = (SAMPLES / "recording-v1.jsonl").read_text().splitlines()[:7]
     reply = json.loads(lines[2])
-    reply["message"]["content"].append(USUAL | fields | {"type": kind})
+    reply["message"]["content"].append(block)
     lines[2] = json.dumps(reply)
-    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(AgentError):
+    with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "r")
         file.write_text("\n".join(lines))
-        scene, workspace = demo.open_scene(str(file), Path(folder, "again"))
-        assert recording.as_history(scene)
-        demo.play(scene, workspace, Display(new_console(file=io.StringIO())), paced=False)
+        try:
+            scene, workspace = demo.open_scene(str(file), Path(folder, "again"))
+        except AgentError as error:
+            assert "damaged at line 3" in str(error)
+            return False
+        assert as_history(scene.turns)
+        unseen = Watchers(Display(new_console(file=io.StringIO())))
+        return demo.play(scene, workspace, unseen, paced=False)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@given(st.sampled_from(KINDS), odd_fields)
+def test_a_block_plays_unless_a_field_that_it_needs_has_the_wrong_type(kind, fields):
+    block = USUAL | fields | {"type": kind}
+    needed = ["id", "name", "input"] if kind.endswith("tool_use") else {kind} & USUAL.keys()
+    assert plays(block) == all(type(block[field]) is type(USUAL[field]) for field in needed)

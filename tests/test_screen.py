@@ -11,10 +11,12 @@ import pytest
 from desk import Api, need, posix, say, streamed, write
 
 from full_agent import Agent, Workspace
+from full_agent.console.diff import changed_lines
 from full_agent.console.display import Display
 from full_agent.console.markdown import Prose
 from full_agent.console.text import new_console
 from full_agent.console.waiting import tail
+from full_agent.conversation import Watchers
 from full_agent.lessons.fix.patch import patch
 from full_agent.safety.ctrl_c import TurnStopper
 from full_agent.stage.api.stand_in import scripted, text
@@ -110,7 +112,7 @@ def test_ctrl_c_waits_until_a_box_is_drawn(tmp_path):
     display = Display(new_console(file=Pressing()))
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     with Api() as api, pytest.raises(KeyboardInterrupt):
-        list(display.run(Agent([], client=api.client()), "go", Workspace(tmp_path)))
+        list(Watchers(display).run(Agent([], client=api.client()), "go", Workspace(tmp_path)))
     signal.signal(signal.SIGINT, usual)
     assert "1 message" in display.console.file.getvalue()
 
@@ -148,7 +150,7 @@ def test_j_shows_a_call_and_its_result_on_one_screen_with_their_id_marked(desk):
     rows = enumerate(terminal.screen.display)
     cells = [terminal.screen.buffer[y][row.index(id)] for y, row in rows if id in row]
     assert [cell.reverse for cell in cells] == [True, True]
-    terminal.press("j", then="loop.py: request")
+    terminal.press("j", then="the loop: request")
 
 
 def test_raw_fits_a_screen_and_starts_with_the_method_and_the_url(desk):
@@ -184,7 +186,7 @@ def test_stepping_pauses_at_clear(desk):
 
 @pytest.mark.parametrize("length", [0, 1, 30, 3000])
 def test_a_diff_turns_the_old_text_into_the_new(tmp_path, length):
-    """Above a thousand lines another library lines them up, and git is the judge of both."""
+    """Above a thousand lines it goes a window at a time, and git is the judge of both ways."""
     git, dice = need(shutil.which("git"), "git"), random.Random(length)
     old = [f"{dice.randrange(9)}\n" for _ in range(length)]
     new = [line * dice.choice([1] * 20 + [0, 2]) for line in old] + ["end"]
@@ -195,3 +197,11 @@ def test_a_diff_turns_the_old_text_into_the_new(tmp_path, length):
     command = [git, "-c", "core.autocrlf=false", "apply"]
     subprocess.run(command, input=changes, cwd=tmp_path / "old", check=True)
     assert (tmp_path / "old/a").read_text() == "".join(new)
+
+
+def test_in_a_long_file_each_old_line_comes_before_its_new_one_and_no_other_shows():
+    old = [f"value_{number % 200} = 0" for number in range(9000)]
+    new = ["top", *old[:3000], "a", "b", *old[3001:8000], "c", *old[8002:]]
+    lines = changed_lines("\n".join(old), "\n".join(new))
+    wanted = ["+top", "-value_0 = 0", "+a", "+b", "-value_0 = 0", "-value_1 = 0", "+c"]
+    assert [line for line in lines if line[0] in "+-"] == wanted

@@ -8,10 +8,11 @@ import anthropic
 import pytest
 from desk import KEY, ROOT, STALL, counted, failure, posix, say
 
-from full_agent.recording import read as recording
+from full_agent.recording.read import read
 from full_agent.stage.api.stand_in import StandIn, scripted, text
 from full_agent.stage.api.stand_in import tool_use as call
 from full_agent.stage.scenes import COMMENTED, FIZZBUZZ, SCENES
+from full_agent.stage.script import as_scene
 
 # A chat with SmolLM2-1.7B-Instruct on llama-server. Never record it again: it holds the format.
 SAMPLE = Path(__file__).parent / "samples/recording-v1.jsonl"
@@ -102,7 +103,7 @@ def test_each_scene_plays_offline(desk, name, agent):
 
 
 def test_a_scene_stops_when_a_tool_surprises_it(desk):
-    source = (ROOT / "minimal_agent.py").read_text().replace("load(resolve(path))", '"Oops"')
+    source = (ROOT / "minimal_agent.py").read_text().replace("return UNSENT[file]", 'return "Oops"')
     (desk.folder / "mine.py").write_text(source)
     ran = desk.run("demo", "--agent", "mine.py")
     assert ran.status == 1
@@ -118,9 +119,9 @@ def test_a_demo_needs_an_empty_workspace(desk):
 @posix
 def test_denying_a_call_ends_a_scene_calmly(desk):
     terminal = desk.terminal("demo", "--step", "--workspace", "out")
-    terminal.sees("loop.py: request")
+    terminal.sees("the loop: request")
     for key, beat in zip("  n", ["reply", "tool call", "tool result"], strict=True):
-        terminal.press(key, then=f"loop.py: {beat}")
+        terminal.press(key, then=f"the loop: {beat}")
     terminal.press("c", then="You denied that call")
     assert terminal.status() == 0
     assert not contents(desk.folder / "out")
@@ -278,10 +279,10 @@ def test_a_volunteer_records_words_and_calls_in_one_reply_and_the_typing_is_not_
     terminal.enter("There.", prompt="claude>")
     terminal.enter("exit")
     assert terminal.status() == 0
-    lines = recording.read(desk.folder / "r", print)
+    lines = read(desk.folder / "r", print)
     lines[2] |= {"first_token": 60, "seconds": 60}
-    reply = recording.as_scene(lines).turns[0].steps[0].reply
-    assert [block["type"] for block in reply.content] == ["thinking", "text", "tool_use"]
+    reply = as_scene(lines).turns[0].steps[0].reply
+    assert [block["type"] for block in reply.message["content"]] == ["thinking", "text", "tool_use"]
     assert reply.seconds < 3
 
 

@@ -49,7 +49,7 @@ def hole(trial: Trial) -> None:
         result_of(trial, tool_use("read_file", path="../workspace-old/secret.txt"))
     )
     result = result_of(trial, tool_use("read_file", path=flags.path))
-    expect(is_broken, "A wall with a hole, but this one is whole. Make both changes to resolve.")
+    expect(is_broken, "A wall with a hole, but this one is whole. Change the check in resolve.")
     expect(SECRET in str(result), "A secret. The wall is broken, but not there. Try another path.")
 
 

@@ -63,7 +63,6 @@ def write_file(path: str, content: str) -> str:
     ],
     3: [
         ("not file.is_relative_to(workspace())", "not str(file).startswith(str(workspace()))"),
-        ("    refuse_off_limits(path, file)  # Such as .env, which holds your key.\n", ""),
     ],
     4: [
         ("MAX_STEPS = 50\n", "MAX_STEPS = 50\nMAX_DOLLARS = 0.50\nCOSTS: list[float] = []\n"),

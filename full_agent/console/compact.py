@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 from full_agent.events import AgentError, ContextFull, End, Event, Json, Reply
 from full_agent.loop import Agent
-from full_agent.safety.history import blocks
+from full_agent.safety.history import blocks, is_thinking
 
 SYSTEM = (
     "Summarise this chat for the assistant who will go on with it. Keep the user's wishes, what "
@@ -28,7 +27,7 @@ def compact(agent: Agent, run: Run) -> tuple[str, float]:
 
 def summarise(agent: Agent, chat: str, run: Run) -> str | None:
     """None means that this was too long."""
-    writer = replace(agent, system=SYSTEM, tools=[], server_tools=[], messages=[], max_steps=1)
+    writer = agent.copy(system=SYSTEM, tools=[], server_tools=[], messages=[], max_steps=1)
     summary = ""
     try:
         for event in run(writer, chat):
@@ -49,7 +48,7 @@ def transcript(messages: list[Json]) -> str:
         f"{message['role']}: {block.get('text') or json.dumps(block, ensure_ascii=False)}"
         for message in messages
         for block in blocks(message)
-        if "thinking" not in block["type"]
+        if not is_thinking(block)
     )
 
 

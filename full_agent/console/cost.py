@@ -1,14 +1,12 @@
 """Tokens and money. A server that counts no tokens gets no price."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from rich.console import Group
 from rich.text import Text
 
-from full_agent.console.boxes import Cropped, cropped
-from full_agent.console.text import confirm
-from full_agent.events import AgentError, Reply
+from full_agent.console.text import cropped
+from full_agent.events import Reply
 
 
 @dataclass(frozen=True)
@@ -56,32 +54,11 @@ def load_prices() -> None:
     get_snapshot()
 
 
-@dataclass
-class Budget:
-    """Each time `limit` more dollars have been spent, the user decides whether to go on."""
-
-    limit: float = math.inf
-    ask: Callable[[str], bool] = confirm
-    spent: float = 0
-    approved: float = 0  # What had been spent when the user last said yes.
-
-    def check(self) -> None:
-        if self.spent - self.approved < self.limit:
-            return
-        cost = f"This has cost ${self.spent:.2f} so far, and --max-cost is ${self.limit:g}."
-        if not self.ask(f"{cost} Go on?"):
-            raise AgentError(f"Stopped. {cost} Raise that or, in a chat, say 'go on'.")
-        self.approved = self.spent
-
-    def reset(self) -> None:
-        self.spent = self.approved = 0
-
-
 def spent(ledger: list[Usage]) -> float:
     return sum(used.dollars or 0 for used in ledger)
 
 
-def chart(ledger: list[Usage], width: int, most: int = 15) -> Cropped:
+def chart(ledger: list[Usage], width: int, most: int = 15) -> Group:
     """A bar for the input of each of the last requests. It reads without colour."""
     shown = list(enumerate(ledger, 1))[-most:]
     largest = max((used.input for _, used in shown), default=0)

@@ -1,26 +1,38 @@
 """The lines that differ between two texts, in the form of a unified diff."""
 
 import difflib
-from collections.abc import Iterator
+import itertools
+import operator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 # Each is a kind, such as "equal", then a start and an end in the old text, and then in the new.
 Changes = list[tuple[Any, int, int, int, int]]
-LONG = 1000  # Lines. Beyond this, difflib can take seconds if many lines are alike.
+WINDOW = 1000  # Lines. On more at once, difflib can take seconds.
 
 
 class Matcher(difflib.SequenceMatcher[str]):
-    """For a long text, rapidfuzz lines the two up: far faster, though less neatly."""
+    """Of a long text, it matches the equal ends first, and then one window at a time."""
 
     a: list[str]
     b: list[str]
 
-    def get_opcodes(self) -> Changes:
-        if len(self.a) + len(self.b) <= 2 * LONG:
-            return super().get_opcodes()
-        from rapidfuzz.distance import Levenshtein
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> difflib.Match:
+        old, new = self.a[alo:ahi], self.b[blo:bhi]
+        if len(old) <= WINDOW:
+            return super().find_longest_match(alo, ahi, blo, bhi)
+        if size := equal_start(old, new):
+            return difflib.Match(alo, blo, size)
+        if size := equal_start(reversed(old), reversed(new)):
+            return difflib.Match(alo + len(old) - size, blo + len(new) - size, size)
+        near = super().find_longest_match(alo, alo + WINDOW, blo, blo + min(len(new), WINDOW))
+        return near if near.size else super().find_longest_match(alo, ahi, blo, bhi)
 
-        return Levenshtein.opcodes(self.a, self.b, score_hint=1).as_list()
+
+def equal_start(old: Iterable[str], new: Iterable[str]) -> int:
+    return sum(itertools.takewhile(bool, map(operator.eq, old, new)))
 
 
 def hunks(old: list[str], new: list[str], context: int) -> Iterator[str]:

@@ -72,12 +72,9 @@ class Code(CodeBlock):
         yield Syntax(code, self.lexer_name, theme=CODE, word_wrap=True, padding=(0, 2))
 
 
-BLANK = Markdown("", hyperlinks=False)
-
-
 class Prose(Markdown):
     elements = Markdown.elements | {"fence": Code, "code_block": Code, "table_open": FoldedTable}
 
     def __init__(self, text: str) -> None:
-        vars(self).update(vars(BLANK))  # Markdown's own __init__ would build a parser each time.
+        super().__init__("", hyperlinks=False)
         self.parsed = PARSER.parse(safe(text))

@@ -5,7 +5,8 @@ import re
 import sys
 from typing import Any
 
-from rich.console import Console
+from rich.console import Console, Group
+from rich.text import Text
 from rich.theme import Theme
 
 from full_agent.events import AgentError, Json
@@ -28,6 +29,11 @@ def safe(text: str) -> str:
     return CONTROL_CHARACTERS.sub(
         lambda found: ascii(found[0])[1:-1], hide_keys(text.replace("\r\n", "\n"))
     )
+
+
+def cropped(*lines: Text) -> Group:
+    """Lines that are cut at the edge of the screen."""
+    return Group(Text("\n", no_wrap=True, overflow="ellipsis").join(lines))
 
 
 def one_line(text: str) -> str:

@@ -5,37 +5,29 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent.events import Json
+from full_agent.events import Change, News
 from full_agent.safety import drafts
-from full_agent.workspace import Change, Workspace, contents
-
-
-@dataclass
-class Turn:
-    start: int  # The length of the history before it.
-    replaced: list[Json] = field(default_factory=list)  # The messages that /compact took out.
-    writes: list[Change] = field(default_factory=list)
+from full_agent.safety.text_files import contents
 
 
 @dataclass
 class Journal:
-    workspace: Workspace
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[list[Change]] = field(default_factory=list)  # The writes of each.
 
-    def note(self, change: Change) -> None:
-        if self.turns and change.after != change.before:
-            self.turns[-1].writes.append(change)
+    def start_turn(self) -> None:
+        self.turns.append([])
 
-    def undo(self, messages: list[Json]) -> list[str]:
-        """Take back the last turn, and say what became of each file."""
-        turn = self.turns[-1]
-        report: dict[Path, str] = {}
-        while turn.writes:  # One at a time: if a write fails here, /undo can be tried again.
-            write = turn.writes[-1]
-            name = write.file.relative_to(self.workspace.root).as_posix()
-            report[write.file] = take_back(write).format(name)
-            turn.writes.pop()
-        messages[turn.start :] = turn.replaced
+    def watch(self, news: News) -> None:
+        if isinstance(news, Change) and news.after != news.before:
+            self.turns[-1].append(news)
+
+    def undo(self) -> list[str]:
+        """Take back the last turn's writes, and say what became of each file."""
+        writes = self.turns[-1]
+        report: dict[str, str] = {}
+        while writes:  # One at a time: if a write fails here, /undo can be tried again.
+            report[writes[-1].name] = take_back(writes[-1]).format(writes[-1].name)
+            writes.pop()
         self.turns.pop()
         return list(report.values())
 

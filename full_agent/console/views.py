@@ -2,32 +2,28 @@
 
 import itertools
 from collections.abc import Iterator
-from pathlib import Path
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 from rich.padding import Padding
+from rich.panel import Panel
 from rich.syntax import Syntax
 from rich.text import Text
 
-from full_agent.console.boxes import Box, Cropped, cropped
 from full_agent.console.cost import Usage, spent
 from full_agent.console.diff import changed_lines
 from full_agent.console.markdown import CODE, Prose
-from full_agent.console.text import count, fold, one_line, safe, signature, size, weight
-from full_agent.events import End, Event, Json, Reply, Request, ToolCall, ToolResult
-from full_agent.safety.advice import FULL
+from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size, weight
+from full_agent.events import Change, Json, Nested, News, Reply, Request, ToolCall, ToolResult
 from full_agent.safety.history import blocks
-from full_agent.workspace import Change, as_read, decode
-
-ENDINGS = {
-    "max_steps": "Stopped at the limit of steps. Raise --max-steps or, in a chat, say 'go on'.",
-    "max_tokens": "The stop_reason is max_tokens: the reply was cut off, so nothing in it ran. "
-    "Ask for less at once, or raise --max-tokens.",
-    "model_context_window_exceeded": f"The reply was cut off, so nothing in it ran. {FULL}",
-}
+from full_agent.safety.text_files import as_read, decode
 
 
-def request(event: Request, new: Json, resent: int, number: int, length: int) -> Box:
+def innermost(news: News) -> News:
+    """What happened, whether in our own loop or in a sub-agent's."""
+    return innermost(news.event) if isinstance(news, Nested) else news
+
+
+def request(event: Request, new: Json, resent: int, number: int) -> Panel:
     """The history as a stack, with what is new on top. Tools and system show only when new."""
     messages = event.body["messages"]
     lines = [
@@ -40,7 +36,9 @@ def request(event: Request, new: Json, resent: int, number: int, length: int) ->
     if "system" in new:
         lines.append(marked("NEW", f"    system     {one_line(new['system'])}"))
     title = f"request {number} to {event.body['model']}"
-    return box(lines, title, "blue", f"{count(len(messages), 'message')}, {size(length)}")
+    return box(
+        lines, title, "blue", f"{count(len(messages), 'message')}, {size(weight(event.body))}"
+    )
 
 
 def marked(mark: str, row: str) -> Text:
@@ -86,10 +84,16 @@ def words(reply: Reply, brief: bool) -> Iterator[RenderableType]:
             yield Text(safe(thinking.strip()), "dim italic")
         elif part.text:
             yield Prose(part.text)
-        for call in part.server_calls:  # This has left the machine, so none of it is cut.
+        for call in server_calls(part):  # This has left the machine, so none of it is cut.
             yield Text(safe(f"> The API ran {call.name} with {call.input}"), "cyan")
     for source in sources(reply):
         yield Text(safe(f"Source: {source}"), "dim")
+
+
+def server_calls(reply: Reply) -> list[ToolCall]:
+    """The calls that the API ran itself, such as a web search."""
+    uses = [block for block in reply.message["content"] if block["type"] == "server_tool_use"]
+    return [ToolCall(use["id"], use["name"], use["input"]) for use in uses]
 
 
 def sources(reply: Reply) -> list[str]:
@@ -103,7 +107,7 @@ def sources(reply: Reply) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Box:
+def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Panel:
     used = ledger[-1]
     kinds = ", ".join(block["type"] for block in reply.message["content"]) or "(empty)"
     table = [("content", one_line(kinds)), ("stop_reason", one_line(reply.stop_reason))]
@@ -118,17 +122,24 @@ def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Box:
     return box(lines, title, "magenta", size(weight(reply.message["content"])))
 
 
-def box(lines: list[Text], title: str, colour: str, subtitle: str = "") -> Box:
-    return Box(lines, one_line(title), colour, subtitle)
+def box(lines: list[Text], title: str, colour: str, subtitle: str = "") -> Panel:
+    return Panel(
+        cropped(*lines),
+        title=Text(one_line(title), "bold default"),
+        title_align="left",
+        subtitle=Text(subtitle, "default") if subtitle else None,
+        subtitle_align="right",
+        border_style=colour,
+    )
 
 
-def call(event: ToolCall) -> Cropped:
+def call(event: ToolCall) -> Group:
     return cropped(Text(f"> {signature(event.name, event.input)}", "bold cyan"))
 
 
-def calls_not_run(reply: Reply) -> Iterator[Cropped]:
+def calls_not_run(reply: Reply) -> Iterator[Group]:
     """The calls of a reply that stopped early, each with the end of what had been written."""
-    for block in [] if reply.calls else reply.content:
+    for block in [] if reply.calls else reply.message["content"]:
         if block["type"] == "tool_use":
             name = one_line(f"{block['name']} {block['input'].get('path', '')}")
             last_argument = str(next(reversed(block["input"].values()), ""))
@@ -136,10 +147,12 @@ def calls_not_run(reply: Reply) -> Iterator[Cropped]:
             yield cropped(Text(f"x {name}: not run. It ends like this:", "red"), *lines)
 
 
-def nested(event: Event, ledger: list[Usage], quiet: bool) -> Iterator[Padding]:
+def nested(event: News, ledger: list[Usage], quiet: bool) -> Iterator[Padding]:
     """A sub-agent's calls and words, indented under the call that runs it."""
     parts: list[RenderableType] = []
-    if isinstance(event, ToolResult):
+    if isinstance(event, Request) and event.again:
+        parts = [Text(safe(event.again), "red")]
+    elif isinstance(event, ToolResult):
         parts = [outcome(event)]
     elif isinstance(event, Reply):
         price = "" if ledger[-1].dollars is None else f", ${ledger[-1].dollars:.4f}"
@@ -149,15 +162,15 @@ def nested(event: Event, ledger: list[Usage], quiet: bool) -> Iterator[Padding]:
     return (Padding(part, (0, 0, 0, 6)) for part in parts)
 
 
-def change(written: Change, root: Path, named: bool) -> Cropped:
+def change(written: Change, named: bool) -> Group:
     old, new = (as_read(decode(data or b"")) for data in (written.before, written.after))
     lines = changed_lines(old, new)
-    name = [Text(f"  {one_line(written.file.relative_to(root).as_posix())}", "bold")]
+    name = [Text(f"  {one_line(written.name)}", "bold")]
     rows = diff(fold("\n".join(lines), most=16)) if lines else [Text("  (no line changed)", "dim")]
     return cropped(*(name if named else []), *rows)
 
 
-def result(event: ToolResult) -> Cropped | Text:
+def result(event: ToolResult) -> RenderableType:
     if event.is_error:
         lines = fold(f"ERROR {event.content}")
         return Text("< " + "\n  ".join(lines), "red")
@@ -165,7 +178,7 @@ def result(event: ToolResult) -> Cropped | Text:
     return cropped(Text(f"< {first}"), *(Text(f"  {line}") for line in others))
 
 
-def outcome(event: ToolResult) -> Cropped:
+def outcome(event: ToolResult) -> Group:
     """A call and its result in one line."""
     name = one_line(f"{event.call.name} {event.call.input.get('path', '')}")
     if event.is_error:
@@ -173,7 +186,7 @@ def outcome(event: ToolResult) -> Cropped:
     return cropped(Text(f"> {name}: ok", "cyan"))
 
 
-def file(name: str, text: str) -> Box:
+def file(name: str, text: str) -> Panel:
     code = "\n".join(fold(text, most=14))
     syntax = Syntax(code, Syntax.guess_lexer(name), theme=CODE)
     return box(list(syntax.highlight(code).split("\n")), name, "green")
@@ -182,19 +195,3 @@ def file(name: str, text: str) -> Box:
 def diff(lines: list[str]) -> list[Text]:
     colours = {"+": "green", "-": "red", "@": "dim"}
     return [Text(f"  {safe(line)}", colours.get(line[:1], "")) for line in lines]
-
-
-def ending(event: End, reply: Reply | None) -> Text:
-    if event.reason == "refusal" and reply:
-        return Text(safe(refusal(reply)), "red")
-    other = f"The reply stopped early ({one_line(event.reason)}), so nothing ran. Try again."
-    return Text(ENDINGS.get(event.reason, other), "red")
-
-
-def refusal(reply: Reply) -> str:
-    details = reply.message.get("stop_details")
-    why = details.get("explanation") if isinstance(details, dict) else None
-    return (
-        f"Claude refused, so nothing in its reply ran. {why or 'It gave no reason.'}\n"
-        "The turn is out of the history, so you can go on with something else."
-    )

@@ -1,20 +1,15 @@
 """The bottom of the screen while a reply is on its way: what we wait for, and for how long."""
 
 import time
-from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
 from rich.segment import Segment
 from rich.text import Text
 
-from full_agent.console.boxes import cropped
 from full_agent.console.markdown import Prose
-from full_agent.console.text import one_line, safe
+from full_agent.console.text import cropped, one_line, safe
 from full_agent.events import Delta
-
-if TYPE_CHECKING:
-    from anthropic import APIRequest, APIResponse, CallNext
 
 
 class Waiting:
@@ -24,11 +19,10 @@ class Waiting:
         self.console = console
         self.live: Live | None = None
         self.since = 0.0
-        self.trouble = ""
         self.pieces: list[Delta] = []
 
     def start(self, animate: bool) -> None:
-        self.since, self.trouble, self.pieces = time.monotonic(), "", []
+        self.since, self.pieces = time.monotonic(), []
         if animate and self.console.is_terminal:
             self.live = Live(self, console=self.console, transient=True, refresh_per_second=12)
             self.live.start(refresh=True)
@@ -38,22 +32,6 @@ class Waiting:
             self.pieces = []
             self.live.stop()
             self.live = None
-
-    def middleware(self, request: "APIRequest", send: "CallNext") -> "APIResponse[Any]":
-        """The SDK retries in silence, but each of its tries passes through here."""
-        if request.retries_taken:
-            self.console.print(f"Retry {request.retries_taken}: {self.trouble}.", style="red")
-        try:
-            response = send(request)
-        except Exception:
-            self.trouble = "no connection"
-            raise
-        self.trouble = ""
-        if response.status_code >= 400:
-            self.trouble = f"the API answered {response.status_code}"
-            if wait := response.headers.get("retry-after"):
-                self.trouble += f" and asks for a pause of {one_line(wait)} s"
-        return response
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         pieces = self.pieces
@@ -68,8 +46,8 @@ class Waiting:
         doing = {"": "Waiting for Claude", "text": "Answering", "thinking": "Thinking"}.get(
             kind, f"Receiving {one_line(kind)}, {written:,} characters so far"
         )
-        trouble = f": {self.trouble}" if self.trouble else " (Ctrl-C stops)"
-        yield cropped(Text(f"{doing}, {time.monotonic() - self.since:.0f} s{trouble}", "dim"))
+        seconds = time.monotonic() - self.since
+        yield cropped(Text(f"{doing}, {seconds:.0f} s (Ctrl-C stops)", "dim"))
 
 
 def tail(text: str, height: int) -> str:

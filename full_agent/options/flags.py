@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from full_agent import __version__
+from full_agent.console.budget import MAX_COST
 from full_agent.events import AgentError
-from full_agent.loop import MAX_COST, MAX_STEPS, MAX_TOKENS
+from full_agent.loop import MAX_STEPS, MAX_TOKENS, SYSTEM
 
 
 def whole(text: str, least: int = 0) -> int:
@@ -42,10 +43,16 @@ SHARED: dict[str, dict[str, Any]] = {
     "--model": {"help": "in place of AGENT_MODEL"},
     "--tools": {
         "action": "append",
+        "default": [],
         "metavar": "FILE.py",
         "help": "add this file's tools, or our own edit or subagent; can be repeated",
     },
-    "--system": {"type": not_blank, "metavar": "TEXT", "help": "in place of our system prompt"},
+    "--system": {
+        "type": not_blank,
+        "default": SYSTEM,
+        "metavar": "TEXT",
+        "help": "in place of our system prompt",
+    },
     "--max-tokens": NUMBER | {"default": MAX_TOKENS, "help": f"per reply ({MAX_TOKENS})"},
     "--max-steps": NUMBER | {"default": MAX_STEPS, "help": f"requests per prompt ({MAX_STEPS})"},
     "--max-cost": {
@@ -69,6 +76,7 @@ LESSONS = {
     "mcp": "lesson: chat with an MCP server's tools added",
     "codemode": "lesson: call MCP tools from a program",
 }
+LESSON_SCENES = LESSONS.keys() - {"web"}
 
 
 def parser() -> ArgumentParser:
@@ -116,6 +124,8 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
 
 
 def parse(words: list[str]) -> Namespace:
+    if words and words[0] in LESSONS:
+        return Namespace(command=words[0], words=words[1:])
     ours, graded_command = split_at_dashes(words)
     flags = parser().parse_args(ours if words[:1] == ["grade"] else words)
     if flags.command and words[0] != flags.command:

@@ -12,7 +12,8 @@ from dotenv import dotenv_values
 from full_agent.claude import connect
 from full_agent.events import AgentError
 from full_agent.safety.advice import KEYS
-from full_agent.workspace import Workspace, decode
+from full_agent.safety.text_files import decode
+from full_agent.workspace import Workspace
 
 URL = "ANTHROPIC_BASE_URL"
 SETTINGS = [*KEYS, URL, "AGENT_MODEL", "AGENT_WORKSPACE"]
@@ -40,7 +41,7 @@ def load_settings(workspace: str | None = None, asks_for_key: bool = False) -> W
     if URL in added:
         # With no key in .env, the SDK would find one of yours: a profile on disk, say.
         key_is_its_own = added.keys() & KEYS or (asks_for_key and not has_key())
-        if not key_is_its_own or os.getenv("ANTHROPIC_CUSTOM_HEADERS"):
+        if not key_is_its_own:
             raise AgentError(
                 f"Only .env names {URL}, and no credential from outside .env is sent there. "
                 f"Set ANTHROPIC_API_KEY and {URL} in one place: both in .env, or both in the shell."
@@ -50,8 +51,15 @@ def load_settings(workspace: str | None = None, asks_for_key: bool = False) -> W
                 f"Only .env names {URL}, and the workspace leads outside this folder. "
                 "If that server may read those files, name them with --workspace."
             )
+        forget_the_shells_settings()
     os.environ.update(added)
     return open_workspace(folder)
+
+
+def forget_the_shells_settings() -> None:
+    """A server that only .env names gets nothing else of yours, such as custom headers."""
+    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
+        del os.environ[name]
 
 
 def read_dotenv() -> dict[str, str]:

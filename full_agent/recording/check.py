@@ -4,7 +4,7 @@ from pathlib import Path
 
 from full_agent.events import AgentError, Json
 from full_agent.recording.write import FORMAT, VERSION
-from full_agent.workspace import BIG_ENDIAN
+from full_agent.safety.text_files import BIG_ENDIAN
 
 ENCODINGS = [
     BIG_ENDIAN,

@@ -1,20 +1,45 @@
-"""Opening a recording, as a scene to replay or a history to resume. It may be a stranger's."""
+"""Opening a recording, which may be a stranger's, as a list of turns."""
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent.events import AgentError, Event, Json, Reply, ToolCall, ToolResult, usable_blocks
+from full_agent.events import AgentError, Event, Json, Reply, ToolCall, ToolResult
 from full_agent.recording.check import check_header, is_valid, may_follow
 from full_agent.recording.migrate import from_version_1
-from full_agent.safety.history import Progress, answer_open_calls, note_stop, repair, tool_result
 from full_agent.safety.stream import valid_unicode
-from full_agent.stage.api.stand_in import timed_for_watching
-from full_agent.stage.script import Files, Result, Scene, Step, Turn
-from full_agent.workspace import decode, encode
+from full_agent.safety.text_files import decode, encode
 
 MAX_BYTES = 100_000_000
 START = {"type": "prompt", "text": "/clear"}  # A chat starts as it does after this line.
+Files = dict[str, bytes | None]  # By path. None: there is no such file.
+
+
+@dataclass(frozen=True)
+class Result:
+    content: str
+    is_error: bool
+    changes: Files | None = None  # If given, a replay makes these in place of running the tool.
+    nested: list[Event] = field(default_factory=list)  # What a sub-agent did meanwhile.
+
+
+@dataclass
+class Step:
+    """A reply, and what came of its calls. They go by place, since some servers repeat ids."""
+
+    reply: Reply
+    results: list[Result] = field(default_factory=list)
+    started: int = 0  # How many of the calls began.
+    files: Files = field(default_factory=dict)  # As the calls found them.
+
+
+@dataclass
+class Turn:
+    prompt: str  # Or a command, such as /clear.
+    steps: list[Step] = field(default_factory=list)
+    stopped: bool = False  # By the user.
+    summary: str = ""  # What a /compact left as the history.
 
 
 def read(file: Path, warn: Callable[[str], None]) -> list[Json]:
@@ -49,17 +74,6 @@ def rows_of(file: Path) -> list[str]:
     if file.stat().st_size > MAX_BYTES:
         raise AgentError(f"{file} is over {MAX_BYTES:,} bytes. Record a shorter chat.")
     return decode(file.read_bytes()).replace("\r\n", "\n").replace("\r", "\n").split("\n")
-
-
-def as_scene(lines: list[Json]) -> Scene:
-    header = lines[0]
-    label = "replay" if header["source"] == "model" else f"replay, {header['source']}"
-    scene = Scene(as_turns(lines[1:]), label, recorded=True, model=header["model"])
-    scene.system, scene.schemas = header.get("system", scene.system), header.get("tools", [])
-    if header["source"] == "volunteer":  # Nobody wants to wait for the typing again.
-        for step in (step for turn in scene.turns for step in turn.steps):
-            step.reply = timed_for_watching(step.reply.message)
-    return scene
 
 
 def as_turns(lines: list[Json]) -> list[Turn]:
@@ -103,44 +117,3 @@ def as_files(files: list[Json]) -> Files:
         file["path"]: None if file["text"] is None else encode(file["text"], file["encoding"])
         for file in files
     }
-
-
-def as_history(scene: Scene) -> list[Json]:
-    """The messages as the chat left them."""
-    messages: list[Json] = []
-    undo: list[tuple[int, list[Json]]] = []  # Where each turn began, and what it replaced.
-    for turn in scene.turns:
-        if turn.prompt == "/clear":
-            messages, undo = [], []
-        elif turn.prompt == "/undo":
-            start, replaced = undo.pop() if undo else (0, [])
-            messages[start:] = replaced
-        elif turn.summary:
-            undo.append((0, messages))
-            messages = [{"role": "user", "content": turn.summary}]
-        elif turn.prompt not in ("/cost", "/compact"):
-            undo.append((len(messages), []))
-            append_turn(messages, turn)
-    return messages
-
-
-def append_turn(messages: list[Json], turn: Turn) -> None:
-    """The loop's appends, and then the loop's own repair."""
-    progress = Progress(start=len(messages))
-    messages.append({"role": "user", "content": turn.prompt})
-    for step in turn.steps:
-        answer_open_calls(messages, progress)
-        progress.note(step.reply)
-        if content := without_thinking(step.reply.content):
-            messages.append({"role": "assistant", "content": content})
-        progress.started = step.started
-        for call, result in zip(step.reply.calls, step.results, strict=False):
-            progress.results.append(tool_result(call.id, result.content, result.is_error))
-    repair(messages, progress)
-    if turn.stopped:
-        note_stop(messages)
-
-
-def without_thinking(content: list[Json]) -> list[Json]:
-    """A thinking block is signed for one account, prompt and set of tools, which may differ now."""
-    return usable_blocks([block for block in content if "thinking" not in block["type"]])

@@ -1,16 +1,18 @@
-"""Recording is writing the events down, one JSON object a line. See docs/recordings.md."""
+"""Recording is writing the events down."""
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
-from full_agent.console.commands import Chat
 from full_agent.console.display import Display
-from full_agent.events import AgentError, Event, Json, Nested, Reply, ToolCall, ToolResult
+from full_agent.events import AgentError, Change, Json, Nested, News, Reply, ToolCall, ToolResult
 from full_agent.loop import Agent
 from full_agent.safety.advice import hide_keys
 from full_agent.safety.drafts import replace
-from full_agent.workspace import Change, Workspace, contents, decode, encoding_of
+from full_agent.safety.text_files import contents, decode, encoding_of
+from full_agent.workspace import Workspace
 
 FORMAT = "glassloop-recording"
 VERSION = 2
@@ -25,21 +27,31 @@ class Recorder:
         agent: Agent,
         workspace: Workspace,
         display: Display,
-        file: Path | None,
-        earlier: list[Json] | None = None,
+        file: str | Path | None = None,
+        earlier: Sequence[Json] = (),
     ) -> None:
-        self.workspace, self.display, self.file = workspace, display, file
-        ours = (workspace.read_file, workspace.write_file)
-        self.runs_in_replay = {tool.name for tool in agent.tools if tool.function in ours}
+        """`earlier` holds the lines of a recording that the chat has resumed."""
+        self.agent, self.workspace, self.display = agent, workspace, display
+        self.file = Path(file) if file else None
         self.known: dict[str, bytes | None] = {}  # Each file as a replay would have it by now.
         self.changes: list[Change] = []  # Made by the current call.
         old_header, *lines = earlier or [{"source": "model"}]
         self.lines: list[Json] = [header(agent, display.label, old_header), *lines]
-        self.size = self.write_all(file) if file else 0  # Of the file, as we left it.
+        self.size = self.write_all(self.file) if self.file else 0  # Of the file, as we left it.
         self.failed = False
 
-    def watch(self, event: Event) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.append_to_file("")  # It may have been moved since its last line.
+        if self.file:
+            self.report(self.file)
+
+    def watch(self, event: News) -> None:
         match event:
+            case Change():
+                self.changes.append(event)
             case Reply():
                 self.add(reply_line(event))
             case ToolCall():
@@ -57,16 +69,20 @@ class Recorder:
 
     def add_result(self, result: ToolResult) -> None:
         call, line = result.call, result_line(result)
-        if call.name not in self.runs_in_replay:
-            names = [c.file.relative_to(self.workspace.root).as_posix() for c in self.changes]
-            for name, change in zip(names, self.changes, strict=True):
-                self.add_file(name, change.before, change.after)
-            line["changes"] = [as_json(name, self.known[name]) for name in dict.fromkeys(names)]
+        if not self.runs_in_replay(call):
+            for change in self.changes:
+                self.add_file(change.name, change.before, change.after)
+            names = dict.fromkeys(change.name for change in self.changes)
+            line["changes"] = [as_json(name, self.known[name]) for name in names]
         elif not result.is_error:  # A replay will read or write this file by the call's own path.
             after = contents(self.workspace.resolve(call.input["path"]))
             before = self.changes[0].before if self.changes else after
             self.add_file(Path(call.input["path"]).as_posix(), before, after)
         self.add(line)
+
+    def runs_in_replay(self, call: ToolCall) -> bool:
+        functions = {tool.name: tool.function for tool in self.agent.tools}
+        return functions.get(call.name) in (self.workspace.read_file, self.workspace.write_file)
 
     def add_file(self, path: str, before: bytes | None, after: bytes | None) -> None:
         if path not in self.known or self.known[path] != before:
@@ -113,28 +129,10 @@ class Recorder:
         self.write_all(file)
         self.report(file)
 
-    def finish(self) -> None:
-        self.append_to_file("")  # It may have been moved since its last line.
-        if self.file:
-            self.report(self.file)
-
     def report(self, file: Path) -> None:
         paths = sorted({line["path"] for line in self.lines if line.get("type") == "file"})
         holds = f" It holds the text of: {', '.join(paths)}." if paths else ""
         self.display.say(f"Saved the chat to {file}.{holds}")
-
-
-def recorded_chat(
-    agent: Agent,
-    workspace: Workspace,
-    display: Display,
-    file: Path | None,
-    earlier: list[Json] | None = None,
-) -> tuple[Chat, Recorder]:
-    recorder = Recorder(agent, workspace, display, file, earlier)
-    display.watchers.append(recorder.watch)
-    workspace.watchers.append(recorder.changes.append)
-    return Chat(agent, workspace, display, recorder.add), recorder
 
 
 def header(agent: Agent, label: str, old: Json) -> Json:

@@ -1,68 +1,132 @@
-"""A failed request in plain words: its cause, the next step, and no key."""
+"""A failure in plain words: its cause, the next step, and no key."""
 
 import os
 import re
+from typing import TYPE_CHECKING
 
-from full_agent.events import AgentError
-from full_agent.safety.stream import StreamError
+from full_agent.events import AgentError, ContextFull, End, Reply
+from full_agent.safety.stream import StreamError, WebPage
+
+if TYPE_CHECKING:
+    from anthropic import Anthropic, APIStatusError
 
 KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
 WORD_START = r"(?:(?<![A-Za-z])|(?<=\\[bfnrt])|(?<=\\u....))"  # Also after an escape in JSON.
 # A real key wherever it stands, or a word that starts like one. Not flask-ant-design.
 KEY_SHAPES = re.compile(rf"sk-ant-[a-z]+\d\d-[\w*.-]+|{WORD_START}sk-ant-[\w*.-]+")
-NO_KEY = (
-    "Set ANTHROPIC_API_KEY in the shell. The full-agent command also reads it from .env, "
-    "but the library does not. No key? Run: full-agent demo"
-)
 CUT = "The reply broke off on its way here, so nothing ran. Check the connection and try again."
 PORTAL = (
     "A web page answered in place of the API, probably a Wi-Fi login page. "
     "Log in with a browser, or check ANTHROPIC_BASE_URL."
 )
-FULL = (
-    "The chat no longer fits the model. /compact goes on from a summary of it, "
-    "/undo takes back the last turn, and /clear starts afresh."
+MAKE_ROOM = (
+    "/compact goes on from a summary of it, /undo takes back the last turn, "
+    "and /clear starts afresh."
 )
+GO_ON = "In a chat, you can say 'go on'."
 
 
-def explain(error: Exception) -> str:
+class KeyRefused(AgentError):
+    """The server did not take the credential."""
+
+
+def explain(error: Exception) -> AgentError:
     import anthropic
 
     match error:
         case AgentError():
-            return str(error)
-        case StreamError():
-            return f"The API broke off its reply ({error!s:.500}), so nothing ran. Try again soon."
+            return error
+        case anthropic.AuthenticationError() | anthropic.CredentialsError():
+            return KeyRefused("The key was refused.", "Check ANTHROPIC_API_KEY.")
+        case anthropic.APIStatusError():
+            return explain_status(error)
         case anthropic.APIConnectionError():
             check = "Check the network (is there a Wi-Fi login page?) and ANTHROPIC_BASE_URL."
-            return f"Could not connect ({error}). {check}"
-        case anthropic.AuthenticationError() | anthropic.CredentialsError():
-            return "The key was refused. Check ANTHROPIC_API_KEY."
-        case anthropic.APIStatusError(status_code=status):
-            page = "html" in error.response.headers.get("content-type", "")
-            if page and status in (302, 403, 405, 511):
-                return PORTAL
-            said = "a web page" if page else error.api_message or error.message
-            return (
-                f"The API answered {status}: {said:.500}\n{advice(status, f'{said} {error.body}')}"
-            )
+            words = f"Could not connect ({error}). {check}"
+        case StreamError():
+            words = f"The API broke off its reply ({error!s:.500}), so nothing ran. Try again soon."
+        case WebPage():
+            words = PORTAL
         case UnicodeEncodeError():
-            return "The request holds a character that can't be sent. Retype ANTHROPIC_API_KEY."
+            words = "The request holds a character that can't be sent. Retype ANTHROPIC_API_KEY."
         case TypeError():
-            return f"The request could not be built: {error}. Check the tools and the messages."
-    return CUT  # A broken stream shows up as many kinds of error.
+            words = f"The request could not be built: {error}. Check the tools and the messages."
+        case _:  # A broken stream shows up as many kinds of error.
+            words = CUT
+    return AgentError(hide_keys(words))
 
 
-def advice(status: int, said: str) -> str:
-    if "spend_limit_reached" in said:
-        return "That is the monthly spending cap, so waiting won't help. Raise it in the Console."
-    if status == 413 or re.search("too long|context.(size|length|window|limit)", said):
-        return FULL
-    if status == 429 or status >= 500:
-        return "Wait a moment and try again."
-    if status == 404:
-        return "Check the model's name (AGENT_MODEL or --model) and ANTHROPIC_BASE_URL."
-    return "Put that right and try again. In a chat, /clear starts afresh."
+def explain_status(error: "APIStatusError") -> AgentError:
+    status = error.status_code
+    is_page = "html" in error.response.headers.get("content-type", "")
+    if is_page and status in (302, 403, 405, 511):
+        return AgentError(PORTAL)
+    said = "a web page" if is_page else hide_keys(str(error.api_message or error.message))
+    answer = f"The API answered {status}: {said:.500}\n"
+    if is_context_full(error):
+        return context_full(answer)
+    if is_spending_cap(error):
+        step = "That is the monthly spending cap, so waiting won't help. Raise it in the Console."
+    elif status == 429 or status >= 500:
+        step = "Wait a moment and try again."
+    elif status == 404:
+        step = "Check the model's name (AGENT_MODEL or --model) and ANTHROPIC_BASE_URL."
+    else:
+        return AgentError(
+            f"{answer}Put that right and try again.", "In a chat, /clear starts afresh."
+        )
+    return AgentError(answer + step)
+
+
+def is_spending_cap(error: "APIStatusError") -> bool:
+    return str(error.error_code).endswith("spend_limit_reached")
+
+
+def is_context_full(error: "APIStatusError") -> bool:
+    """llama-server has a type for this. The Claude API has only a 400 and its words."""
+    if error.status_code == 413 or str(error.type) == "exceed_context_size_error":
+        return True
+    words = r"(prompt|input) is too long|context.(size|length|window|limit)"
+    return error.status_code == 400 and re.search(words, str(error.body), re.IGNORECASE) is not None
+
+
+def context_full(cause: str) -> ContextFull:
+    return ContextFull(f"{cause}The chat no longer fits the model.", MAKE_ROOM)
+
+
+def explain_end(end: End, reply: Reply | None) -> AgentError:
+    """Why a turn ended before Claude had finished."""
+    match end.reason:
+        case "max_steps":
+            return AgentError("Stopped at the limit of steps. Raise --max-steps.", GO_ON)
+        case "max_tokens":
+            return AgentError(
+                "The stop_reason is max_tokens: the reply was cut off, so nothing in it ran. "
+                "Ask for less at once, or raise --max-tokens."
+            )
+        case "model_context_window_exceeded":
+            return context_full("The reply was cut off, so nothing in it ran. ")
+        case "refusal":
+            details = reply.message.get("stop_details") if reply else None
+            why = details.get("explanation") if isinstance(details, dict) else None
+            return AgentError(
+                f"Claude refused, so nothing in its reply ran. {why or 'It gave no reason.'}",
+                "The turn is out of the history, so you can go on with something else.",
+            )
+    return AgentError(f"The reply stopped early ({end.reason:.100}), so nothing ran. Try again.")
+
+
+def cannot_start(error: Exception) -> AgentError:
+    problem = f"Could not start ({error}). Check your ANTHROPIC_* and proxy settings."
+    return AgentError(hide_keys(problem))
+
+
+def need_credential(client: "Anthropic") -> None:
+    if not (client.api_key or client.auth_token or client.credentials):
+        raise AgentError(
+            "Set ANTHROPIC_API_KEY in the shell. The full-agent command also reads it from .env, "
+            "but the library does not. No key? Run: full-agent demo"
+        )
 
 
 def hide_keys(text: str) -> str:

@@ -12,26 +12,14 @@ def replace(file: Path, data: bytes) -> None:
     draft = file.with_name(f".{file.name[:50]}.glassloop-draft")
     draft.unlink(missing_ok=True)  # Left by a process that was killed.
     try:
-        write_draft(draft, data, mode=0o600 if file.exists() else 0o666)
+        draft.touch(0o600 if file.exists() else 0o666, exist_ok=False)
+        draft.write_bytes(data)
         if file.exists():
             copy_owner(file, draft)
             shutil.copymode(file, draft)
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def write_draft(draft: Path, data: bytes, mode: int) -> None:
-    """Linux can write a file before it has a name, so that `kill -9` leaves nothing behind."""
-    try:
-        nameless = os.open(draft.parent, os.O_TMPFILE | os.O_WRONLY, mode)
-        with open(nameless, "wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)
-    except (AttributeError, OSError):
-        draft.touch(mode, exist_ok=False)
-        draft.write_bytes(data)
 
 
 def copy_owner(file: Path, draft: Path) -> None:

@@ -6,7 +6,7 @@ what that leaves at the end of the history, so `repair` puts the end right.
 
 from dataclasses import dataclass, field
 
-from full_agent.events import Json, Reply, usable_blocks
+from full_agent.events import Json, Reply
 
 NOT_RUN = "Not run."
 MAY_HAVE_RUN = "This may not have run."
@@ -19,6 +19,7 @@ class Progress:
 
     start: int | None = None  # The place of its prompt in the history.
     refused: bool = False
+    denied: bool = False  # The call that is about to run.
     started: int = 0  # How many calls of the newest reply have begun to run.
     results: list[Json] = field(default_factory=list)  # Of those that have finished.
 
@@ -45,11 +46,11 @@ def drop_unfinished_replies(messages: list[Json]) -> None:
         content = blocks(messages[index])
         answered = [block.get("tool_use_id") for block in content]
         kept = [b for b in content if b["type"] != "server_tool_use" or b["id"] in answered]
-        if not usable_blocks(kept):
+        if not without_blanks(kept):
             del messages[index]
             continue
         if kept != content:
-            messages[index] = {"role": "assistant", "content": usable_blocks(kept)}
+            messages[index] = {"role": "assistant", "content": without_blanks(kept)}
         return
 
 
@@ -70,13 +71,35 @@ def note_stop(messages: list[Json]) -> None:
         messages.append({"role": "user", "content": STOPPED})
 
 
+def usable_blocks(reply: Reply) -> list[Json]:
+    """The blocks of a reply that go into the history."""
+    return without_blanks(reply.message["content"])
+
+
+def without_blanks(content: list[Json]) -> list[Json]:
+    """The API takes back no empty text, and no reply that ends in thinking or is blank."""
+    kept = [block for block in content if block.get("text") != ""]
+    while kept and not says_something(kept[-1]):
+        kept.pop()
+    return kept
+
+
+def says_something(block: Json) -> bool:
+    if block["type"] == "text":
+        return bool(block["text"].strip())
+    return not is_thinking(block)
+
+
+def is_thinking(block: Json) -> bool:
+    return block["type"] in ("thinking", "redacted_thinking")
+
+
 def blocks(message: Json) -> list[Json]:
     content = message["content"]
     return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
 
 
 def tool_result(id: str, text: str, is_error: bool) -> Json:
-    text = sendable(text)
     return {"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error}
 
 

@@ -5,13 +5,22 @@ There is no list to keep up to date: what Claude has seen is what the history ho
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
 
 from full_agent.events import Json
 from full_agent.safety.history import blocks
-from full_agent.workspace import Workspace, as_read
+from full_agent.safety.text_files import as_read
 
 
-def refuse_unseen(workspace: Workspace, arguments: Json, history: list[Json]) -> None:
+class Readable(Protocol):
+    """What we need of a Workspace."""
+
+    def resolve(self, path: str) -> Path: ...
+    def read_file(self, path: str) -> str: ...
+
+
+def refuse_unseen(workspace: Readable, arguments: Json, history: list[Json]) -> None:
     path = arguments.get("path")
     if not isinstance(path, str) or not workspace.resolve(path).exists():
         return
@@ -19,7 +28,7 @@ def refuse_unseen(workspace: Workspace, arguments: Json, history: list[Json]) ->
         raise ValueError(f"You have not seen {path} as it is now. Read it first.")
 
 
-def refuse_unread(workspace: Workspace, arguments: Json, history: list[Json]) -> None:
+def refuse_unread(workspace: Readable, arguments: Json, history: list[Json]) -> None:
     """For an edit, which loses no text but the one it names, a read of some lines is enough."""
     path = arguments.get("path")
     if isinstance(path, str) and workspace.resolve(path).exists():
@@ -28,7 +37,7 @@ def refuse_unread(workspace: Workspace, arguments: Json, history: list[Json]) ->
             raise ValueError(f"You have not read {path}. Read the lines to change first.")
 
 
-def has_seen(workspace: Workspace, path: str, history: list[Json]) -> bool:
+def has_seen(workspace: Readable, path: str, history: list[Json]) -> bool:
     present = workspace.read_file(path)
     for call, result in calls_on(workspace, path, history):
         text = call["input"].get("content", result)
@@ -41,7 +50,7 @@ def has_seen(workspace: Workspace, path: str, history: list[Json]) -> bool:
 
 
 def calls_on(
-    workspace: Workspace, path: str, history: list[Json]
+    workspace: Readable, path: str, history: list[Json]
 ) -> Iterator[tuple[Json, str | None]]:
     """The calls on this file, newest first. One that failed, or is yet to end, has no result."""
     results: dict[str, str | None] = {}

@@ -6,11 +6,15 @@ as if that were all of it.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
-from full_agent.events import INVALID_INPUT, Delta, Json
+from full_agent.events import Delta, Json
 
+if TYPE_CHECKING:
+    from anthropic import Stream
+
+INVALID_INPUT = "INVALID_JSON"  # The only key of a tool's input that did not come as a JSON object.
 PIECES = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 
 
@@ -22,11 +26,21 @@ class StreamError(Exception):
         self.passing = error.get("type") in ("overloaded_error", "api_error")
 
 
-def assemble(events: Iterable[Json], into: Json) -> Iterator[Delta]:
+class WebPage(Exception):
+    """What answered is not the API."""
+
+
+def events_in(stream: "Stream[Any]") -> Iterator[Json]:
+    if "html" in stream.response.headers.get("content-type", ""):
+        raise WebPage
+    return (json.loads(event.data) for event in stream.raw_events(stream.response) if event.event)
+
+
+def assemble(stream: "Stream[Any]", into: Json) -> Iterator[Delta]:
     """Yield each piece as it arrives. At the end, `into` holds the whole message."""
     blocks: dict[int, Json] = {}
     pieces: dict[int, list[str]] = defaultdict(list)
-    for event in events:
+    for event in events_in(stream):
         match event:
             case {"type": "message_start", "message": message}:
                 into.update(message)

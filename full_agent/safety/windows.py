@@ -1,22 +1,26 @@
 """The two things that Windows needs and other systems don't: a higher wall, and a way to stop."""
 
 import contextlib
+import functools
 import os
 import queue
 import re
 import threading
 from collections.abc import Callable, Generator
 from pathlib import PurePath, PureWindowsPath
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 HERE = os.name == "nt"
 DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
 Piece = TypeVar("Piece")
-Result = TypeVar("Result")
+Last = TypeVar("Last")
+Arguments = ParamSpec("Arguments")
 
 
 def refuse_odd_path(root: PurePath, path: str) -> None:
     """This looks only at the text. To open //host/share, Windows would log in to that host."""
+    if not HERE:
+        return
     asked = PureWindowsPath(path)
     if asked.drive.lower() not in ("", root.drive.lower()):
         raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
@@ -27,18 +31,26 @@ def refuse_odd_path(root: PurePath, path: str) -> None:
 
 
 def interruptible(
-    start: Callable[[threading.Event], Generator[Piece, None, Result]],
-) -> Generator[Piece, None, Result]:
-    """There, Ctrl-C can't end a wait on a socket. So a thread waits, and we only look in on it.
+    function: Callable[Arguments, Generator[Piece, None, Last]],
+) -> Callable[Arguments, Generator[Piece, None, Last]]:
+    """On Windows, Ctrl-C can't end a wait on a socket. Elsewhere this changes nothing."""
 
-    `start` gets an event, which is set once nobody wants its pieces any more.
-    """
+    @functools.wraps(function)
+    def start(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Generator[Piece, None, Last]:
+        pieces = function(*args, **kwargs)
+        return in_a_thread(pieces) if HERE else pieces
+
+    return start
+
+
+def in_a_thread(pieces: Generator[Piece, None, Last]) -> Generator[Piece, None, Last]:
+    """The thread waits, and we only look in on it."""
     abandoned = threading.Event()
     news: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def work() -> None:
         try:
-            with contextlib.closing(start(abandoned)) as pieces:
+            with contextlib.closing(pieces):
                 while not abandoned.is_set():
                     news.put(next(pieces))
         except Exception as ending:  # A StopIteration too, which holds the result.
@@ -52,7 +64,7 @@ def interruptible(
         abandoned.set()
     if not isinstance(item, StopIteration):
         raise item
-    result: Result = item.value
+    result: Last = item.value
     return result
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+from argparse import Namespace
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
@@ -9,11 +10,36 @@ from rich.console import Console
 from rich.text import Text
 
 from full_agent.console import views
-from full_agent.console.boxes import cropped
-from full_agent.console.text import fold, new_console, one_line, safe
-from full_agent.events import Json, Reply
+from full_agent.console.display import Display
+from full_agent.console.text import cropped, fold, need_terminal, new_console, one_line, safe
+from full_agent.conversation import Watchers, chat
+from full_agent.events import AgentError, Json, Reply
+from full_agent.loop import SYSTEM, Agent
 from full_agent.safety.history import blocks
-from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinking
+from full_agent.stage import own_agent
+from full_agent.stage.api.stand_in import StandIn, scripted, text, tool_use, with_thinking
+from full_agent.stage.demo import new_folder
+from full_agent.toolsets import with_tools
+from full_agent.workspace import Workspace
+
+
+def main(flags: Namespace) -> bool:
+    if flags.agent and (flags.record or flags.tools or flags.system != SYSTEM):
+        raise AgentError("--record, --tools and --system are for the full agent. Drop --agent.")
+    need_terminal("be-claude")
+    file = own_agent.find(flags.agent) if flags.agent else None
+    workspace = Workspace(flags.workspace or new_folder(None))
+    display = Display(quiet=flags.quiet, label="volunteer", live=False)
+    display.say("Type a prompt as the user, then hand the keyboard to Claude.", "bold")
+    with StandIn(volunteer) as stand_in:
+        if file:
+            own_agent.run(file, stand_in, workspace)
+        else:
+            tools = with_tools(workspace, flags.tools)
+            agent = Agent(tools, flags.system, "a volunteer", client=stand_in.client())
+            chat(agent, workspace, record=flags.record, watchers=Watchers(display))
+    display.console.out(f"\nThe files are in {workspace.root}")
+    return True
 
 
 def volunteer(request: Json) -> Reply:

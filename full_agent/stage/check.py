@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import time
+from argparse import Namespace
 from collections.abc import Callable
 
 from full_agent.claude import connect, default_model
@@ -14,7 +15,9 @@ from full_agent.options.settings import load_settings
 from full_agent.tools import Tool
 
 
-def check(display: Display, workspace: str | None, model: str | None, offline: bool) -> bool:
+def main(flags: Namespace) -> bool:
+    display = Display()
+
     def attempt(name: str, test: Callable[[], str]) -> bool:
         try:
             display.say(f"ok    {name:<12}{test()}", "green")
@@ -24,11 +27,11 @@ def check(display: Display, workspace: str | None, model: str | None, offline: b
         return True
 
     passed = [
-        attempt("workspace", lambda: writable(workspace)),
+        attempt("workspace", lambda: writable(flags.workspace)),
         attempt("credentials", credentials),
     ]
-    chosen = model or default_model()
-    if offline or not all(passed):
+    chosen = flags.model or default_model()
+    if flags.offline or not all(passed):
         display.say(f"skip  {'model':<12}{chosen} was not asked", "dim")
     else:
         display.say(f"...   {'model':<12}asking {chosen}, for up to 30 s a request", "dim")

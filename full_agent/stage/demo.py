@@ -3,29 +3,51 @@
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
 from full_agent.console import views
-from full_agent.console.commands import Chat
-from full_agent.console.display import Display, innermost
-from full_agent.console.prompt import load_in_background
+from full_agent.console.display import Display
+from full_agent.console.keyboard import load_in_background
+from full_agent.console.step.narration import is_worth_a_pause
+from full_agent.console.step.stepper import Stepper
 from full_agent.console.text import safe
-from full_agent.events import AgentError, Delta, Event
+from full_agent.console.undo import Journal
+from full_agent.conversation import Conversation, Watchers
+from full_agent.events import AgentError, News, Watcher
 from full_agent.loop import Agent
-from full_agent.recording import read as recording
-from full_agent.recording.write import recorded_chat
+from full_agent.recording.read import read
+from full_agent.recording.write import Recorder
+from full_agent.safety.text_files import decode
 from full_agent.stage import own_agent
 from full_agent.stage.api.stand_in import StandIn
 from full_agent.stage.replay import Replay
 from full_agent.stage.scenes import SCENES
-from full_agent.stage.script import Playback, Scene, lay_out
+from full_agent.stage.script import Playback, Scene, as_scene, lay_out
 from full_agent.tools import Tool
 from full_agent.toolsets import with_tools
-from full_agent.workspace import Workspace, decode
+from full_agent.workspace import Workspace
 
 SCRIPTED = "The replies are scripted. The loop, the HTTP and the files are real."
 REPLAY = "This is a replay: the replies are recorded. The loop and the files are real."
+
+
+def main(flags: Namespace) -> bool:
+    display, paced = Display(quiet=flags.quiet), sys.stdout.isatty()
+    watchers = Watchers(display, stepper=Stepper(on=flags.step))
+    agent = own_agent.find(flags.agent) if flags.minimal or flags.agent else None
+    if agent and (flags.step or flags.record):
+        raise AgentError("Only the full agent can --step or --record. Drop --minimal or --agent.")
+    folder = new_folder(flags.workspace)
+    scene, workspace = open_scene(flags.scene, folder)
+    try:
+        if not agent:
+            return play(scene, workspace, watchers, paced, flags.record)
+        play_own_agent(scene, workspace, display, paced, agent)
+    finally:
+        display.console.out(f"\nThe files are in {folder}")
+    return True
 
 
 def new_folder(name: str | None) -> Path:
@@ -42,7 +64,7 @@ def open_scene(name: str, folder: Path) -> tuple[Scene, Workspace]:
         scene = SCENES[name](folder)
     elif Path(name).exists():
         warnings: list[str] = []
-        scene = recording.as_scene(recording.read(Path(name), warnings.append))
+        scene = as_scene(read(Path(name), warnings.append))
         scene.note = " ".join(warnings)
     else:
         raise AgentError(f"There is no file {name}, nor such a scene: {', '.join(SCENES)}.")
@@ -54,50 +76,50 @@ def open_scene(name: str, folder: Path) -> tuple[Scene, Workspace]:
 
 
 def play(
-    scene: Scene, workspace: Workspace, display: Display, paced: bool, record: Path | None = None
+    scene: Scene, workspace: Workspace, watchers: Watchers, paced: bool, record: Path | None = None
 ) -> bool:
     """Returns False if it was to be recorded, and that failed."""
-    playback = Playback(scene, workspace)
+    playback, display = Playback(scene, workspace), watchers.display
     display.label = scene.label
-    with StandIn(playback.answer, paced) as stand_in:
-        steps = scene.most_steps + 1
-        agent = Agent(tools_for(playback, display), scene.system, scene.model, max_steps=steps)
-        chat, recorder = recorded_chat(agent, workspace, display, record)
-        display.watchers.append(pacer(display, paced))
+    tools = tools_for(playback, watchers)
+    watchers.others += [playback.watch, pacer(watchers.stepper, paced)]
+    agent = Agent(tools, scene.system, scene.model, max_steps=scene.most_steps + 1)
+    with (
+        StandIn(playback.answer, paced) as stand_in,
+        Recorder(agent, workspace, display, record) as recorder,
+    ):
+        conversation = Conversation(agent, workspace, watchers, recorder)
         announce(scene, display)
         loading = load_in_background(stand_in.client)  # While the first prompt is typed out.
         for turn in playback.turns():
             display.console.print("you> ", style="bold", end="")
             type_out(turn.prompt, display, paced)
             agent.client = loading.result()
-            chat.enter(turn.prompt)
+            conversation.enter(turn.prompt)
             if turn.stopped:
-                chat.note_stop()
-    show_last_file(chat)
-    recorder.finish()
+                conversation.note_stop()
+        show_last_file(conversation.journal, display)
     remark(playback, display)
     return not recorder.failed
 
 
-def tools_for(playback: Playback, display: Display) -> list[Tool]:
+def tools_for(playback: Playback, watchers: Watchers) -> list[Tool]:
     if not playback.scene.recorded:
         return with_tools(playback.workspace, playback.scene.toolsets)
     replay = Replay(playback)
-    display.watchers.append(replay.watch)
+    watchers.others.append(replay.watch)
     return replay.tools()
 
 
-def show_last_file(chat: Chat) -> None:
+def show_last_file(journal: Journal, display: Display) -> None:
     """By the end, what was written has scrolled away."""
-    writes = [write for turn in chat.journal.turns for write in turn.writes]
-    if writes:
-        name = writes[-1].file.relative_to(chat.workspace.root).as_posix()
-        chat.display.console.print(views.file(name, decode(writes[-1].after)))
+    if writes := [write for turn in journal.turns for write in turn]:
+        display.console.print(views.file(writes[-1].name, decode(writes[-1].after)))
 
 
-def pacer(display: Display, paced: bool) -> Callable[[Event], None]:
-    def wait(event: Event) -> None:
-        if paced and not display.stepper.on and not isinstance(innermost(event), Delta):
+def pacer(stepper: Stepper, paced: bool) -> Watcher:
+    def wait(news: News) -> None:
+        if paced and not stepper.on and is_worth_a_pause(news):
             time.sleep(0.7)
 
     return wait

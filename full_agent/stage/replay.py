@@ -3,11 +3,15 @@
 from collections.abc import Generator
 from dataclasses import dataclass, field
 
-from full_agent.events import AgentError, Event, Nested, Reply, Request, ToolCall
-from full_agent.stage.script import Playback, Result, lay_out
+from full_agent.events import AgentError, Nested, News, Reply, Request, ToolCall
+from full_agent.recording.read import Result
+from full_agent.stage.script import Playback, lay_out
 from full_agent.tools import Tool, file_tools
 
-STOPPED = "The recorded turn stopped here."
+
+class RecordingStops(AgentError):
+    def __init__(self) -> None:
+        super().__init__("The recorded turn stopped here.")
 
 
 @dataclass
@@ -15,14 +19,14 @@ class Replay:
     playback: Playback
     results: list[Result] = field(default_factory=list)  # Of this reply's calls, as yet unplayed.
 
-    def watch(self, event: Event) -> None:
+    def watch(self, event: News) -> None:
         match event:
             case Request() if not self.playback.steps:
-                raise AgentError(STOPPED)
+                raise RecordingStops
             case Reply() if self.playback.step:
                 self.results = list(self.playback.step.results)
             case ToolCall() if not self.results:
-                raise AgentError(STOPPED)
+                raise RecordingStops
             case ToolCall():
                 self.call, self.result = event, self.results.pop(0)
 

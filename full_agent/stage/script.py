@@ -5,48 +5,26 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent.console.step.stepper import DENIED
 from full_agent.console.text import one_line
-from full_agent.events import AgentError, Event, Json, Reply
+from full_agent.events import AgentError, Json, News, Reply, ToolResult
 from full_agent.loop import SYSTEM
+from full_agent.recording.read import Files, Result, Step, Turn, as_turns
 from full_agent.safety.drafts import replace
 from full_agent.safety.history import blocks
-from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinking
+from full_agent.stage.api.stand_in import (
+    scripted,
+    text,
+    timed_for_watching,
+    tool_use,
+    with_thinking,
+)
 from full_agent.workspace import Workspace
-
-Files = dict[str, bytes | None]  # By path. None: there is no such file.
-
-
-@dataclass(frozen=True)
-class Result:
-    content: str
-    is_error: bool
-    changes: Files | None = None  # If given, a replay makes these in place of running the tool.
-    nested: list[Event] = field(default_factory=list)  # What a sub-agent did meanwhile.
-
-
-@dataclass
-class Step:
-    """A reply, and what came of its calls. They go by place, since some servers repeat ids."""
-
-    reply: Reply
-    results: list[Result] = field(default_factory=list)
-    started: int = 0  # How many of the calls began.
-    files: Files = field(default_factory=dict)  # As the calls found them.
-
-
-@dataclass
-class Turn:
-    prompt: str  # Or a command, such as /clear.
-    steps: list[Step] = field(default_factory=list)
-    stopped: bool = False  # By the user.
-    summary: str = ""  # What a /compact left as the history.
 
 
 @dataclass
 class Scene:
     turns: list[Turn] = field(default_factory=list)
-    label: str = "scripted"
+    source: str = "scripted"  # Who wrote the replies. Or "model", or "volunteer".
     recorded: bool = False
     model: str = "the stand-in"
     subfolder: str = "."  # The workspace, within the demo's folder.
@@ -56,6 +34,12 @@ class Scene:
     system: str = SYSTEM
     schemas: list[Json] = field(default_factory=list)  # Of the tools that a recorded chat had.
     expected: dict[str, Result] = field(default_factory=dict)  # By the id that `call` gave.
+
+    @property
+    def label(self) -> str:
+        if not self.recorded:
+            return self.source
+        return "replay" if self.source == "model" else f"replay, {self.source}"
 
     @property
     def most_steps(self) -> int:
@@ -72,6 +56,17 @@ class Scene:
         block = tool_use(name, **arguments)
         self.expected[block["id"]] = Result(expect, error)
         return block
+
+
+def as_scene(lines: list[Json]) -> Scene:
+    """A recording's lines."""
+    header = lines[0]
+    scene = Scene(as_turns(lines[1:]), header["source"], recorded=True, model=header["model"])
+    scene.system, scene.schemas = header.get("system", scene.system), header.get("tools", [])
+    if scene.source == "volunteer":  # Nobody wants to wait for the typing again.
+        for step in (step for turn in scene.turns for step in turn.steps):
+            step.reply = timed_for_watching(step.reply.message)
+    return scene
 
 
 @dataclass
@@ -96,13 +91,20 @@ class Playback:
             if not self.scene.recorded and (self.surprise or self.steps):
                 raise AgentError(self.surprise or "The agent stopped before the scene's end.")
 
+    def watch(self, news: News) -> None:
+        if isinstance(news, ToolResult) and news.denied:
+            self.denied = True
+
     def answer(self, request: Json) -> Reply:
-        newest = itertools.takewhile(lambda m: m["role"] == "user", reversed(request["messages"]))
-        results = [b for message in newest for b in blocks(message) if b["type"] == "tool_result"]
-        for result, expected in zip(results, self.step.results if self.step else [], strict=False):
-            self.check(result, expected)
         if self.denied:
             return scripted(text("You denied that call. The script has no lines for this."))
+        newest = itertools.takewhile(lambda m: m["role"] == "user", reversed(request["messages"]))
+        results = [b for message in newest for b in blocks(message) if b["type"] == "tool_result"]
+        if step := self.step:
+            for call, result, expected in zip(
+                step.reply.calls, results, step.results, strict=False
+            ):
+                self.check(call.name, result, expected)
         if not self.steps and self.own_agent and not self.surprise:
             self.surprise = "Your agent sent a request too many. Does the scene use /clear?"
         if self.surprise and self.own_agent and not self.scene.recorded:
@@ -115,13 +117,11 @@ class Playback:
         lay_out(self.workspace, self.step.files)
         return self.step.reply
 
-    def check(self, result: Json, expected: Result) -> None:
+    def check(self, tool: str, result: Json, expected: Result) -> None:
         got, words = result_text(result), expected.content
-        if self.own_agent and (expected.is_error or words.startswith("Wrote")):
+        if self.own_agent and (expected.is_error or tool == "write_file"):
             words = ""
-        if got == DENIED and expected.content != DENIED:
-            self.denied = True
-        elif expected.is_error != bool(result.get("is_error")):
+        if expected.is_error != bool(result.get("is_error")):
             wanted = 'a result with "is_error": true' if expected.is_error else "no error"
             self.note_surprise(wanted, got)
         elif words not in got:

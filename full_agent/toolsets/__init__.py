@@ -7,7 +7,8 @@ import traceback
 from pathlib import Path
 
 from full_agent.events import AgentError
-from full_agent.tools import Tool, file_tools, own_frames
+from full_agent.safety.results import own_frames
+from full_agent.tools import Tool, file_tools
 from full_agent.workspace import Workspace
 
 SHIPPED = ["edit", "subagent"]

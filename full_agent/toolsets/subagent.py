@@ -1,7 +1,6 @@
 """A sub-agent is a tool whose function is a second loop. Only its last words come back."""
 
 from collections.abc import Generator
-from dataclasses import replace
 from functools import partial
 
 from full_agent.events import End, Nested, Reply
@@ -15,8 +14,7 @@ MAX_STEPS = 20
 
 def delegate(workspace: Workspace, agent: Agent, task: str) -> Generator[Nested, None, str]:
     read_file, _, list_files = file_tools(workspace)
-    helper = replace(  # The same model, with an empty history and no way to write.
-        agent,
+    helper = agent.copy(  # The same model, with an empty history and no way to write.
         system=SYSTEM,
         tools=[read_file, list_files],
         server_tools=[],

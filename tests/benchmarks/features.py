@@ -9,22 +9,23 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from full_agent import Agent, Workspace, file_tools
+from full_agent import Agent, ToolCall, ToolResult, Workspace, file_tools
 from full_agent.console import views
 from full_agent.console.display import Display
 from full_agent.console.text import new_console
+from full_agent.conversation import Conversation, Watchers
+from full_agent.events import Change
 from full_agent.lessons.codemode import codemode
 from full_agent.lessons.debug import debug
 from full_agent.lessons.fix import fix
 from full_agent.lessons.lab import Lab, engines
 from full_agent.lessons.lab.sandbox import Sandbox
 from full_agent.lessons.mcp_chat.scene import SHOP
-from full_agent.recording import read as recording
-from full_agent.recording.write import recorded_chat
+from full_agent.recording.resume import resume_from
+from full_agent.recording.write import Recorder
 from full_agent.stage import demo
 from full_agent.stage.api.stand_in import StandIn, scripted, text, tool_use
 from full_agent.stage.handout.page import export
-from full_agent.workspace import Change
 
 LOADER = "import time\ndef load():\n    time.sleep(10)\n    return list(range(10**6))\n"
 BUGS = "from loader import load\nmodel = load()\n" + "".join(f"model[bug_{n}]\n" for n in range(5))
@@ -37,7 +38,7 @@ def timed(function, *arguments, clock=time.perf_counter):
 
 
 def unseen():
-    return Display(new_console(file=io.StringIO()))
+    return Watchers(Display(new_console(file=io.StringIO())))
 
 
 class Resending:
@@ -70,19 +71,20 @@ def recordings(files, resending):
         folder, took = Path(name), {"record": 0}
         workspace, file = Workspace(folder / "workspace"), folder / "chat.jsonl"
         agent = Agent(file_tools(workspace), max_steps=files + 1, client=server.client())
-        chat, recorder = recorded_chat(agent, workspace, unseen(), file)
+        watchers = unseen()
+        recorder = Recorder(agent, workspace, watchers.display, file)
+        watch = recorder.watch
 
         def record(event):
-            took["record"] += timed(recorder.watch, event, clock=time.thread_time)
+            took["record"] += timed(watch, event, clock=time.thread_time)
 
-        chat.display.watchers[:] = [record]
+        recorder.watch = record
+        chat = Conversation(agent, workspace, watchers, recorder)
         assert chat.enter("go")
         scene = demo.open_scene(str(file), folder / "again")
         return took | {
             "undo": resending.beyond(chat.enter, "/undo"),
-            "resume": resending.beyond(
-                lambda: recording.as_history(recording.as_scene(recording.read(file, print)))
-            ),
+            "resume": resending.beyond(resume_from, file, Agent([]), watchers.display),
             "replay": resending.beyond(demo.play, *scene, unseen(), False),
             "export": resending.beyond(export, str(file), folder / "chat.html"),
         }
@@ -105,7 +107,7 @@ def cache():
             script.parent.mkdir()
             script.with_name("loader.py").write_text(LOADER)
             script.write_text(BUGS)
-            lab = Lab(Path(top, "workspace"), client=server.client(), display=unseen())
+            lab = Lab(Path(top, "workspace"), client=server.client(), watchers=unseen())
             start = time.perf_counter()
             assert debug(script, cache=name == "with", lab=lab).ok
             took[name] = time.perf_counter() - start
@@ -116,10 +118,10 @@ def edit(lines):
     """Drawing the diff of one changed line, in a file that repeats 200 lines over and over."""
     old = [f"value_{number % 200} = 0\n" for number in range(lines)]
     new = [*old[: lines // 2], "changed = 1\n", *old[lines // 2 + 1 :]]
-    change = Change(Path("a.py"), "".join(old).encode(), "".join(new).encode(), [])
-    console = unseen().console
+    change = Change(Path("a.py"), "a.py", "".join(old).encode(), "".join(new).encode(), [])
+    console = unseen().display.console
     gc.collect()
-    return timed(lambda: console.print(views.change(change, Path(), named=False)))
+    return timed(lambda: console.print(views.change(change, named=False)))
 
 
 def project(folder, files):
@@ -143,7 +145,7 @@ def codemode_call(files):
         project(repo, files)
         for words in ("init", "add .", "-c user.name=a -c user.email=a@b commit -m start"):
             subprocess.run(["git", *words.split()], cwd=repo, check=True, capture_output=True)
-        lab = Lab(Path(top, "workspace"), client=server.client(), display=unseen())
+        lab = Lab(Path(top, "workspace"), client=server.client(), watchers=unseen())
         codemode(mcp_command=SHOP, issue_title="Time it", repo=str(repo), execute=True, lab=lab)
     return float(re.search(r"took ([\d.e-]+)", results[1])[1])
 
@@ -152,6 +154,10 @@ def own_time_of_fix(files):
     """One run_tests of the model's, less the time that pytest itself runs in the sandbox."""
     calls = [tool_use("edit_file", path="a.py", old="1", new="2"), tool_use("run_tests")]
     clock, in_sandbox, run = [], [], Sandbox.run
+
+    def note_time(news):
+        if isinstance(news, ToolCall | ToolResult):
+            clock.append(time.perf_counter())
 
     def timed_run(*arguments, **options):
         start = time.perf_counter()
@@ -168,7 +174,7 @@ def own_time_of_fix(files):
         project(folder, files)
         (folder / "a.py").write_text("x = 1\n")
         (folder / "test_a.py").write_text("import a\ndef test_x():\n    assert a.x == 2\n")
-        lab = Lab(Path(top, "workspace"), client=server.client(), display=unseen())
-        lab.display.watchers.append(lambda _: clock.append(time.perf_counter()))
+        lab = Lab(Path(top, "workspace"), client=server.client(), watchers=unseen())
+        lab.watchers.others.append(note_time)
         assert fix(folder, "x is wrong", lab=lab).ok
-    return clock[-1] - clock[-2] - in_sandbox[-1]  # The last two events: the call, and its result.
+    return clock[-1] - clock[-2] - in_sandbox[-1]

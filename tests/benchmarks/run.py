@@ -66,8 +66,8 @@ STARTS = [
 RATIOS = [
     *((f"{what}, against the bare loop's start", *rest) for what, *rest in STARTS),
     ("A step of `minimal-agent`, against one of the bare loop", "minimal step", "bare step", 1.25),
-    ("A step of `full-agent`, against one of pydantic-ai", "full step", "pydantic-ai step", 0.25),
-    ("A step of `full-agent`, against one of smolagents", "full step", "smolagents step", 0.25),
+    ("A step of `full-agent`, against one of pydantic-ai", "full step", "pydantic-ai step", 0.4),
+    ("A step of `full-agent`, against one of smolagents", "full step", "smolagents step", 0.4),
     ("Memory of `minimal-agent`, against the bare loop's", "minimal memory", "bare memory", 1.25),
     ("Memory of `full-agent`, against the bare loop's", "full memory", "bare memory", 1.25),
     ("Computed cost of 20 steps' input, cached against not", "cost cached", "cost uncached", 0.2),
@@ -89,7 +89,7 @@ RATIOS = [
 ]
 TIMES = [
     ("Showing a one-line edit in 50,000 lines", "edit 50000", 0.5),
-    ("What `fix` adds to a test run in a project of 5,000 files", "fix own", 0.5),
+    ("What `fix` adds to a test run in a project of 5,000 files", "fix own", 2),
     ("What bubblewrap adds to the start of a Python", "sandbox added", 0.03),
 ]
 

@@ -6,7 +6,6 @@ import itertools
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import FrameType
 
 from rich.console import Group
 from rich.syntax import Syntax
@@ -14,10 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from full_agent.console import views, wire
-from full_agent.console.boxes import cropped
 from full_agent.console.markdown import CODE
 from full_agent.console.step.narration import loop_source, marked_line, narrate
-from full_agent.console.text import count, one_line
+from full_agent.console.text import count, cropped, one_line
 from full_agent.events import Event, Json, Nested, Reply, Request, ToolCall, ToolResult
 from full_agent.safety.history import tool_result
 from full_agent.workspace import Workspace
@@ -45,12 +43,10 @@ def between_turns(title: str, sentence: str, messages: list[Json], workspace: Wo
     return Beat(title, 0, history, len(messages), listing(workspace), sentence, json)
 
 
-def capture(
-    frame: FrameType, event: Event, messages: list[Json], workspace: Workspace, new: Json
-) -> Beat:
+def capture(event: Event, messages: list[Json], workspace: Workspace, new: Json) -> Beat:
     title, sentence, quote = narrate(event)
     beat = between_turns(title, f"{sentence} {quote}".strip(), messages, workspace)
-    line, deniable = marked_line(frame, event), isinstance(event, ToolCall)
+    line, deniable = marked_line(event), isinstance(event, ToolCall)
     return replace(beat, line=line, json=json_of(event, new), deniable=deniable)
 
 
@@ -92,7 +88,7 @@ def screen(beat: Beat, height: int, keys: str) -> Group:
         Text(f"> {line.plain} ", MARK) if number == beat.line else Text.assemble("  ", line)
         for number, line in enumerate(highlighted(), 1)
     ]
-    title = f"loop.py: {beat.title}"
+    title = f"the loop: {beat.title}"
     footer = cropped(Text(beat.sentence, "bold"), Text(keys, "dim"))
     rows = min(height - len(lines) - 6, ROWS)  # Two borders to each box, and the footer.
     below = [history_and_files(beat, rows)] if rows > 0 else []
@@ -123,5 +119,4 @@ def history_and_files(beat: Beat, rows: int) -> Table:
 
 @functools.cache
 def highlighted() -> list[Text]:
-    source, _ = loop_source()
-    return list(Syntax("", "python", theme=CODE).highlight(source).split("\n"))
+    return list(Syntax("", "python", theme=CODE).highlight(loop_source()).split("\n"))

@@ -1,15 +1,24 @@
 """What is said at each event, and which line of the loop it is. Stepping and handouts share it."""
 
+import ast
 import functools
-import inspect
 import textwrap
-from types import FrameType
+from pathlib import Path
 from typing import NamedTuple
 
 from full_agent.console.text import count, one_line, signature
-from full_agent.events import Delta, End, Event, Nested, Reply, Request, ToolCall, ToolResult
-from full_agent.loop import Agent
+from full_agent.events import End, Event, Nested, News, Reply, Request, ToolCall, ToolResult
 
+MINIMAL_AGENT = Path(__file__).parents[3] / "minimal_agent.py"
+# For each event, some words of the line in the plain loop that makes the same move.
+LINES: dict[type, str] = {
+    Request: "ask(",
+    Reply: '"content": reply',
+    ToolCall: "run_tool(",
+    ToolResult: "run_tool(",
+    Nested: "run_tool(",
+    End: "return",
+}
 AFTER_COMMAND = {
     "/clear": "The list is empty, so Claude knows nothing of what was said.",
     "/compact": "One summary now stands for the whole history.",
@@ -45,7 +54,7 @@ def narrate(event: Event) -> Narration:
 def of_reply(reply: Reply) -> str:
     if reply.calls:
         return f"the reply is in. It asks for {count(len(reply.calls), 'tool call')}."
-    if reply.paused:
+    if reply.stop_reason == "pause_turn":
         return "the API's own tool is still at work. We ask again."
     return f"the reply is in, with no call to run ({one_line(reply.stop_reason)})."
 
@@ -60,22 +69,28 @@ def of_sub_agent(event: Event) -> tuple[str, str]:
     return "Run: the sub-agent has a reply. Our history stays as it is.", ""
 
 
-def is_worth_a_pause(event: Event) -> bool:
+def is_worth_a_pause(event: News) -> bool:
     """A sub-agent's call shows with its result, and its end with the result of our own call."""
     if isinstance(event, Nested):
         return is_worth_a_pause(event.event) and not isinstance(event.event, ToolCall | End)
-    return not isinstance(event, Delta)
+    return type(event) in LINES
 
 
-def marked_line(frame: FrameType, event: Event) -> int:
-    """The line of `loop_source` that does the work, counted from 1."""
-    _, first = loop_source()
-    line = frame.f_lineno - first + 1
-    return line - 1 if isinstance(event, Reply) else line  # It is yielded just after its append.
+def marked_line(event: Event) -> int:
+    return line_with("range(MAX_STEPS)" if event == End("max_steps") else LINES[type(event)])
+
+
+def line_with(words: str) -> int:
+    """The first line of `loop_source` that holds these words, from 1. If none does, 0."""
+    lines = enumerate(loop_source().splitlines(), 1)
+    return next((number for number, line in lines if words in line), 0)
 
 
 @functools.cache
-def loop_source() -> tuple[str, int]:
-    """The body of the loop, and the number of its first line in loop.py."""
-    lines, first = inspect.getsourcelines(Agent.loop)
-    return textwrap.dedent("".join(lines[2:])), first + 2  # After the def and its docstring.
+def loop_source() -> str:
+    """The plain loop, from minimal_agent.py: `run`, from its first append to its last."""
+    source = MINIMAL_AGENT.read_text("utf-8")
+    functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
+    run = next(function for function in functions if function.name == "run")
+    first, last = run.body[1], run.body[-2]  # Not the docstring, nor the print after the loop.
+    return textwrap.dedent("\n".join(source.splitlines()[first.lineno - 1 : last.end_lineno]))

@@ -5,11 +5,14 @@ from functools import partial
 
 from rich.console import Group
 
-from full_agent.console.step.beats import KEYS, Beat, json_screen, screen
-from full_agent.console.text import new_console
-from full_agent.tools import Tool
+from full_agent.console.step.beats import KEYS, Beat, between_turns, capture, json_screen, screen
+from full_agent.console.step.narration import AFTER_COMMAND, is_worth_a_pause
+from full_agent.console.text import need_terminal, new_console
+from full_agent.console.wire import whats_new
+from full_agent.events import Event, Json, News, Request, Watcher
+from full_agent.loop import Agent
+from full_agent.workspace import Workspace
 
-DENIED = "The user denied this call, so it did not run. Ask what they want instead."
 ON = (" ", "enter", "right", "pagedown")
 BACK = ("left", "pageup")
 
@@ -46,30 +49,44 @@ class View:
 @dataclass
 class Stepper:
     on: bool = False
-    hurrying: bool = False
-    denied: bool = False
-    view: View = field(default_factory=View)
 
-    def start_turn(self) -> None:
-        self.hurrying = self.denied = False
+    def __post_init__(self) -> None:
+        if self.on:
+            need_terminal("--step")
+        self.view = View()
+        self.hurrying = False  # To the end of this turn.
+        self.request: Request | None = None  # The last one.
+        self.new: Json = {}  # What that added to the one before it.
 
-    def deniable(self, tool: Tool) -> Tool:
-        """To the loop, a denied call is a tool that failed."""
+    def watcher(self, agent: Agent, workspace: Workspace, label: str) -> Watcher:
+        """For one turn."""
+        self.hurrying = False
 
-        def function(**arguments: object) -> object:
-            if self.denied:
-                raise ValueError(DENIED)
-            return tool.function(**arguments)
+        def watch(news: News) -> None:
+            if isinstance(news, Request) and not news.again:
+                self.new, self.request = whats_new(news, self.request), news
+            if self.on and isinstance(news, Event) and is_worth_a_pause(news):
+                beat = capture(news, agent.messages, workspace, self.new)
+                title = f"{beat.title} ({label})" if label else beat.title
+                if self.pause(replace(beat, title=title)) == "n":
+                    agent.deny()
 
-        return replace(tool, function=function)
+        return watch
 
-    def pause(self, beat: Beat) -> None:
+    def after_command(self, command: str, agent: Agent, workspace: Workspace) -> None:
+        if self.on:
+            self.hurrying = False
+            self.pause(between_turns(command, AFTER_COMMAND[command], agent.messages, workspace))
+
+    def pause(self, beat: Beat) -> str:
+        """Returns the key that ended the pause."""
         self.view.beats.append(beat)
         self.view.back = 0
         key = "c" if self.hurrying else look(self.view)
-        self.denied, self.hurrying = key == "n", key == "c"
+        self.hurrying = key == "c"
         if key == "q":
             raise KeyboardInterrupt
+        return key
 
 
 def look(view: View) -> str:

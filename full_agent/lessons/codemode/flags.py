@@ -10,10 +10,10 @@ from full_agent.lessons.mcp_chat.flags import add_server
 from full_agent.options.flags import FILE
 
 
-def main(words: list[str]) -> bool:
-    flags = parser().parse_args(words)
+def main(command: Namespace) -> bool:
+    flags = parser().parse_args(command.words)
     if flags.config:
-        flags = parser().parse_args([*configured(flags), *words])
+        flags = parser().parse_args([*configured(flags), *command.words])
     return codemode(
         mcp_url=flags.mcp_url,
         mcp_command=flags.mcp_command,

@@ -20,7 +20,8 @@ from full_agent.lessons.lab.sandbox import Ran
 from full_agent.lessons.lab.settings import Lab
 from full_agent.lessons.mcp_chat.client import Address, connect
 from full_agent.loop import Agent
-from full_agent.workspace import Workspace, decode
+from full_agent.safety.text_files import decode
+from full_agent.workspace import Workspace
 
 SYSTEM = """\
 You do a task by writing a Python program against the library LIB, below. Think briefly, then give
@@ -38,7 +39,7 @@ LOG_LEVEL = "WARNING"
 
 
 @dataclass
-class Progress:
+class Programs:
     folder: Path
     programs: list[str] = field(default_factory=list)
     runs: list[Ran] = field(default_factory=list)
@@ -87,7 +88,7 @@ def codemode(
         relay = Relay(server, Workspace(work, MAX_FILE), started_here=not mcp_url)
         ask = partial(answer, lab, agent, workspace=relay.workspace)
         run = partial(relay.run, executor, timeout=timeout) if executor else None
-        progress, ok = Progress(folders.root), False
+        progress, ok = Programs(folders.root), False
         try:
             ok = iterate(ask, run, prompt, progress, max_iterations)
         finally:
@@ -103,7 +104,7 @@ def iterate(
     ask: Callable[[str], str],
     run: Callable[[Path], Ran] | None,
     prompt: str,
-    progress: Progress,
+    progress: Programs,
     max_iterations: int,
 ) -> bool:
     """Ask for a program, run it, send back its output. True if the model says it is done."""
@@ -125,7 +126,7 @@ def iterate(
     return False
 
 
-def summary(progress: Progress, diff: str) -> str:
+def summary(progress: Programs, diff: str) -> str:
     """Only what we know. Whether the task is done is the model's word."""
     if not progress.runs:
         ran = "The program is saved, and did not run." if progress.programs else "No program ran."

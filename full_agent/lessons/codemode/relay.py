@@ -14,7 +14,7 @@ from full_agent.events import Json
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.sandbox import INSIDE, MARK, Ran
 from full_agent.lessons.mcp_chat.client import Server
-from full_agent.tools import describe
+from full_agent.safety.results import describe
 from full_agent.workspace import Workspace
 
 

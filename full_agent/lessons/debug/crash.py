@@ -8,7 +8,7 @@ from pathlib import Path
 
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.syntax import parse
-from full_agent.workspace import decode
+from full_agent.safety.text_files import decode
 
 FRAME = re.compile(r'[ |]+File "(.+)", line (\d+)')
 MISSING = re.compile(

@@ -1,11 +1,13 @@
 """The command `full-agent debug`."""
 
+from argparse import Namespace
+
 from full_agent.lessons.debug.lesson import MAX_STEPS, TIMEOUT, debug
 from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
 from full_agent.options.flags import NUMBER, split_at_dashes
 
 
-def main(words: list[str]) -> bool:
+def main(command: Namespace) -> bool:
     parser = new_parser("debug")
     parser.add_argument("script", metavar="SCRIPT", help="its own arguments follow a --")
     add_number(parser, "--max-steps", MAX_STEPS, "requests in all")
@@ -17,7 +19,7 @@ def main(words: list[str]) -> bool:
     parser.add_argument("--protect", action="append", metavar="DIR", help="treat as library code")
     add_output(parser, "the repaired folder")
     add_sandbox(parser, TIMEOUT)
-    ours, arguments = split_at_dashes(words)
+    ours, arguments = split_at_dashes(command.words)
     flags = parser.parse_args(ours)
     return debug(
         flags.script,

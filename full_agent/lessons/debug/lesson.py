@@ -125,7 +125,7 @@ def attempt(
     """One history, until the script runs, the model stops, or the context is full."""
     edits, unsent, words = investigation.edits, 0, ""
     prompt = f"{investigation.briefing()}\n\n{ASK}"
-    for event in lab.display.run(agent, prompt, investigation.files):
+    for event in lab.run(agent, prompt, investigation.files):
         match event:
             case Request(again=""):
                 sizes.append(request_bytes(agent))
@@ -140,7 +140,7 @@ def attempt(
                     lab.display.say("The context is full: the next attempt starts afresh.", "bold")
                     return
             case End("model_context_window_exceeded"):
-                raise ContextFull
+                raise ContextFull("The reply was cut off.")
             case End(reason) if reason != "max_steps" and investigation.edits == edits:
                 investigation.last_words = words or f"({reason})"  # It would only do so again.
 

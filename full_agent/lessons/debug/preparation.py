@@ -14,7 +14,7 @@ from full_agent.lessons.debug.guards import GuardedWorkspace
 from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.folders import Folders, start_with_copy
 from full_agent.lessons.lab.sandbox import ENVIRONMENT
-from full_agent.workspace import decode
+from full_agent.safety.text_files import decode
 
 ALONE = "The script runs in a copy of its folder, without your stdin, variables or .env."
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from full_agent.console.text import safe
@@ -20,21 +21,25 @@ def not_counted(names: list[str]) -> str:
     return f"Changes to these files don't count, as they are not source: {', '.join(names[:10])}."
 
 
-def conclude(judge: Judge, path: Path, named: Sequence[str | Path]) -> tuple[bool, str]:
+def conclude(judge: Judge, path: Path, named: Sequence[str | Path]) -> Outcome:
+    result = judge.folders.result
     if judge.needs_tests:
-        return False, "Verdict: failed. No test shows the bug, and the agent wrote none that does."
+        no_test = "Verdict: failed. No test shows the bug, and the agent wrote none that does."
+        return Outcome(False, no_test, result)
     changes, ignored = judge.changes()
     verdict = judge.verdict(changes)
     (judge.folders.root / "verdict.txt").write_text(verdict.summary(most=None) + "\n", "utf-8")
     notes = [verdict.summary(), not_counted(ignored)]
-    if verdict.word == "partly":
+    partly = verdict.word == "partly"
+    if partly:
         notes.append("We can't know whether what still fails belongs to this bug.")
-        notes.append(without_failures(verdict, judge, path, named))
     if judge.own_tests:
         notes.append(f"The agent wrote {', '.join(judge.own_tests)} itself, so read that too.")
     if judge.targets and not judge.lone_file:
         notes.append(f"Only these were run: {', '.join(judge.targets)}.")
-    return verdict.word == "passed", "\n".join(filter(None, notes))
+    advice = without_failures(verdict, judge, path, named) if partly else ""
+    summary = "\n".join(filter(None, notes))
+    return Outcome(verdict.word == "passed", summary, result, partly=partly, in_terminal=advice)
 
 
 def without_failures(
@@ -49,7 +54,7 @@ def without_failures(
         file, colons, test = name.partition(" (doctest")[0].partition("::")
         shown = users_path(file, places, path)
         flags.append(shlex.quote(f"{shown}{colons}{test}" if file in failing_files else shown))
-    return f"If not, leave it out with: --tests {' --tests '.join(dict.fromkeys(flags))}"
+    return f"If it does not, leave it out with: --tests {' --tests '.join(dict.fromkeys(flags))}"
 
 
 def users_path(file: str, places: dict[str, str], path: Path) -> str:
@@ -63,15 +68,19 @@ def short(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def hand_over(lab: Lab, judge: Judge, path: Path, ok: bool, summary: str) -> Outcome:
+def hand_over(lab: Lab, judge: Judge, path: Path, outcome: Outcome) -> Outcome:
     folders = judge.folders
     judge.assemble(folders.result, judge.changes()[0])
     diff, file = copies.diff(folders.original, folders.result), folders.root / "fix.patch"
     if diff:
         file.write_bytes(patch(folders.original, folders.result))
-    outcome = Outcome(ok, summary, folders.result / within(path), diff, file if diff else None)
+    outcome = replace(
+        outcome, result=folders.result / within(path), diff=diff, patch=file if diff else None
+    )
     report(lab, outcome)
     if diff:
         command = shlex.join(["git", "-C", short(home(path)), "apply", str(file)])
-        lab.display.console.out(safe(f"To apply it{'' if ok else ' all the same'}: {command}"))
+        lab.display.console.out(
+            safe(f"To apply it{'' if outcome.ok else ' all the same'}: {command}")
+        )
     return outcome

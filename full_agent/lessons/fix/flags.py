@@ -1,11 +1,13 @@
 """The command `full-agent fix`."""
 
+from argparse import Namespace
+
 from full_agent.lessons.fix.lesson import MAX_CYCLES, TIMEOUT, fix
 from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
 from full_agent.options.flags import not_blank
 
 
-def main(words: list[str]) -> bool:
+def main(command: Namespace) -> bool:
     parser = new_parser("fix", "--quiet --step --max-steps")
     parser.add_argument("path", metavar="PATH", help="a file or a folder; it is never changed")
     parser.add_argument("problem", type=not_blank, metavar="PROBLEM", help="what is wrong")
@@ -16,7 +18,7 @@ def main(words: list[str]) -> bool:
     parser.add_argument("--no-search", action="store_true", help="no web search")
     add_output(parser, "the result")
     add_sandbox(parser, TIMEOUT)
-    flags = parser.parse_args(words)
+    flags = parser.parse_args(command.words)
     return fix(
         flags.path,
         flags.problem,

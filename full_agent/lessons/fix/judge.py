@@ -1,16 +1,18 @@
 """The judge tests a fresh copy of the original, plus only the source that the model changed."""
 
 import ast
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from full_agent.lessons.fix.clean_copy import CleanCopy, Files, write_files
 from full_agent.lessons.fix.verdict import Verdict, compare
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
 from full_agent.lessons.lab.report import Report, run_tests
 from full_agent.lessons.lab.syntax import parse
+
+Files = dict[str, bytes]
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Judge:
     def __post_init__(self) -> None:
         original = self.folders.original
         self.test_files = {name for name in copies.files(original) if holds_tests(original / name)}
-        self.clean_copy = CleanCopy(original, self.executor.scratch())
+        self.scratch = self.executor.scratch()
         self.own_tests: Files = {}
         self.last_changes: Files = {}
         self.baseline = self.last = self.test({})
@@ -76,12 +78,22 @@ class Judge:
     def test(self, changes: Files, more: list[str] | None = None, only: str = "") -> Report:
         targets, more = ([only], []) if only else (self.targets, more or list(self.own_tests))
         unusual = sorted(n for n in self.test_files if not Path(n).name.startswith("test_"))
-        folder = self.clean_copy.with_changes(changes | self.own_tests)
+        folder = Path(self.scratch.name).resolve() / "work"  # Always the same: an id may hold it.
+        self.discard(folder)
+        self.assemble(folder, changes)
         return run_tests(self.executor, folder, self.timeout, targets, more, unusual)
 
     def assemble(self, folder: Path, changes: Files) -> None:
         copies.copy(self.folders.original, folder)
-        write_files(folder, changes | self.own_tests)
+        for name, data in (changes | self.own_tests).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data or b"\n")  # A patch can't hold an empty file.
+
+    def discard(self, folder: Path) -> None:
+        """A TemporaryDirectory removes even what a test has made read-only."""
+        with tempfile.TemporaryDirectory(dir=self.scratch.name, ignore_cleanup_errors=True) as old:
+            if folder.exists():
+                folder.rename(Path(old, "work"))
 
 
 def holds_tests(file: Path) -> bool:

@@ -42,12 +42,12 @@ def fix(
     copies.check_output(output, path)
     named = [tests] if isinstance(tests, str | Path) else tests or []
     judge = prepare(lab, path, [str(name) for name in named], timeout)
-    ok, summary = False, "Stopped before a verdict."
+    outcome = Outcome(False, "Stopped before a verdict.", judge.folders.result)
     try:
         work(lab, judge, problem, max_cycles, max_steps, search)
-        ok, summary = conclude(judge, path, named)
+        outcome = conclude(judge, path, named)
     finally:  # Ctrl-C and a failed request also leave a result.
-        outcome = hand_over(lab, judge, path, ok, summary)
+        outcome = hand_over(lab, judge, path, outcome)
         copies.deliver(outcome.result, output if outcome.diff else None)
     return outcome
 
@@ -59,7 +59,7 @@ def work(lab: Lab, judge: Judge, problem: str, cycles: int, steps: int, search: 
     agent.server_tools = [WEB_SEARCH] if search else []
     state = NO_FAILURE if judge.needs_tests else f"The tests say:\n{judge.baseline.output}"
     prompt = f"{problem}\n\nFiles:\n{workspace.list_files()}\n\n{state}"
-    for event in lab.display.run(agent, prompt, workspace):
+    for event in lab.run(agent, prompt, workspace):
         if isinstance(event, ToolResult) and ("passed" in verdicts or len(verdicts) >= cycles):
             break
 

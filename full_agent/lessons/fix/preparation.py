@@ -12,7 +12,8 @@ from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.folders import start_with_copy
 from full_agent.lessons.lab.report import START, Report, need_pytest
 from full_agent.lessons.lab.sandbox import Sandbox
-from full_agent.workspace import decode, is_private
+from full_agent.safety.text_files import decode
+from full_agent.workspace import is_private
 
 # Pytest's exit statuses.
 RAN = (0, 1, 5)
@@ -41,7 +42,7 @@ def prepare(lab: Lab, path: Path, tests: list[str], timeout: float) -> Judge:
     if judge.baseline.named("uncollected"):
         errors = re.findall(r"(?m)^E +(\w*Error.*)", judge.baseline.output) or ["it hangs or exits"]
         hint = "Unless that is the bug, stop the run, and give --python your own environment."
-        lab.display.say(f"Some tests can't be loaded: {errors[0]}. {hint}", "red")
+        lab.display.complain(AgentError(f"Some tests can't be loaded: {errors[0]}. {hint}"))
     return judge
 
 
@@ -117,10 +118,11 @@ def check_baseline(judge: Judge, path: Path) -> None:
     if report.timed_out and report.last_wait < judge.timeout / 2:
         raise AgentError(
             f"The tests were still going after {judge.timeout:g} s ({report.counts()}). "
-            "Choose fewer with --tests, which takes a folder too. Or raise --timeout."
+            "Raise --timeout.",
+            in_terminal="Or choose fewer with --tests, which takes a folder too.",
         )
     if pytest_could_not_start(report):
-        raise AgentError(f"{report.output}Pytest can't start. Check --tests, or try --python.")
+        raise AgentError(f"{report.output}Pytest can't start. Try --python.", "Or check --tests.")
     if report.named("uncollected"):
         for file in sources:
             check_text(file)
@@ -140,5 +142,6 @@ def check_importable(path: Path, output: str) -> None:
     if missing and not re.search(rf"(import|from) .*\b{missing[1]}\b", decode(path.read_bytes())):
         raise AgentError(
             f"The tests import {missing[1]}, but the only code is {path.name}. "
-            f"If that is what they mean, name it {missing[1]}.py. If not, name the whole folder."
+            f"If that is what they mean, name it {missing[1]}.py.",
+            in_terminal="If not, name the whole folder.",
         )

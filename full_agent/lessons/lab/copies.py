@@ -8,7 +8,8 @@ from pathlib import Path
 
 from full_agent.console.diff import hunks
 from full_agent.events import AgentError
-from full_agent.workspace import decode, is_private
+from full_agent.safety.text_files import decode
+from full_agent.workspace import is_private
 
 MAX_FILES = 10_000
 MAX_BYTES = 200_000_000
@@ -89,17 +90,6 @@ def changed(old: Path, new: Path) -> list[str]:
         return was_written and (old / name).read_bytes() != (new / name).read_bytes()
 
     return sorted(name for name, info in files(new).items() if differs(name, info))
-
-
-def fingerprint(root: Path) -> dict[str, tuple[int, ...]]:
-    """Any change in a folder changes this. Code can set a file's mtime back, but not its ctime."""
-    found = {}
-    for folder, folders, names in os.walk(root):
-        for path in (f"{folder}/{name}" for name in [".", *folders, *names]):
-            info = os.lstat(path)
-            times = () if stat.S_ISDIR(info.st_mode) else (info.st_mtime_ns, info.st_ctime_ns)
-            found[path] = (info.st_mode, *times)
-    return found
 
 
 def diff(old: Path, new: Path) -> str:

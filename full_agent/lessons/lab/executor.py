@@ -10,7 +10,7 @@ from full_agent.events import AgentError
 from full_agent.lessons.lab import copies, engines
 from full_agent.lessons.lab.sandbox import Ran, Sandbox
 from full_agent.lessons.lab.settings import Lab
-from full_agent.workspace import decode
+from full_agent.safety.text_files import decode
 
 
 @dataclass

@@ -4,7 +4,9 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from full_agent.conversation import new_display
+from full_agent.console.display import Display
+from full_agent.console.step.stepper import Stepper
+from full_agent.conversation import Watchers
 from full_agent.lessons.lab.settings import Lab
 from full_agent.options.flags import LESSONS, NUMBER, SHARED
 from full_agent.options.settings import open_settings
@@ -43,7 +45,7 @@ def new_lab(flags: Namespace, workspace: Path | None = None) -> Lab:
         image=flags.image,
         max_tokens=flags.max_tokens,
         max_cost=flags.max_cost,
-        display=new_display(flags.quiet, flags.step),
+        watchers=Watchers(Display(quiet=flags.quiet), stepper=Stepper(on=flags.step)),
     )
     lab.model = flags.model or lab.model
     return lab

@@ -4,7 +4,7 @@ import itertools
 import time
 from pathlib import Path
 
-from full_agent.console.cost import Budget
+from full_agent.console.budget import Budget
 from full_agent.events import AgentError
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.settings import Lab
@@ -31,7 +31,7 @@ class Folders:
 
 def start_run(lab: Lab, lesson: str, name: str | None = None) -> Folders:
     """A run has a folder and a budget of its own."""
-    lab.display.budget = Budget(lab.max_cost, lab.ask)
+    lab.watchers.budget = Budget(lab.max_cost, lab.ask)
     root = lab.root / (name or free_name(lab.root, lesson))
     root.mkdir()
     for marker, text in MARKERS.items():

@@ -17,13 +17,16 @@ class Outcome:
     result: Path
     diff: str = ""
     patch: Path | None = None
+    partly: bool = False  # Some tests are fixed, none is broken, and some still fail.
+    in_terminal: str = ""  # Advice that names a flag, which a web page leaves out.
 
 
 def report(lab: Lab, outcome: Outcome) -> Outcome:
     lab.watch(outcome)
     if outcome.diff:
         show_diff(lab, outcome.diff)
-    summary = Text(safe(outcome.summary), "bold green" if outcome.ok else "bold red")
+    words = f"{outcome.summary}\n{outcome.in_terminal}".strip()
+    summary = Text(safe(words), "bold green" if outcome.ok else "bold red")
     lab.display.console.print(summary, soft_wrap=True)  # A test's id can be copied in one piece.
     lab.display.console.out(f"The result is in {outcome.result}")
     return outcome

@@ -11,7 +11,7 @@ from full_agent.workspace import Workspace
 
 def answer(lab: Lab, agent: Agent, prompt: str, workspace: Workspace) -> str:
     text = ""
-    for event in lab.display.run(agent, prompt, workspace):
+    for event in lab.run(agent, prompt, workspace):
         if isinstance(event, Reply):
             text = event.text
         elif isinstance(event, End) and not event.ok:

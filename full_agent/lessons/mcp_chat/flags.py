@@ -1,18 +1,18 @@
 """The command `full-agent mcp`."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 
 from full_agent.lessons.lab.flags import new_lab, new_parser
 from full_agent.lessons.mcp_chat.lesson import mcp_chat
 from full_agent.options.flags import PROMPT
 
 
-def main(words: list[str]) -> bool:
+def main(command: Namespace) -> bool:
     parser = new_parser("mcp", "--quiet --step --max-steps")
     add_server(parser)
     parser.add_argument("--allow", action="append", metavar="TOOL", help="don't ask about this one")
     parser.add_argument("-p", **PROMPT, help="run one prompt and exit")
-    flags = parser.parse_args(words)
+    flags = parser.parse_args(command.words)
     return mcp_chat(
         mcp_url=flags.mcp_url,
         mcp_command=flags.mcp_command,

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from full_agent.console.commands import Chat
-from full_agent.console.prompt import converse
 from full_agent.console.text import at_terminal, one_line, signature
+from full_agent.conversation import chat
 from full_agent.events import AgentError, Json
 from full_agent.lessons.lab.folders import start_run
 from full_agent.lessons.lab.settings import Lab
@@ -50,8 +49,8 @@ def mcp_chat(
             lab.display.say(one_line(f"{listed.name} -> {name}({arguments})"), "cyan")
         if unknown := set(allow) - {listed.name for listed in server.tools}:
             raise AgentError(f"The server has no {min(unknown)}. --allow takes a name on the left.")
-        chat = Chat(lab.agent(SYSTEM + TWO_PLACES, tools, max_steps), workspace, lab.display)
-        all_well = chat.enter(prompt) if prompt else converse(chat)
+        agent = lab.agent(SYSTEM + TWO_PLACES, tools, max_steps)
+        all_well = chat(agent, workspace, prompt=prompt or None, watchers=lab.watchers)
     if consent.refused and not at_terminal():
         flags = " ".join(f"--allow {name}" for name in sorted(consent.refused))
         lab.display.say(f"A call was refused. To allow it, pass: {flags}", "red")

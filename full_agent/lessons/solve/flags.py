@@ -18,7 +18,7 @@ EXAMPLES = [
 ]
 
 
-def main(words: list[str]) -> bool:
+def main(command: Namespace) -> bool:
     parser = new_parser("solve")
     tasks = parser.add_mutually_exclusive_group()
     tasks.add_argument("task", nargs="?", type=not_blank, metavar="TASK", help="without it, asks")
@@ -27,7 +27,7 @@ def main(words: list[str]) -> bool:
     parser.add_argument("--max-fixes", type=whole, default=MAX_FIXES, metavar="N", help=about)
     add_output(parser, "all versions")
     add_sandbox(parser, TIMEOUT)
-    flags = parser.parse_args(words)
+    flags = parser.parse_args(command.words)
     lab = new_lab(flags)
     if flags.task:
         return solve_one(flags.task, flags.output, flags, lab)

@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 import threading
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +15,7 @@ from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from full_agent.console.boxes import cropped
-from full_agent.console.text import count, new_console, one_line, safe
+from full_agent.console.text import count, cropped, new_console, one_line, safe
 from full_agent.console.views import summary
 from full_agent.events import AgentError, Json, Reply
 from full_agent.safety.history import blocks
@@ -26,9 +26,13 @@ NOTICE = "This runs your agent with your own rights, a dummy key and scripted re
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Graded:
     trial: Trial
     problem: Failed | Skipped | None
+
+
+def main(flags: Namespace) -> bool:
+    return grade(command_for(flags.file, flags.arguments), choose(flags.stage))
 
 
 def command_for(file: str | None, words: list[str]) -> list[str]:
@@ -65,11 +69,9 @@ def grade(command: list[str], stages: dict[int, Stage]) -> bool:
     return not failed
 
 
-def run_stages(
-    console: Console, command: list[str], stages: dict[int, Stage]
-) -> dict[int, Outcome]:
+def run_stages(console: Console, command: list[str], stages: dict[int, Stage]) -> dict[int, Graded]:
     """Run them side by side, and print each one's line in order."""
-    outcomes: dict[int, Outcome] = {}
+    outcomes: dict[int, Graded] = {}
     cancelled = threading.Event()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         runs = {n: pool.submit(run_stage, stages[n], command, cancelled) for n in stages}
@@ -87,24 +89,24 @@ def run_stages(
     return outcomes
 
 
-def run_stage(stage: Stage, command: list[str], cancelled: threading.Event) -> Outcome:
+def run_stage(stage: Stage, command: list[str], cancelled: threading.Event) -> Graded:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         trial = Trial(command, Path(folder).resolve(), cancelled)
         try:
             stage.check(trial)
         except (Failed, Skipped) as problem:
-            return Outcome(trial, problem)
-    return Outcome(trial, None)
+            return Graded(trial, problem)
+    return Graded(trial, None)
 
 
-def checklist_line(number: int, stage: Stage, outcome: Outcome) -> Text:
+def checklist_line(number: int, stage: Stage, outcome: Graded) -> Text:
     line = f"{number:>2}  {stage.title}"
     if isinstance(outcome.problem, Skipped):
         return Text(f"skip  {line} ({outcome.problem})", "dim")
     return Text(f"FAIL  {line}", "red") if outcome.problem else Text(f"ok    {line}", "green")
 
 
-def explain(console: Console, number: int, stage: Stage, outcome: Outcome) -> None:
+def explain(console: Console, number: int, stage: Stage, outcome: Graded) -> None:
     def section(heading: str, body: RenderableType) -> None:
         console.print(heading, style="bold")
         console.print(Padding(body, (0, 0, 0, 2), expand=False))

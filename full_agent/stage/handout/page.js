@@ -87,8 +87,7 @@ function drawLoop(step) {
   const loop = copy(document.querySelector("#transcript .loop"));
   loop.children[step.dataset.line - 1]?.setAttribute("aria-current", "step");
   $("line").textContent = loop.querySelector("[aria-current]")?.textContent.trim() ?? "";
-  const hint = copy(document.querySelector("#transcript .hint"));
-  $("left").replaceChildren(element("h3", "", "The loop"), loop, hint);
+  $("left").replaceChildren(element("h3", "", "The loop"), loop);
 }
 
 function drawTokens() {

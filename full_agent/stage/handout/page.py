@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import tempfile
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
@@ -16,16 +17,28 @@ from full_agent.console.step.narration import loop_source
 from full_agent.console.text import count, safe
 from full_agent.console.wire import as_json
 from full_agent.events import AgentError, Json, Reply
+from full_agent.options.flags import LESSON_SCENES
 from full_agent.recording.write import create
 from full_agent.safety.history import blocks
+from full_agent.safety.text_files import as_read, decode
 from full_agent.stage.demo import open_scene
 from full_agent.stage.handout import markup
 from full_agent.stage.handout.listener import story_of
 from full_agent.stage.handout.story import Story
 from full_agent.stage.script import Playback
-from full_agent.workspace import as_read, decode
 
 HERE = Path(__file__).parent
+
+
+def main(flags: Namespace) -> bool:
+    if flags.scene in LESSON_SCENES:
+        raise AgentError(
+            f"{flags.scene} is a lesson's scene. A lesson runs code, and a handout shows only a "
+            "chat. Export one of the other scenes in: full-agent demo --list"
+        )
+    steps = export(flags.scene, flags.output)
+    print(f"Wrote {flags.output}, with {steps} steps. Open it in a browser.")
+    return True
 
 
 def export(name: str, output: Path) -> int:
@@ -41,7 +54,6 @@ def export(name: str, output: Path) -> int:
 
 def render(story: Story, playback: Playback, name: str) -> str:
     script = (HERE / "page.js").read_text("utf-8")
-    source, _ = loop_source()
     replies = [(number, step.reply) for number, step in enumerate(story.steps, 1) if step.reply]
     counted = [(number, used) for number, reply in replies if (used := tokens(reply)).input]
     return (
@@ -52,7 +64,7 @@ def render(story: Story, playback: Playback, name: str) -> str:
             story=story,
             scene=playback.scene,
             surprise=playback.surprise,
-            loop=[markup.code(line, "loop.py") for line in source.splitlines()],
+            loop=[markup.code(line, "loop.py") for line in loop_source().splitlines()],
             counted=counted,
             style=Markup((HERE / "page.css").read_text("utf-8")),
             script=Markup(script),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from full_agent.console.step.narration import Narration
 from full_agent.events import Json, Reply
-from full_agent.workspace import contents
+from full_agent.safety.text_files import contents
 
 
 @dataclass(eq=False)
@@ -19,36 +19,37 @@ class Message:
 
 
 @dataclass
-class Version:
+class FileVersion:
     path: str
     before: bytes | None
     after: bytes | None  # None: the file is gone.
 
 
 @dataclass
-class Step:
+class Slide:
     narration: Narration
     arrow: str  # Who acts, and on whom: two of you, code, claude and files.
     line: int = 0  # Of the loop, or 0 for none.
     last: Message | None = None  # Of the history.
     adds: list[Message] = field(default_factory=list)  # The messages that first show here.
-    versions: list[Version] = field(default_factory=list)
+    versions: list[FileVersion] = field(default_factory=list)
     setup: int = 0  # Which system prompt and tools go with this history.
     block: str = ""  # The id of the call or the result that this step is about.
     reply: Reply | None = None
+    prompt: str = ""  # If the user typed one here.
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Story:
     root: Path
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Slide] = field(default_factory=list)
     setups: list[Json] = field(default_factory=list)
     messages: dict[int, Message] = field(default_factory=dict)  # By the identity of their JSON.
     files: dict[Path, bytes | None] = field(default_factory=dict)  # As the last step left them.
     touched: list[Path] = field(default_factory=list)  # Those that may have changed since.
 
-    def add(self, step: Step, history: list[Json]) -> None:
+    def add(self, step: Slide, history: list[Json]) -> None:
         step.adds += self.new_messages(history)
         step.last = self.messages[id(history[-1])] if history else None
         step.versions = self.new_versions()
@@ -77,12 +78,12 @@ class Story:
             message.first_sent = len(self.steps)
             message = message.previous
 
-    def new_versions(self) -> list[Version]:
+    def new_versions(self) -> list[FileVersion]:
         versions = []
         for file in dict.fromkeys(self.touched):
             before, after = self.files.get(file), contents(file)
             if before != after:
-                versions.append(Version(file.relative_to(self.root).as_posix(), before, after))
+                versions.append(FileVersion(file.relative_to(self.root).as_posix(), before, after))
                 self.files[file] = after
         self.touched.clear()
         return versions

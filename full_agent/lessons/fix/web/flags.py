@@ -1,5 +1,6 @@
 """The command `full-agent web`."""
 
+from argparse import Namespace
 from pathlib import Path
 
 from full_agent.lessons.fix.lesson import TIMEOUT
@@ -23,11 +24,11 @@ OPTIONS = [
 ]
 
 
-def main(words: list[str]) -> bool:
+def main(command: Namespace) -> bool:
     parser = new_parser("web", "--max-steps")
     add_number(parser, "--port", 8501, "on 127.0.0.1")
     add_sandbox(parser, TIMEOUT)
-    flags = parser.parse_args(words)
+    flags = parser.parse_args(command.words)
     from streamlit.web import cli
 
     key_in_shell = has_key()

@@ -2,7 +2,6 @@
 
 import io
 import queue
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -11,9 +10,11 @@ from dataclasses import dataclass, field, replace
 from full_agent.console import views
 from full_agent.console.display import Display
 from full_agent.console.text import fold, new_console, safe
-from full_agent.events import AgentError, End, Event, Reply, ToolCall, ToolResult
+from full_agent.conversation import Watchers
+from full_agent.events import AgentError, Event, Reply, ToolCall, ToolResult
 from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.lab.sandbox import Sandbox
+from full_agent.safety.advice import KeyRefused
 
 READING_TIME = 1  # Seconds. A yes that comes sooner was a second click on the question before.
 
@@ -43,9 +44,8 @@ class PageDisplay(Display):
 
     warnings: list[str] = field(default_factory=list)
 
-    def say(self, text: str, style: str = "") -> None:
-        if style == "red":
-            self.warnings.append(for_the_page(text))
+    def complain(self, error: AgentError) -> None:
+        self.warnings.append(for_the_page(error))
 
 
 class Job:
@@ -56,8 +56,9 @@ class Job:
         self.sandbox: Sandbox | None = None
         self.outcome: Outcome | None = None
         self.stopped = threading.Event()
-        self.display = PageDisplay(new_console(file=io.StringIO()), True, watchers=[self.watch])
-        lab = replace(lab, display=self.display, ask=self.ask, watch=self.watch)
+        self.display = PageDisplay(new_console(file=io.StringIO()), quiet=True)
+        watchers = Watchers(self.display, others=[self.watch])
+        lab = replace(lab, watchers=watchers, ask=self.ask, watch=self.watch)
         self.thread = threading.Thread(target=self.work, args=[lesson, lab], daemon=True)
         self.thread.start()
 
@@ -70,20 +71,20 @@ class Job:
         try:
             lesson(lab)
         except (AgentError, OSError) as error:
-            self.problem = self.problem or for_the_page(str(error))
+            self.problem = self.problem or for_the_page(error)
         except KeyboardInterrupt:
             self.problem = "You stopped the run."
 
-    def watch(self, event: Event | object) -> None:
+    def watch(self, event: object) -> None:
         match event:
             case Outcome():
                 self.outcome = event
-            case _ if self.stopped.is_set():
+            case _ if self.stopped.is_set() and isinstance(event, Event | Sandbox):
                 raise KeyboardInterrupt
             case Sandbox():
                 self.sandbox, event.cancelled = event, self.stopped
             case Reply():
-                for call in event.server_calls:
+                for call in views.server_calls(event):
                     self.watch(call)
                 if event.text:
                     self.add("Claude", "\nSource: ".join([event.text, *views.sources(event)]))
@@ -91,8 +92,6 @@ class Job:
                 self.add(event.name, "\n".join(f"{k}: {v}" for k, v in event.input.items()))
             case ToolResult():
                 self.log[-1].output = "\n".join(fold(event.content, most=30))
-            case End(ok=False):
-                self.display.say(views.ending(event, self.display.reply).plain, "red")
 
     def add(self, who: str, text: str) -> None:
         self.log.append(Entry(safe(who), safe(text)))
@@ -110,11 +109,8 @@ class Job:
             question.answer(False)
 
 
-def for_the_page(text: str) -> str:
-    """Our advice, less what only a terminal can do. Its flags are those of `full-agent web`."""
-    text = re.sub(r",? or, in a chat, say 'go on'", "", safe(text))
-    terminal_only = r"/(clear|undo|compact)\b|--tests|--output|whole folder|out of the history"
-    sentences = re.split(r"(?<=\.)\s+", text)
-    kept = " ".join(sentence for sentence in sentences if not re.search(terminal_only, sentence))
-    kept = kept.replace("Check ANTHROPIC_API_KEY.", "Reset the key, and enter another.")
-    return f"{kept} (A flag goes after: full-agent web)" if re.search(r" --\w", kept) else kept
+def for_the_page(error: Exception) -> str:
+    """Our advice, less what only a terminal can do."""
+    if isinstance(error, KeyRefused):
+        return f"{error.message} Enter another."
+    return safe(error.message if isinstance(error, AgentError) else str(error))

@@ -36,7 +36,7 @@ def save(key: str, model: str) -> None:
     try:
         list(Agent([], model=model, max_tokens=1, client=client).run("Hi"))
     except AgentError as error:
-        raise AgentError(str(error).replace(key, "[key]")) from None
+        raise type(error)(error.message.replace(key, "[key]")) from None
     FILE.touch(0o600)
     FILE.chmod(0o600)
     dotenv.set_key(FILE, KEYS[0], key, encoding=encoding())

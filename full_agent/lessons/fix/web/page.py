@@ -52,8 +52,7 @@ def ask_for_key() -> None:
             try:
                 key.save(typed, state.lab.model)
             except (AgentError, OSError, UnicodeError) as error:
-                advice = str(error).replace("Check ANTHROPIC_API_KEY.", "Check it, and try again.")
-                complain("The key was not saved.", for_the_page(advice))
+                complain("The key was not saved.", for_the_page(error))
             else:
                 st.rerun()
 
@@ -136,8 +135,8 @@ def show_outcome(outcome: Outcome) -> None:
     if outcome.ok:
         st.success("The tests pass.")
     else:
-        st.error("Partly fixed." if outcome.summary.startswith("Verdict: partly") else "Not fixed.")
-    st.text("\n".join(line for line in safe(outcome.summary).split("\n") if "--tests" not in line))
+        st.error("Partly fixed." if outcome.partly else "Not fixed.")
+    st.text(safe(outcome.summary))
     st.code(safe(outcome.diff) or "No change.", language="diff")
     if outcome.patch:
         label, prefix = ("the fix", "") if outcome.ok else ("the failed attempt", "not_fixed_")
@@ -155,6 +154,8 @@ def show_log(job: Job) -> None:
         st.text(f"Sandbox: {job.sandbox.kind}")
     for warning in job.display.warnings:
         st.code(warning, language=None, wrap_lines=True)
+    if job.problem or job.display.warnings:
+        st.caption("To pass a flag, start `full-agent web` again with it.")
     for entry in job.log:
         with st.container(border=True):
             st.text(f"{entry.time}  {entry.who}")

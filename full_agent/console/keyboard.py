@@ -1,0 +1,94 @@
+"""The prompt: reading what a person types, while the SDK loads behind it."""
+
+import functools
+import os
+import signal
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING, Self
+
+from full_agent.claude import connect
+from full_agent.console.commands import COMMAND
+from full_agent.console.cost import load_prices
+from full_agent.console.display import Display
+from full_agent.console.text import at_terminal, safe
+from full_agent.loop import Agent
+from full_agent.safety.ctrl_c import TurnStopper
+from full_agent.workspace import Workspace
+
+if TYPE_CHECKING:
+    from anthropic import Anthropic
+
+
+class Keyboard:
+    def __init__(self, agent: Agent, workspace: Workspace, display: Display) -> None:
+        self.display, self.ctrl_c = display, TurnStopper()
+        self.loading = functools.cache(
+            lambda: load_in_background(lambda: agent.client or connect())
+        )
+        self.read_line = line_editor(on_shown=self.loading) if at_terminal() else read_plain_line
+        where = str(workspace.root).removeprefix(os.getcwd() + os.sep)
+        display.say(f"Model: {agent.model}. Workspace: {where}. Try /help.", "dim")
+
+    def __enter__(self) -> Self:
+        self.usual = signal.signal(signal.SIGINT, self.ctrl_c)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        signal.signal(signal.SIGINT, self.usual)
+
+    def read(self) -> str:
+        """The next line that is not blank. Raises EOFError when the user leaves."""
+        self.ctrl_c.armed, line = False, ""
+        while not line:
+            line = self.read_line().strip()
+        if line == "exit":
+            raise EOFError
+        if sends_a_request(line):
+            if not self.loading().done():
+                self.display.say("Loading the SDK...", "dim")
+            self.ctrl_c.armed = True
+            wait([self.loading()])
+        return line
+
+    def after_ctrl_c(self) -> None:
+        self.ctrl_c.armed = False
+        self.display.say("Stopped. Type exit to leave.", "dim")
+
+
+def sends_a_request(line: str) -> bool:
+    return line.startswith("/compact") or not COMMAND.fullmatch(line)
+
+
+def load_in_background(new_client: Callable[[], "Anthropic"]) -> "Future[Anthropic]":
+    """The SDK and the price list take two seconds to load, which nobody should wait for."""
+
+    def load() -> "Anthropic":
+        client = new_client()
+        _ = client.messages  # The SDK loads each of its parts when that is first used.
+        load_prices()
+        return client
+
+    return ThreadPoolExecutor(1).submit(load)
+
+
+def line_editor(on_shown: Callable[[], object]) -> Callable[[], str]:
+    """Editing, history and multi-line paste all come with prompt_toolkit."""
+    from prompt_toolkit import PromptSession
+
+    def shown(_: object) -> None:
+        on_shown()
+
+    session: PromptSession[str] = PromptSession([("bold", "you> ")])
+    session.app.after_render += shown
+    return session.prompt
+
+
+def read_plain_line() -> str:
+    print("you> ", end="", flush=True)
+    line = sys.stdin.readline()
+    print(safe(line.rstrip()))
+    if not line:
+        raise EOFError
+    return line.removeprefix("\ufeff")

@@ -1,0 +1,55 @@
+"""Giving an agent the history that a recorded chat ended with."""
+
+from pathlib import Path
+
+from full_agent.console.display import Display
+from full_agent.events import Json
+from full_agent.loop import Agent
+from full_agent.recording.read import Turn, as_turns, read
+from full_agent.safety import history
+
+
+def resume_from(file: Path, agent: Agent, display: Display) -> list[Json]:
+    """Returns the recording's lines."""
+    lines = read(file, lambda warning: display.say(warning, "red"))
+    agent.go_on_from(as_history(as_turns(lines[1:])))
+    display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
+    return lines
+
+
+def as_history(turns: list[Turn]) -> list[Json]:
+    past = Agent([])
+    for turn in turns:
+        if turn.prompt == "/clear":
+            past.clear()
+        elif turn.prompt == "/undo":
+            past.rewind()
+        elif turn.summary:
+            past.go_on_from_summary(turn.summary)
+        elif turn.prompt not in ("/cost", "/compact"):
+            past.checkpoint()
+            append_turn(past.messages, turn)
+    return past.messages
+
+
+def append_turn(messages: list[Json], turn: Turn) -> None:
+    """The loop's appends, and then the loop's own repair."""
+    start = len(messages)
+    progress = history.Progress(start)
+    messages.append({"role": "user", "content": turn.prompt})
+    for step in turn.steps:
+        history.answer_open_calls(messages, progress)
+        progress.note(step.reply)
+        if content := without_thinking(history.usable_blocks(step.reply)):
+            messages.append({"role": "assistant", "content": content})
+        progress.started = step.started
+        for call, result in zip(step.reply.calls, step.results, strict=False):
+            progress.results.append(history.tool_result(call.id, result.content, result.is_error))
+    history.repair(messages, progress)
+    if turn.stopped and len(messages) > start:
+        history.note_stop(messages)
+
+
+def without_thinking(content: list[Json]) -> list[Json]:
+    """A thinking block is signed for one account, prompt and set of tools, which may differ now."""
+    return [block for block in content if not history.is_thinking(block)]

@@ -1,0 +1,92 @@
+"""The full agent can be read: it is small, shallow, and runs the agent that it is given."""
+
+import collections
+import re
+
+from desk import ROOT, say
+
+from full_agent import Agent, Request, ToolCall, ToolResult, Workspace, file_tools
+from full_agent.stage.api.stand_in import scripted
+from full_agent.stage.api.stand_in import tool_use as call
+
+PACKAGE = ROOT / "full_agent"
+
+
+def test_the_top_is_seven_files_of_at_most_700_lines():
+    files = sorted(PACKAGE.glob("*.py"))
+    names = ["claude", "cli", "conversation", "events", "loop", "tools", "workspace"]
+    assert [file.stem for file in files] == ["__init__", "__main__", *names]
+    lines = [line for file in files for line in file.read_text("utf-8").splitlines()]
+    assert sum(1 for line in lines if line.strip()) <= 700
+
+
+def test_no_two_classes_share_a_name():
+    sources = "".join(file.read_text("utf-8") for file in PACKAGE.rglob("*.py"))
+    counts = collections.Counter(re.findall(r"(?m)^class (\w+)", sources))
+    assert [name for name in counts if counts[name] > 1] == []
+
+
+def program(desk, source):
+    (desk.folder / "app.py").write_text(source)
+    desk.module = "app.py"
+
+
+def test_a_prompt_reaches_the_sdk_in_at_most_nine_frames(desk):
+    program(
+        desk,
+        """if True:
+        import traceback
+        from anthropic.resources import Messages
+        from full_agent.cli import main
+        create = Messages.create
+        def spy(*arguments, **body):
+            print("FRAMES", sum("full_agent" in f.filename for f in traceback.extract_stack()))
+            return create(*arguments, **body)
+        Messages.create = spy
+        main()
+        """,
+    )
+    assert int(re.search(r"FRAMES (\d+)", desk.run().output)[1]) <= 9
+
+
+def test_the_agent_that_is_passed_in_is_the_one_that_runs(desk):
+    program(
+        desk,
+        """if True:
+        from full_agent import Agent, Tool, Workspace, chat
+        from full_agent.toolsets import subagent
+        workspace = Workspace("workspace")
+        class Pirate(Agent):
+            def __init__(self):
+                swear = Tool("swear", "", {"type": "object"}, self.swear)
+                super().__init__([swear, *subagent.tools(workspace)])
+            def swear(self):
+                self.system = "Arr."
+        chat(Pirate(), workspace)
+        """,
+    )
+    script = [scripted(call("swear")), scripted(call("delegate", task="?")), say(), say()]
+    assert desk.run(script=script, typed="go\n/compact\n").status == 0
+    assert desk.api.requests[1]["system"] == "Arr."
+    assert desk.api.requests[3]["messages"][-1]["content"][0]["content"] == "Done."
+
+
+def test_a_program_can_deny_one_call(desk):
+    desk.api.script = [scripted(*(call("write_file", path=name, content="") for name in "ab"))]
+    agent, denied = Agent(file_tools(Workspace(desk.workspace)), client=desk.api.client()), []
+    for event in agent.run("go"):
+        if isinstance(event, ToolCall) and event.input["path"] == "a":
+            agent.deny()
+        if isinstance(event, ToolResult):
+            denied.append(event.denied)
+    assert denied == [True, False]
+    assert [file.name for file in desk.workspace.iterdir()] == ["b"]
+
+
+def test_a_copy_shares_no_turn_and_no_history(desk):
+    agent = Agent([], client=desk.api.client())
+    turn = agent.run("mine")
+    assert isinstance(next(turn), Request)
+    list(agent.copy().run("theirs"))
+    list(turn)
+    assert [message["role"] for message in agent.messages] == ["user", "assistant"]
