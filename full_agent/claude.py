@@ -16,6 +16,8 @@ from full_agent.safety.windows import interruptible
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
+DEFAULT_MODEL = "claude-sonnet-5-6"
+
 
 def ask(client: "Anthropic", body: Json) -> Generator[Event, None, Reply]:
     """Yield the request, then the reply piece by piece. Return the whole reply."""
@@ -34,10 +36,10 @@ def receive(client: "Anthropic", body: Json) -> Generator[Delta, None, Reply]:
     once = client.with_options(max_retries=0)  # The SDK's own retries would be silent.
     start, first_token = time.perf_counter(), 0.0
     message: Json = {}
-    with once.messages.create(**body, stream=True) as stream:
-        for delta in assemble(stream, into=message):
-            first_token = first_token or time.perf_counter() - start
-            yield delta
+    stream = once.messages.create(**body, stream=True)
+    for delta in assemble(stream, into=message):
+        first_token = first_token or time.perf_counter() - start
+        yield delta
     seconds = time.perf_counter() - start
     return Reply(message, first_token or seconds, seconds)
 
@@ -67,4 +69,4 @@ def connect() -> "Anthropic":
 
 
 def default_model() -> str:
-    return os.getenv("AGENT_MODEL") or "claude-sonnet-5-6"
+    return os.getenv("AGENT_MODEL") or DEFAULT_MODEL

@@ -36,7 +36,7 @@ def main() -> None:
         workspace = open_settings(flags.workspace)  # Also loads the key from .env.
         tools = with_tools(workspace, flags.tools)  # The three file tools, and any of your own.
         agent = Agent(tools, flags.system, max_tokens=flags.max_tokens, max_steps=flags.max_steps)
-        agent.model = flags.model or agent.model
+        agent.model, agent.effort = flags.model or agent.model, flags.effort
         all_well = chat(
             agent,
             workspace,

@@ -130,7 +130,7 @@ def chat(
         if prompt is not None:
             return conversation.enter(prompt) and not recorder.failed
         all_well = True
-        with Keyboard(agent, workspace, watchers.display) as keyboard:
+        with Keyboard(conversation.commands) as keyboard:
             while True:
                 try:
                     all_well &= conversation.enter(keyboard.read())

@@ -102,12 +102,19 @@ class Change:
     new_folders: list[Path]
 
 
+@dataclass(frozen=True)
+class Read:
+    """The workspace has read this file."""
+
+    name: str
+
+
 class Closed:
     """Nothing more will happen in this turn. Unlike End, this also follows an error or Ctrl-C."""
 
 
 Event = Request | Delta | Reply | ToolCall | ToolResult | End | Nested  # What the agent yields.
-News = Event | Change | Closed  # What a watcher is told.
+News = Event | Change | Read | Closed  # What a watcher is told.
 Watcher = Callable[[News], None]
 
 

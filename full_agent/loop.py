@@ -30,6 +30,7 @@ class Agent:
     messages: list[Json] = field(default_factory=list)  # The history.
     client: "Anthropic | None" = None
     seen_from: int = 0  # A file that was read before this message must be read again.
+    effort: str | None = None  # How much Claude thinks, from "low" to "max".
 
     def __post_init__(self) -> None:
         self.turn: Generator[Event, None, str] | None = None  # The loop, while it runs.
@@ -57,7 +58,7 @@ class Agent:
         return reply
 
     def request(self) -> Json:
-        return {
+        body = {
             "model": self.model,
             "max_tokens": self.max_tokens,
             "system": self.system,
@@ -65,6 +66,7 @@ class Agent:
             "messages": list(self.messages),  # Claude remembers nothing, so we send it all.
             "cache_control": {"type": "ephemeral"},  # Resent text then costs less.
         }
+        return body | {"output_config": {"effort": self.effort}} if self.effort else body
 
     def run_tools(self, calls: list[ToolCall]) -> Generator[Event, None, list[Json]]:
         for call in calls:

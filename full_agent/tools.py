@@ -49,7 +49,7 @@ def run_tool(
         else:
             output = tool.function(**call.input)
         return ToolResult(call, as_text(output), is_error=False)
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # Not even sys.exit() in a tool ends the chat.
         return ToolResult(call, as_text(describe(error)), is_error=True)
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from full_agent.events import Change, Watcher
+from full_agent.events import Change, Read, Watcher
 from full_agent.safety import ctrl_c, drafts, text_files, windows
 
 MAX_BYTES = 250_000
@@ -32,12 +32,14 @@ class Workspace:
         return file
 
     def read_file(self, path: str) -> str:
-        return text_files.load(self.resolve(path), path, self.max_bytes)
+        text = text_files.load(self.resolve(path), path, self.max_bytes)
+        self.tell(Read(self.name(path)))
+        return text
 
     def write_file(self, path: str, content: str) -> str:
         file = self.resolve(path)
         if file.exists():
-            self.read_file(path)  # What we could not read as text, we don't replace.
+            text_files.load(file, path, self.max_bytes)  # We replace nothing but text.
             if not file.stat().st_mode & 0o200:
                 raise ValueError(f"{path} is read-only. Leave it as it is.")
         self.put(file, text_files.in_style_of(file, content))  # Its encoding and line ends.
@@ -56,8 +58,11 @@ class Workspace:
         change = Change(file, name, text_files.contents(file), data, new_folders)
         with ctrl_c.held_back():  # So that /undo hears of every write.
             drafts.replace(file, data)  # In one step, so a full disk never leaves half a file.
-            for watch in self.watchers:
-                watch(change)
+            self.tell(change)
+
+    def tell(self, news: Change | Read) -> None:
+        for watch in self.watchers:
+            watch(news)
 
     def name(self, path: str) -> str:
         """The one name of a file that "./a", "b/../a" and a link to it all reach."""

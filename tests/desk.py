@@ -96,6 +96,7 @@ class Handler(stand_in.Handler):
         api.requests.append(request)
         api.keys.add(self.headers["x-api-key"] or self.headers["authorization"])
         api.headers.append(dict(self.headers))
+        api.ports.add(self.client_address[1])
         api.times.append(time.monotonic())
         api.refused += objections(request)
         step = api.script.pop(0) if api.script else say()
@@ -130,7 +131,7 @@ class Api(stand_in.StandIn):
         self.RequestHandlerClass = Handler
         self.script = list(script)
         self.requests, self.refused, self.keys = [], [], set()
-        self.headers, self.times = [], []
+        self.headers, self.times, self.ports = [], [], set()
         self.stalling = threading.Event()
 
     @property

@@ -13,7 +13,6 @@ SUMMARY = "A summary of our chat so far:\n\nShort."
 def test_the_history_starts_from_the_summary(desk):
     desk.put("a.txt", "long " * 999)
     ran = desk.run(script=[read(), say(), say("Short."), write()], typed="a\n/compact\nb\n")
-    assert "long long" in desk.api.requests[2]["messages"][0]["content"]
     assert desk.api.prompts == [SUMMARY, "b"]
     assert re.search(r"went from 5\.\d KB to \d\d B", ran.output)
     assert desk.api.errors == [True], "the file must be read again"
@@ -70,6 +69,29 @@ def test_it_works_when_the_context_is_full_and_says_what_it_left_out(desk):
 def test_it_gives_up_if_nothing_fits(desk):
     script = [say(), *[failure(400, "prompt is too long")] * 9]
     assert "Use /clear" in desk.run(script=script, typed="a\n/compact\n")
+
+
+def test_the_summary_is_asked_for_as_one_more_prompt_so_the_cache_holds(desk):
+    desk.run(script=[write(), say(), say("Short.")], typed="a\n/compact keep the API design\n")
+    before, asked = desk.api.requests[1:]
+    assert asked | {"messages": asked["messages"][:3]} == before
+    assert "keep the API design" in asked["messages"][-1]["content"]
+
+
+def test_a_call_in_place_of_a_summary_never_runs(desk):
+    typed = "a\n/compact keep the API design\nb\n"
+    desk.run("--record", "r", script=[say(), write(), say("Short.")], typed=typed)
+    assert not list(desk.workspace.iterdir())
+    assert desk.api.requests[2]["tools"] == []
+    assert "keep the API design" in desk.api.requests[2]["system"]
+    assert desk.api.prompts == [SUMMARY, "b"]
+    assert "/undo brings it back" in desk.run("demo", "r")
+
+
+def test_a_timeout_drops_nothing_of_the_chat(desk):
+    script = [say(), *[failure(504, "It took too long.")] * 3]
+    desk.run(script=script, typed="a\n/compact\nb\n")
+    assert desk.api.prompts == ["a", "b"]
 
 
 def test_an_empty_history_is_not_sent(desk):

@@ -1,7 +1,7 @@
 """The limit on what one prompt may cost. The token counts here are made up."""
 
 import pytest
-from desk import counted, posix, say
+from desk import counted, posix, say, streamed
 
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.api.stand_in import tool_use as call
@@ -34,8 +34,22 @@ def test_at_a_terminal_the_user_is_asked_each_time(desk):
     assert len(desk.api.requests) == 4
 
 
-def test_a_model_with_no_known_price_has_no_limit(desk):
-    assert desk.run("-p", "go", script=costly(9, "local.gguf")).status == 0
+@pytest.mark.parametrize("model", ["anthropic/claude-sonnet-5.6", "claude-new-9"])
+def test_a_model_with_no_known_price_counts_as_the_default_model(desk, model):
+    ran = desk.run("-p", "go", script=costly(9, model))
+    assert len(desk.api.requests) == 3
+    assert "$2.40" in ran
+    assert "That is a guess" in ran
+
+
+def test_a_server_that_counts_no_tokens_is_judged_by_the_bytes(desk):
+    def uncounted(events):
+        return [events[0] | {"message": {}}, *events[1:-2], events[-2] | {"usage": None}]
+
+    replies = [streamed(scripted(call("list_files")), uncounted) for _ in range(9)]
+    ran = desk.run("--max-cost", "0.1", "-p", "x" * 100_000, script=replies)
+    assert len(desk.api.requests) == 2
+    assert "That is a guess" in ran
 
 
 def test_a_replay_costs_nothing_so_it_has_no_limit(desk):

@@ -1,13 +1,14 @@
 """Odd servers and failed requests: the chat lives, and the advice names the real cause."""
 
 import email.utils
+import json
 import subprocess
 import sys
 import time
 
 import anthropic
 import pytest
-from desk import Api, failure, posix, say, streamed, write
+from desk import Api, Http, failure, posix, say, streamed, write
 
 from full_agent import Agent, AgentError, Reply, Request, Tool
 from full_agent.claude import connect
@@ -128,12 +129,76 @@ def test_undo_says_when_it_had_nothing_to_take_out(desk):
     assert "/undo again for the one before" in ran
 
 
-@pytest.mark.parametrize("field", ["cache_control", "eager_input_streaming"])
+@pytest.mark.parametrize("field", ["cache_control", "eager_input_streaming", "thinking"])
 def test_a_field_that_a_gateway_refuses_is_left_out_from_then_on(desk, field):
     ran = desk.run(script=[failure(400, f"{field}: Extra inputs are not permitted")], typed=TWO)
     assert [field in str(request) for request in desk.api.requests] == [True, False, False]
     assert ran.output.count(f"does not take {field}") == 1
     assert ran.status == 0
+
+
+def test_a_field_is_sent_again_if_leaving_it_out_did_not_help(desk):
+    desk.run(script=[failure(400, "thinking is tiring"), failure(400, "No.")], typed=TWO)
+    assert ["thinking" in request for request in desk.api.requests] == [True, False, True]
+
+
+def test_a_fault_in_a_thinking_block_is_not_taken_for_a_refused_field(desk):
+    desk.run(script=[failure(400, "messages.1.content.0: Invalid signature in thinking block")])
+    assert len(desk.api.requests) == 1
+
+
+NULL_ENDING = {"type": "message_delta", "delta": {"stop_reason": None}, "usage": {}}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"message_stop"}\n\n', '"message_stop"}\n\nevent: data\ndata: [DONE]\n\n'),
+        ('message_stop\ndata: {"type": "message_stop"}', "data\ndata: [DONE]"),
+        ('"message_stop"}\n\n', '"message_stop"}\n\nevent: error\ndata: {\n\n'),
+        ("event: message_delta", "event: ping\n\nevent: message_delta"),
+        (
+            "event: message_stop",
+            f"event: x\ndata: {json.dumps(NULL_ENDING)}\n\nevent: message_stop",
+        ),
+    ],
+)
+def test_a_stream_with_another_servers_habits(desk, old, new):
+    answer = streamed(say("Whole."), list)
+    assert old in answer.body
+    answer.body = answer.body.replace(old, new)
+    assert desk.run("--quiet", "-p", "go", script=[answer]).output.strip() == "Whole."
+
+
+def test_content_inside_message_start_is_kept(desk):
+    def early(events):
+        events[0]["message"]["content"] = [text("One. ")]
+        return [event | {"index": 1} if "index" in event else event for event in events]
+
+    assert "One. Two." in desk.run(script=[streamed(say("Two."), early)])
+
+
+def test_a_gateway_may_answer_with_whole_json(desk):
+    desk.run(script=[Http(200, json.dumps(write().message))])
+    assert (desk.workspace / "a.txt").read_text() == "new\n"
+
+
+def test_one_connection_serves_a_whole_turn(desk):
+    desk.run(script=[write(), write("b")])
+    assert len(desk.api.ports) == 1
+
+
+def test_a_base_url_that_ends_in_v1_is_named(desk):
+    desk.env["ANTHROPIC_BASE_URL"] += "/v1"
+    ran = desk.run(script=[failure(404, "Not found.")])
+    assert "Take the /v1 off" in ran
+    assert "AGENT_MODEL" not in ran
+
+
+@pytest.mark.parametrize("answer", [failure(400, "No."), failure(401, "No."), overloaded()])
+def test_an_error_shows_the_requests_id(desk, answer):
+    answer.headers["request-id"] = "req_123"
+    assert "req_123" in desk.run(script=[answer] * 3)
 
 
 def test_a_reply_with_no_usage_is_a_reply(desk):

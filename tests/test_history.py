@@ -37,6 +37,24 @@ def test_the_words_of_a_cut_off_reply_are_shown_and_kept(desk):
     assert desk.api.messages[1]["content"] == [text("Once upon")]
 
 
+def test_a_cut_off_call_leaves_no_dead_input_and_the_model_is_told_why(desk):
+    half = scripted(call("write_file", path="a", content="dead " * 999), stop_reason="max_tokens")
+    ran = desk.run("--record", "r", script=[half], typed="a\nb\n")
+    live = desk.api.messages
+    assert "dead" not in str(live)
+    assert "cut off" in desk.api.results[0]["content"]
+    assert "--tools edit" in ran
+    desk.run("--resume", "r")
+    assert desk.api.messages[:-2] == live
+
+
+def test_no_thinking_stays_behind_a_block_that_the_repair_takes_out(desk):
+    before, after = ({"type": "thinking", "thinking": t, "signature": "s"} for t in "12")
+    paused = scripted(before, text("Hm."), SEARCH, after, text("So."), stop_reason="pause_turn")
+    desk.run(script=[paused, failure(400, "no")], typed="a\nb\n")
+    assert desk.api.messages[1]["content"] == [before, text("Hm."), text("So.")]
+
+
 def test_a_turn_that_is_refused_later_on_is_dropped_whole(desk):
     desk.run(script=[say(), write(), REFUSAL], typed="kept\nrefused\nhello\n")
     assert [message["role"] for message in desk.api.messages] == ["user", "assistant", "user"]

@@ -133,14 +133,13 @@ def test_one_line_of_a_large_file_is_found_read_and_edited(desk):
     look = call("read_file", path="big.py", start_line=7001, end_line=7001)
     script = [
         scripted(call("search", text="value_7000")),
-        edit,
         scripted(look),
         edit,
         write("big.py"),
     ]
     desk.run("--tools", "edit", script=script)
     assert desk.api.results[0]["content"] == "big.py:7001: value_7000 = 7000"
-    assert desk.api.errors == [False, True, False, False, True]
+    assert desk.api.errors == [False, False, False, True]
     assert file.read_bytes() == "".join(lines).replace("= 7000\r", "= 0\r").encode()
 
 
@@ -158,12 +157,32 @@ def test_a_search_stays_behind_the_wall_and_is_bounded(desk):
     assert len(many.split("\n")) == 101
 
 
-def test_after_a_resume_an_edit_needs_a_read(desk):
-    desk.put("a.txt", "old")
-    desk.run("--record", "r", script=[read()])
-    edit = scripted(call("edit_file", path="a.txt", old="old", new="new"))
-    desk.run("--tools", "edit", "--resume", "r", script=[edit])
-    assert desk.api.errors == [False, True]
+def test_an_edit_needs_no_read(desk):
+    file = desk.put("a.txt", "old")
+    desk.run(
+        "--tools", "edit", script=[scripted(call("edit_file", path="a.txt", old="o", new="g"))]
+    )
+    assert file.read_text() == "gld"
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [("a\xa0b", "NO-BREAK SPACE"), ("a \u200bb", "ZERO WIDTH SPACE"), ("a\tb", "U+0009")],
+)
+def test_an_edit_that_misses_by_an_invisible_character_names_it(desk, line, name):
+    desk.put("a.txt", f"\u2003other\n{line}\n")
+    edit = call("edit_file", path="a.txt", old="a b", new="")
+    desk.run("--tools", "edit", script=[scripted(edit)])
+    assert name in desk.api.results[0]["content"]
+    assert "EM SPACE" not in desk.api.results[0]["content"]
+
+
+def test_a_search_says_what_it_skipped(desk):
+    desk.put("big", "needle\n" * 50_000)
+    desk.put("old", "needle in Größe".encode("latin-1"))
+    desk.put(".env", "needle")
+    desk.run("--tools", "edit", script=[scripted(call("search", text="needle"))])
+    assert desk.api.results[0]["content"].endswith("too large or not UTF-8 text: big, old)")
 
 
 def delegate():
@@ -198,3 +217,9 @@ def test_a_sub_agent_is_stopped_at_the_limit_of_cost(desk):
 def test_a_sub_agents_failure_is_an_error_for_the_first_agent(desk):
     desk.run("--tools", "subagent", script=[delegate(), failure(400, "No credit.")])
     assert "No credit." in desk.api.results[0]["content"]
+
+
+def test_a_sub_agent_with_a_full_context_gets_less_next_time(desk):
+    desk.run("--tools", "subagent", script=[delegate(), failure(400, "prompt is too long")])
+    assert "Hand over less" in desk.api.results[0]["content"]
+    assert "/compact" not in desk.api.results[0]["content"]

@@ -13,7 +13,6 @@ from desk import Api, need, posix, say, streamed, write
 from full_agent import Agent, Workspace
 from full_agent.console.diff import changed_lines
 from full_agent.console.display import Display
-from full_agent.console.markdown import Prose
 from full_agent.console.text import new_console
 from full_agent.console.waiting import tail
 from full_agent.conversation import Watchers
@@ -26,37 +25,6 @@ SEARCH = [
     {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"query": QUERY}},
     {"type": "web_search_tool_result", "tool_use_id": "s", "content": []},
 ]
-
-
-def drawn(markdown, width=80, **options):
-    console = new_console(file=io.StringIO(), width=width, **options)
-    console.print(Prose(markdown))
-    return console.file.getvalue()
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        *("garden/__init__.py", "call __init__ first", "_private_", "w*h*d", "(a+b)*(c+d)*e"),
-        *("2**8 + 3**2", "f(*args, **kwargs) or g(**more)", "src/**/*.py and docs/**", "*test*"),
-        *(r"C:\\Users\_old\.env", "handlers[0](event)", "![a](b)", "[a]: b", "<a@b.c>", "&lt;"),
-    ],
-)
-def test_no_character_of_a_name_or_a_formula_is_lost(words):
-    assert drawn(words).strip() == words
-
-
-def test_bold_is_still_bold():
-    assert "A \x1b[1mreal loop\x1b[0m." in drawn("A **real loop**.", force_terminal=True)
-
-
-def test_a_long_path_in_a_table_is_folded():
-    path = "/".join("abcdefghijklmnopqrstuvwxyz" * 2)
-    assert path in "".join(drawn(f"| File |\n| --- |\n| {path} |", width=30).split())
-
-
-def test_a_bar_in_a_table_cell_loses_nothing():
-    assert "x|y" in drawn("| a | b |\n| --- | --- |\n| or | x|y |")
 
 
 def test_the_tail_of_a_long_code_block_is_still_code():

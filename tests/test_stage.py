@@ -139,7 +139,7 @@ def recorded(desk):
     script = [counted(look), scripted(*writes), failure(400, "no"), undone, say(), say("Last.")]
     typed = f"one {KEY} {desk.workspace}\ntwo\n/undo\nthree\n/save saved.jsonl\n/save saved.jsonl\n"
     ran = desk.run("--record", "talk.jsonl", script=script, typed=typed)
-    assert "holds the text of: src/a.py, undone." in ran
+    assert "holds text from: src/a.py, undone." in ran
     assert "Choose another name" in ran
     return desk.folder / "talk.jsonl"
 

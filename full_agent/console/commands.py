@@ -1,5 +1,6 @@
 """The /commands, which look at the chat or rewind it."""
 
+import inspect
 import json
 import re
 from collections.abc import Callable, Iterable
@@ -33,8 +34,8 @@ class Commands:
     run_watched: Callable[[Agent, str, Workspace], Iterable[Event]]
 
     def __post_init__(self) -> None:
-        # A command gets the rest of its line, and its docstring is its help.
-        self.table: dict[str, Callable[[str], None]] = {
+        # A command with a parameter gets the rest of its line. Its docstring is its help.
+        self.table: dict[str, Callable[..., None]] = {
             "/help": self.help,
             "/history": self.history,
             "/raw": self.raw,
@@ -49,15 +50,18 @@ class Commands:
         self.table[name] = command
 
     def is_command(self, line: str) -> bool:
-        return COMMAND.fullmatch(line) is not None
+        """A lone /word may be a typo, and counts. "/tmp is full, why?" is a prompt."""
+        found = COMMAND.fullmatch(line)
+        return found is not None and (found[1] in self.table or not found[2])
+
+    def sends_a_request(self, line: str) -> bool:
+        return line.startswith("/compact") or not self.is_command(line)
 
     def run(self, line: str) -> bool:
         """Returns whether that went well. No failure ends the chat."""
-        name, _, words = line.partition(" ")
         try:
-            if name not in self.table:
-                raise AgentError(f"There is no {name}. Try /help.")
-            self.table[name](words.strip())
+            name, _, words = line.partition(" ")
+            self.call(name, words.strip())
             return True
         except AgentError as error:
             self.display.complain(error)
@@ -67,13 +71,23 @@ class Commands:
             self.display.complain(AgentError(f"{error}. Put that right and try again."))
         return False
 
-    def help(self, _: str) -> None:
+    def call(self, name: str, words: str) -> None:
+        if not (command := self.table.get(name)):
+            raise AgentError(f"There is no {name}. Try /help.")
+        if inspect.signature(command).parameters:
+            command(words)
+        elif words:
+            raise AgentError(f"{name} takes no words, so nothing was done. Type just {name}.")
+        else:
+            command()
+
+    def help(self) -> None:
         """show this list"""
         for name, command in self.table.items():
             self.display.say(f"{name:<9} {command.__doc__}")
         self.display.say("exit      leave (or Ctrl-D). Ctrl-C stops a turn.")
 
-    def history(self, _: str) -> None:
+    def history(self) -> None:
         """show the messages that the next request will carry"""
         messages = self.agent.messages
         rows = [row for index in range(len(messages)) for row in views.rows(messages, index)]
@@ -81,6 +95,8 @@ class Commands:
 
     def raw(self, rest: str) -> None:
         """show the JSON that was new in the last exchange; /raw all: the whole"""
+        if rest not in ("", "all"):
+            raise AgentError("/raw takes no words but one: /raw all")
         display = self.display
         request, reply = display.request, display.reply
         if not request:
@@ -102,18 +118,18 @@ class Commands:
         display.say("The response (/raw all shows everything):", "bold")
         display.console.print(cropped(*answer))
 
-    def cost(self, _: str) -> None:
+    def cost(self) -> None:
         """chart the input of each request, cached against fresh"""
         self.record({"type": "prompt", "text": "/cost"})
         self.display.console.print(cost.chart(self.display.ledger, self.display.console.width))
 
-    def step(self, _: str) -> None:
+    def step(self) -> None:
         """pause at each move of the loop, or stop doing so"""
         need_terminal("Stepping")
         self.stepper.on = not self.stepper.on
         self.display.say(f"Stepping is {'on' if self.stepper.on else 'off'}.")
 
-    def undo(self, _: str) -> None:
+    def undo(self) -> None:
         """take back the last turn: its files and its messages"""
         if not self.journal.turns:
             raise AgentError("There is no turn to undo.")
@@ -127,15 +143,13 @@ class Commands:
             report.append("That turn had left the history already. /undo again for the one before.")
         self.display.say("\n".join(report))
 
-    def compact(self, _: str) -> None:
-        """go on from a summary of the history; /undo brings it back"""
+    def compact(self, wishes: str) -> None:
+        """go on from a summary of the history: /compact, or /compact keep the plan"""
         old = list(self.agent.messages)
         if not old:
             raise AgentError("The history is empty, so there is nothing to summarise.")
-        self.record({"type": "prompt", "text": "/compact"})
-        text, left_out = compact(
-            self.agent, lambda a, prompt: self.run_watched(a, prompt, self.workspace)
-        )
+        self.record({"type": "prompt", "text": f"/compact {wishes}".strip()})
+        text, left_out = compact(self.agent, wishes, self.run_in_workspace)
         with held_back():
             self.journal.start_turn()
             self.agent.go_on_from_summary(text)
@@ -150,7 +164,10 @@ class Commands:
             )
         self.stepper.after_command("/compact", self.agent, self.workspace)
 
-    def clear(self, _: str) -> None:
+    def run_in_workspace(self, agent: Agent, prompt: str) -> Iterable[Event]:
+        return self.run_watched(agent, prompt, self.workspace)
+
+    def clear(self) -> None:
         """start afresh; the files stay"""
         self.agent.clear()
         self.record({"type": "prompt", "text": "/clear"})

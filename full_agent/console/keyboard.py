@@ -1,7 +1,6 @@
 """The prompt: reading what a person types, while the SDK loads behind it."""
 
 import functools
-import os
 import signal
 import sys
 from collections.abc import Callable
@@ -9,27 +8,24 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Self
 
 from full_agent.claude import connect
-from full_agent.console.commands import COMMAND
+from full_agent.console.commands import Commands
 from full_agent.console.cost import load_prices
-from full_agent.console.display import Display
-from full_agent.console.text import at_terminal, safe
-from full_agent.loop import Agent
+from full_agent.console.text import at_terminal, safe, short
 from full_agent.safety.ctrl_c import TurnStopper
-from full_agent.workspace import Workspace
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
 
 class Keyboard:
-    def __init__(self, agent: Agent, workspace: Workspace, display: Display) -> None:
-        self.display, self.ctrl_c = display, TurnStopper()
+    def __init__(self, commands: Commands) -> None:
+        agent, workspace, display = commands.agent, commands.workspace, commands.display
+        self.commands, self.display, self.ctrl_c = commands, display, TurnStopper()
         self.loading = functools.cache(
             lambda: load_in_background(lambda: agent.client or connect())
         )
         self.read_line = line_editor(on_shown=self.loading) if at_terminal() else read_plain_line
-        where = str(workspace.root).removeprefix(os.getcwd() + os.sep)
-        display.say(f"Model: {agent.model}. Workspace: {where}. Try /help.", "dim")
+        display.say(f"Model: {agent.model}. Workspace: {short(workspace.root)}. Try /help.", "dim")
 
     def __enter__(self) -> Self:
         self.usual = signal.signal(signal.SIGINT, self.ctrl_c)
@@ -45,7 +41,7 @@ class Keyboard:
             line = self.read_line().strip()
         if line == "exit":
             raise EOFError
-        if sends_a_request(line):
+        if self.commands.sends_a_request(line):
             if not self.loading().done():
                 self.display.say("Loading the SDK...", "dim")
             self.ctrl_c.armed = True
@@ -55,10 +51,6 @@ class Keyboard:
     def after_ctrl_c(self) -> None:
         self.ctrl_c.armed = False
         self.display.say("Stopped. Type exit to leave.", "dim")
-
-
-def sends_a_request(line: str) -> bool:
-    return line.startswith("/compact") or not COMMAND.fullmatch(line)
 
 
 def load_in_background(new_client: Callable[[], "Anthropic"]) -> "Future[Anthropic]":

@@ -1,18 +1,20 @@
-"""Markdown and code, in the terminal's own colours."""
+"""Claude's words in style. One rule holds: style may colour the text, and never changes it.
+
+Only code fences, the marks around bold and inline code, and the rules of a table give way.
+"""
 
 import re
-from itertools import takewhile
-from typing import cast
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, table
-from markdown_it.rules_inline import StateInline
 from pygments.token import Comment, Keyword, Name, Number, String
+from rich import box
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import CodeBlock, Markdown, TableElement
+from rich.padding import Padding
 from rich.style import Style
 from rich.syntax import ANSISyntaxTheme, Syntax
-from rich.table import Table
+from rich.table import Column, Table
+from rich.text import Text
 
 from full_agent.console.text import safe
 
@@ -25,56 +27,116 @@ CODE = ANSISyntaxTheme(
         Comment: Style(dim=True, italic=True),
     }
 )
-# Bold that stands apart from its neighbours. In w*h*d, 2**8 and __init__.py the marks are text.
-BOLD = re.compile(r"""(?<![^\s("'])\*\*([\w`][^*\n]*?)(?<=[\w`.:!?)])\*\*(?![\w*/(])""")
+FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)")
+RULE = re.compile(r"\|( *:?-+:? *\|)+")  # Under the head of a table.
+MARKED = re.compile(
+    r"""
+    (?<!`) `(?P<code> [^`\n]+ )` (?!`)
+    | (?<![^\s(\["'—]) \*\*(?P<bold> [^*\s] [^*\n]* )  # Not in 2**8 or src/**,
+      (?<![\s(\[{/]) \*\* (?![^\s.,:;!?)\]"'—-])  # nor in f(**a, **b).
+    """,
+    re.VERBOSE,
+)
 
 
-def bold(state: StateInline, silent: bool) -> bool:
-    if silent or not (found := BOLD.match(state.src, state.pos, state.posMax)):
-        return False
-    end = state.posMax
-    state.push("strong_open", "strong", 1)
-    state.pos, state.posMax = found.span(1)
-    state.md.inline.tokenize(state)
-    state.push("strong_close", "strong", -1)
-    state.pos, state.posMax = found.end(), end
-    return True
+@dataclass
+class Part:
+    kind: str  # "words", "code" or "table".
+    lines: list[str]
+    language: str = ""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
 
 
-def whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A row with more cells than the head, as a|b makes one, would lose its last cells."""
-    rows = (state.src[state.bMarks[line] : state.eMarks[line]] for line in range(start, end))
-    cells = (len(re.findall(r"(?<!\\)\|", row.strip(" |"))) for row in takewhile(str.strip, rows))
-    head = next(cells, 0)
-    if not table(state, start, end, silent=True) or any(count > head for count in cells):
-        return False
-    return table(state, start, end, silent)
+def parts(text: str) -> Iterator[Part]:
+    lines, at = text.split("\n"), 0
+    while at < len(lines):
+        if fence := FENCE.fullmatch(lines[at]):
+            end = closing_line(lines, at, fence[1])
+            language, *more = fence[2].split() or [""]
+            if more or not is_language(language):  # Then these are words, and no mere label.
+                yield Part("words", [fence[2].strip()])
+            yield Part("code", lines[at + 1 : end], language)
+            at = end + 1
+        elif rows := table_at(lines, at):
+            yield Part("table", rows)
+            at += len(rows)
+        else:
+            yield Part("words", [lines[at]])
+            at += 1
 
 
-# Each rule that is off would swallow characters: <tag>, &amp;, C:\_old, calls[0](x), [a]: b.
-PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
-PARSER.disable(["entity", "escape", "link", "image", "autolink", "reference", "emphasis"])
-PARSER.inline.ruler.push("bold", bold)
-PARSER.block.ruler.at("table", whole_table, {"alt": ["paragraph"]})
+def closing_line(lines: list[str], start: int, fence: str) -> int:
+    for number in range(start + 1, len(lines)):
+        line = lines[number].strip()
+        if line.startswith(fence) and not line.strip(fence[0]):
+            return number
+    return len(lines)
 
 
-class FoldedTable(TableElement):
+def is_language(label: str) -> bool:
+    return not label or Syntax("", label).lexer is not None
+
+
+def table_at(lines: list[str], start: int) -> list[str]:
+    """A head, a rule and the rows after it. If one has a cell too many, this is no table."""
+    if start + 1 == len(lines) or not RULE.fullmatch(lines[start + 1].strip()):
+        return []
+    end = start
+    while end < len(lines) and re.fullmatch(r"\|.*\|", lines[end].strip()):
+        end += 1
+    rows = lines[start:end]
+    return rows if len({row.count("|") for row in rows}) == 1 else []
+
+
+def cells(table: Part) -> list[list[str]]:
+    head, _, *body = table.lines
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in [head, *body]]
+
+
+def spans(line: str, bold: bool = False) -> Iterator[tuple[str, bool, bool]]:
+    """Each run of text, whether it is bold, and whether it is code."""
+    at = 0
+    for found in MARKED.finditer(line):
+        yield line[at : found.start()], bold, False
+        if found["code"]:
+            yield found["code"], bold, True
+        else:
+            yield from spans(found["bold"], bold=True)
+        at = found.end()
+    yield line[at:], bold, False
+
+
+def styled(line: str) -> Text:
+    is_heading = re.match("#+ ", line) is not None
+    text = Text()
+    for words, bold, code in spans(line, bold=is_heading):
+        text.append(words, Style(bold=bold or None, color="cyan" if code else None))
+    return text
+
+
+def highlighted(code: Part) -> Text:
+    text = Syntax("", code.language or "text", theme=CODE).highlight(code.text)
+    text.remove_suffix("\n")
+    return text if text.plain == code.text else Text(code.text)  # A lexer may drop a character.
+
+
+@dataclass
+class Prose:
+    text: str
+
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for drawn in super().__rich_console__(console, options):
-            for column in cast(Table, drawn).columns:
-                column.overflow = "fold"
-            yield drawn
-
-
-class Code(CodeBlock):
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        code = str(self.text).rstrip()
-        yield Syntax(code, self.lexer_name, theme=CODE, word_wrap=True, padding=(0, 2))
-
-
-class Prose(Markdown):
-    elements = Markdown.elements | {"fence": Code, "code_block": Code, "table_open": FoldedTable}
-
-    def __init__(self, text: str) -> None:
-        super().__init__("", hyperlinks=False)
-        self.parsed = PARSER.parse(safe(text))
+        for part in parts(safe(self.text).rstrip("\n")):
+            if part.kind == "code":
+                yield Padding(highlighted(part), (0, 0, 0, 2), expand=False)
+            elif part.kind == "table" and 10 * len(cells(part)[0]) <= options.max_width:
+                head, *body = cells(part)
+                columns = (Column(styled(cell), overflow="fold") for cell in head)
+                table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, safe_box=False)
+                for row in body:
+                    table.add_row(*map(styled, row))
+                yield table
+            else:
+                yield styled(part.text)

@@ -3,11 +3,11 @@
 import json
 import re
 import sys
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console, Group
 from rich.text import Text
-from rich.theme import Theme
 
 from full_agent.events import AgentError, Json
 from full_agent.safety.advice import hide_keys
@@ -16,12 +16,10 @@ from full_agent.safety.advice import hide_keys
 CONTROL_CHARACTERS = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
-# No backgrounds, yellow or white: these read on a light screen and on a dark one.
-THEME = Theme({"markdown.code": "cyan", "markdown.code_block": "none", "markdown.link": "cyan"})
 
 
 def new_console(**options: Any) -> Console:
-    return Console(markup=False, emoji=False, highlight=False, theme=THEME, **options)
+    return Console(markup=False, emoji=False, highlight=False, **options)
 
 
 def safe(text: str) -> str:
@@ -63,6 +61,10 @@ def weight(value: object) -> int:
 
 def size(length: int) -> str:
     return f"{length} B" if length < 1000 else f"{length / 1000:,.1f} KB"
+
+
+def short(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def count(number: int, noun: str) -> str:

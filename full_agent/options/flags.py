@@ -41,6 +41,10 @@ SWITCH = {"action": "store_true"}
 SHARED: dict[str, dict[str, Any]] = {
     "--workspace": {"metavar": "DIR", "help": "the folder that the agent works in"},
     "--model": {"help": "in place of AGENT_MODEL"},
+    "--effort": {
+        "choices": ["low", "medium", "high", "xhigh", "max"],
+        "help": "how much Claude thinks, which you pay for",
+    },
     "--tools": {
         "action": "append",
         "default": [],

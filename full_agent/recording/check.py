@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from full_agent.events import AgentError, Json
-from full_agent.recording.write import FORMAT, VERSION
 from full_agent.safety.text_files import BIG_ENDIAN
 
+FORMAT = "glassloop-recording"
+VERSION = 2
 ENCODINGS = [
     BIG_ENDIAN,
     *(f"utf-{name}" for name in ("8", "8-sig", "16", "16-le", "16-be", "32", "32-le", "32-be")),
@@ -41,7 +42,7 @@ def may_follow(line: Json, before: Json) -> bool:
         case {"type": "stop" | "summary"} | {"type": "prompt", "text": "/clear" | "/undo"}:
             return line["type"] in ["prompt"]
         case {"type": "prompt"}:
-            return line["type"] in ["prompt", "reply"]
+            return line["type"] in ["prompt", "reply", "stop"]
     return True
 
 
@@ -61,8 +62,10 @@ def is_valid(line: object) -> bool:
         case {"type": "result", "content": "", "is_error": True}:
             return False
         case {"type": "result", "id": str(), "content": str(), "is_error": bool(), **more}:
-            changes = more.get("changes", [])
-            return isinstance(changes, list) and all(map(is_valid_file, changes))
+            changes, read = more.get("changes", []), more.get("read", [])
+            if not (isinstance(changes, list) and isinstance(read, list)):
+                return False
+            return all(map(is_valid_file, changes)) and all(isinstance(name, str) for name in read)
         case {"type": "file"}:
             return is_valid_file(line)
         case {"type": "reply", "first_token": first, "seconds": seconds, "message": message}:

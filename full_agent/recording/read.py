@@ -1,6 +1,7 @@
 """Opening a recording, which may be a stranger's, as a list of turns."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +23,7 @@ class Result:
     is_error: bool
     changes: Files | None = None  # If given, a replay makes these in place of running the tool.
     nested: list[Event] = field(default_factory=list)  # What a sub-agent did meanwhile.
+    read: list[str] = field(default_factory=list)  # The files that the tool read.
 
 
 @dataclass
@@ -32,6 +34,7 @@ class Step:
     results: list[Result] = field(default_factory=list)
     started: int = 0  # How many of the calls began.
     files: Files = field(default_factory=dict)  # As the calls found them.
+    nested: list[Event] = field(default_factory=list)  # Also from a call that never ended.
 
 
 @dataclass
@@ -40,6 +43,12 @@ class Turn:
     steps: list[Step] = field(default_factory=list)
     stopped: bool = False  # By the user.
     summary: str = ""  # What a /compact left as the history.
+
+    @property
+    def command(self) -> str:
+        """Such as "/compact", without the words after it. For a prompt, nothing."""
+        found = re.fullmatch("(/clear|/undo|/cost)|(/compact)( .*)?", self.prompt)
+        return (found[1] or found[2]) if found else ""
 
 
 def read(file: Path, warn: Callable[[str], None]) -> list[Json]:
@@ -89,11 +98,15 @@ def as_turns(lines: list[Json]) -> list[Turn]:
                 step.started, nested = step.started + 1, []
             case "nested":
                 nested.append(as_event(line["line"]))
+                step.nested.append(nested[-1])
             case "file":
                 step.files = as_files([line]) | step.files  # The first finding counts.
             case "result":
                 changes = as_files(line["changes"]) if "changes" in line else None
-                step.results.append(Result(line["content"], line["is_error"], changes, nested))
+                read = line.get("read", [])
+                step.results.append(
+                    Result(line["content"], line["is_error"], changes, nested, read)
+                )
             case "stop":
                 turns[-1].stopped = True
             case "summary":

@@ -14,19 +14,36 @@ def resume_from(file: Path, agent: Agent, display: Display) -> list[Json]:
     lines = read(file, lambda warning: display.say(warning, "red"))
     agent.go_on_from(as_history(as_turns(lines[1:])))
     display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
+    if found := differences(lines[0], agent):
+        display.say(f"This differs from the recording: {'; '.join(found)}.", "bold")
     return lines
+
+
+def differences(header: Json, agent: Agent) -> list[str]:
+    """Version 1 names no system prompt and no tools, so there we compare only the model."""
+    now = [tool.schema() for tool in agent.tools]
+    then = header.get("tools", now)
+    missing = sorted({tool["name"] for tool in then} - {tool["name"] for tool in now})
+    changed = [tool["name"] for tool in now if tool not in then]
+    found = {
+        f"the model was {header['model']}": header["model"] != agent.model,
+        "the system prompt was another": header.get("system", agent.system) != agent.system,
+        f"missing tools: {', '.join(missing)}": bool(missing),
+        f"new or changed tools: {', '.join(changed)}": bool(changed),
+    }
+    return [words for words, differs in found.items() if differs]
 
 
 def as_history(turns: list[Turn]) -> list[Json]:
     past = Agent([])
     for turn in turns:
-        if turn.prompt == "/clear":
+        if turn.command == "/clear":
             past.clear()
-        elif turn.prompt == "/undo":
+        elif turn.command == "/undo":
             past.rewind()
         elif turn.summary:
             past.go_on_from_summary(turn.summary)
-        elif turn.prompt not in ("/cost", "/compact"):
+        elif not turn.command:
             past.checkpoint()
             append_turn(past.messages, turn)
     return past.messages

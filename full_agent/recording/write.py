@@ -7,15 +7,28 @@ from pathlib import Path
 from typing import Self
 
 from full_agent.console.display import Display
-from full_agent.events import AgentError, Change, Json, Nested, News, Reply, ToolCall, ToolResult
+from full_agent.console.text import short
+from full_agent.events import (
+    AgentError,
+    Change,
+    Json,
+    Nested,
+    News,
+    Read,
+    Reply,
+    ToolCall,
+    ToolResult,
+)
 from full_agent.loop import Agent
+from full_agent.recording.check import FORMAT, VERSION
+from full_agent.recording.contents import what_it_holds
+from full_agent.recording.read import as_turns
 from full_agent.safety.advice import hide_keys
+from full_agent.safety.ctrl_c import held_back
 from full_agent.safety.drafts import replace
 from full_agent.safety.text_files import contents, decode, encoding_of
 from full_agent.workspace import Workspace
 
-FORMAT = "glassloop-recording"
-VERSION = 2
 KEPT = ["model", "content", "stop_reason", "stop_details", "usage"]  # Of a reply.
 
 
@@ -32,9 +45,11 @@ class Recorder:
     ) -> None:
         """`earlier` holds the lines of a recording that the chat has resumed."""
         self.agent, self.workspace, self.display = agent, workspace, display
-        self.file = Path(file) if file else None
+        self.folder = Path.cwd()  # A tool may yet change the current folder.
+        self.file = self.folder / file if file else None
         self.known: dict[str, bytes | None] = {}  # Each file as a replay would have it by now.
         self.changes: list[Change] = []  # Made by the current call.
+        self.read: dict[str, None] = {}  # The files that it has read, in order.
         old_header, *lines = earlier or [{"source": "model"}]
         self.lines: list[Json] = [header(agent, display.label, old_header), *lines]
         self.size = self.write_all(self.file) if self.file else 0  # Of the file, as we left it.
@@ -52,10 +67,12 @@ class Recorder:
         match event:
             case Change():
                 self.changes.append(event)
+            case Read(name):
+                self.read[name] = None
             case Reply():
                 self.add(reply_line(event))
             case ToolCall():
-                self.changes.clear()
+                self.changes, self.read = [], {}
                 self.add({"type": "call", "id": event.id})
             case ToolResult():
                 self.add_result(event)
@@ -74,6 +91,7 @@ class Recorder:
                 self.add_file(change.name, change.before, change.after)
             names = dict.fromkeys(change.name for change in self.changes)
             line["changes"] = [as_json(name, self.known[name]) for name in names]
+            line |= {"read": list(self.read)} if self.read else {}
         elif not result.is_error:  # A replay will read or write this file by the call's own path.
             after = contents(self.workspace.resolve(call.input["path"]))
             before = self.changes[0].before if self.changes else after
@@ -90,8 +108,9 @@ class Recorder:
         self.known[path] = after
 
     def add(self, line: Json) -> None:
-        self.append_to_file(self.encode(line) if self.file else "")
-        self.lines.append(line)
+        with held_back():
+            self.append_to_file(self.encode(line) if self.file else "")
+            self.lines.append(line)
 
     def append_to_file(self, text: str) -> None:
         if not self.file:
@@ -99,9 +118,11 @@ class Recorder:
         try:
             if not self.file.exists():
                 self.size = self.write_all(self.file)
-                self.display.say(f"{self.file} was moved or deleted, so it is written anew.", "red")
+                self.display.say(
+                    f"{short(self.file)} was moved or deleted, so it is written anew.", "red"
+                )
             if self.file.stat().st_size != self.size:
-                raise AgentError(f"Another program has changed {self.file}.")
+                raise AgentError(f"Another program has changed {short(self.file)}.")
             with self.file.open("a", newline="\n") as file:
                 self.size += file.write(text)
         except (AgentError, OSError) as error:
@@ -116,23 +137,22 @@ class Recorder:
     def encode(self, line: Json) -> str:
         """A person may type a key or a local path, or have one in a file."""
         text = hide_keys(json.dumps(line))
-        for folder, short in ((self.workspace.root, "."), (Path.home(), "~")):
+        for folder, mark in ((self.workspace.root, "."), (Path.home(), "~")):
             if len(folder.parts) > 2:  # "/app" tells nothing, and may well be a URL's path.
-                text = re.sub(re.escape(json.dumps(str(folder))[1:-1]) + r"(?![\w-])", short, text)
+                text = re.sub(re.escape(json.dumps(str(folder))[1:-1]) + r"(?![\w-])", mark, text)
         return text + "\n"
 
     def save(self, name: str) -> None:
         """write the chat to a new file: /save talk.jsonl"""
         if not name:
             raise AgentError("Name a file, as in: /save talk.jsonl")
-        file = Path(name.strip("\"'")).expanduser()
+        file = self.folder / Path(name.strip("\"'")).expanduser()
         self.write_all(file)
         self.report(file)
 
     def report(self, file: Path) -> None:
-        paths = sorted({line["path"] for line in self.lines if line.get("type") == "file"})
-        holds = f" It holds the text of: {', '.join(paths)}." if paths else ""
-        self.display.say(f"Saved the chat to {file}.{holds}")
+        holds = what_it_holds(as_turns(self.lines[1:]))
+        self.display.say(f"Saved the chat to {short(file)}. {holds}".strip())
 
 
 def header(agent: Agent, label: str, old: Json) -> Json:
@@ -178,4 +198,4 @@ def create(file: Path, text: str) -> None:
             raise
     except OSError as error:
         advice = "Choose another name." if file.exists() else "Put that right, or save elsewhere."
-        raise AgentError(f"Can't create {file}: {error.strerror}. {advice}") from error
+        raise AgentError(f"Can't create {short(file)}: {error.strerror}. {advice}") from error

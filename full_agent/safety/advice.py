@@ -37,14 +37,17 @@ def explain(error: Exception) -> AgentError:
         case AgentError():
             return error
         case anthropic.AuthenticationError() | anthropic.CredentialsError():
-            return KeyRefused("The key was refused.", "Check ANTHROPIC_API_KEY.")
+            return KeyRefused(
+                f"The key was refused.{request_id(error)}", "Check ANTHROPIC_API_KEY."
+            )
         case anthropic.APIStatusError():
             return explain_status(error)
         case anthropic.APIConnectionError():
             check = "Check the network (is there a Wi-Fi login page?) and ANTHROPIC_BASE_URL."
             words = f"Could not connect ({error}). {check}"
         case StreamError():
-            words = f"The API broke off its reply ({error!s:.500}), so nothing ran. Try again soon."
+            words = f"The API broke off its reply ({error!s:.500}), so nothing ran."
+            words += f"{request_id(error)} Try again soon."
         case WebPage():
             words = PORTAL
         case UnicodeEncodeError():
@@ -62,13 +65,15 @@ def explain_status(error: "APIStatusError") -> AgentError:
     if is_page and status in (302, 403, 405, 511):
         return AgentError(PORTAL)
     said = "a web page" if is_page else hide_keys(str(error.api_message or error.message))
-    answer = f"The API answered {status}: {said:.500}\n"
+    answer = f"The API answered {status}: {said:.500}{request_id(error)}\n"
     if is_context_full(error):
         return context_full(answer)
     if is_spending_cap(error):
         step = "That is the monthly spending cap, so waiting won't help. Raise it in the Console."
     elif status == 429 or status >= 500:
         step = "Wait a moment and try again."
+    elif status in (404, 405) and error.request.url.path.endswith("/v1/v1/messages"):
+        step = "Take the /v1 off the end of ANTHROPIC_BASE_URL."
     elif status == 404:
         step = "Check the model's name (AGENT_MODEL or --model) and ANTHROPIC_BASE_URL."
     else:
@@ -76,6 +81,12 @@ def explain_status(error: "APIStatusError") -> AgentError:
             f"{answer}Put that right and try again.", "In a chat, /clear starts afresh."
         )
     return AgentError(answer + step)
+
+
+def request_id(error: Exception) -> str:
+    """Anthropic's support asks for it."""
+    id = getattr(error, "request_id", None)
+    return f" (Request {id:.100})" if id else ""
 
 
 def is_spending_cap(error: "APIStatusError") -> bool:
@@ -102,7 +113,8 @@ def explain_end(end: End, reply: Reply | None) -> AgentError:
         case "max_tokens":
             return AgentError(
                 "The stop_reason is max_tokens: the reply was cut off, so nothing in it ran. "
-                "Ask for less at once, or raise --max-tokens."
+                "Ask for less at once, or raise --max-tokens.",
+                "In a chat, --tools edit lets Claude change a file without writing all of it.",
             )
         case "model_context_window_exceeded":
             return context_full("The reply was cut off, so nothing in it ran. ")

@@ -1,10 +1,11 @@
 """What a gateway may not know or an admin may have turned off, and we can do without."""
 
+import re
 from collections import defaultdict
 
 from full_agent.events import Json
 
-OPTIONAL = ["cache_control", "eager_input_streaming", "web_search"]
+OPTIONAL = ["cache_control", "eager_input_streaming", "web_search", "thinking"]
 REFUSED: dict[str, set[str]] = defaultdict(set)  # Those that each server has refused, by its URL.
 
 
@@ -13,6 +14,8 @@ def refused_field(error: Exception, body: Json) -> str:
     if getattr(error, "status_code", None) not in (400, 422):
         return ""
     said = str(error).lower().replace(" ", "_")
+    if re.search(r"messages\.\d", said):  # The fault is in the history, as in a thinking block.
+        return ""
     sent = (field for field in OPTIONAL if without({field}, body) != body)
     return next((field for field in sent if field in said), "")
 

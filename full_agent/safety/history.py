@@ -4,11 +4,14 @@ A turn can stop anywhere: at Ctrl-C, an error, or a reply that was cut off. The 
 what that leaves at the end of the history, so `repair` puts the end right.
 """
 
+import itertools
+import operator
 from dataclasses import dataclass, field
 
 from full_agent.events import Json, Reply
 
 NOT_RUN = "Not run."
+CUT_OFF = "Not run: your reply was cut off at max_tokens. Write less in one reply."
 MAY_HAVE_RUN = "This may not have run."
 STOPPED = "I stopped that turn. Don't go on with it unless I ask."
 
@@ -18,19 +21,19 @@ class Progress:
     """How far a turn has got. The history itself holds only what is finished."""
 
     start: int | None = None  # The place of its prompt in the history.
-    refused: bool = False
+    stop_reason: str = ""  # Of the newest reply.
     denied: bool = False  # The call that is about to run.
     started: int = 0  # How many calls of the newest reply have begun to run.
     results: list[Json] = field(default_factory=list)  # Of those that have finished.
 
     def note(self, reply: Reply) -> None:
         self.started, self.results = 0, []
-        self.refused = reply.stop_reason == "refusal"
+        self.stop_reason = reply.stop_reason
 
 
 def repair(messages: list[Json], progress: Progress) -> None:
     """Running this twice does no harm, so it may itself be interrupted."""
-    if progress.refused:  # Left in, what was refused would get later prompts refused too.
+    if progress.stop_reason == "refusal":  # Left in, it would get later prompts refused too.
         del messages[progress.start :]
     drop_unfinished_replies(messages)
     answer_open_calls(messages, progress)
@@ -46,6 +49,7 @@ def drop_unfinished_replies(messages: list[Json]) -> None:
         content = blocks(messages[index])
         answered = [block.get("tool_use_id") for block in content]
         kept = [b for b in content if b["type"] != "server_tool_use" or b["id"] in answered]
+        kept = without_broken_thinking(content, kept)
         if not without_blanks(kept):
             del messages[index]
             continue
@@ -58,8 +62,9 @@ def answer_open_calls(messages: list[Json], progress: Progress) -> None:
     last = blocks(messages[-1]) if messages else []
     calls = [block for block in last if block["type"] == "tool_use"]
     results = list(progress.results)
+    not_run = CUT_OFF if progress.stop_reason == "max_tokens" else NOT_RUN
     for number in range(len(results), len(calls)):
-        text = MAY_HAVE_RUN if number < progress.started else NOT_RUN
+        text = MAY_HAVE_RUN if number < progress.started else not_run
         results.append(tool_result(calls[number]["id"], text, is_error=True))
     if calls:
         messages.append({"role": "user", "content": results})
@@ -72,8 +77,18 @@ def note_stop(messages: list[Json]) -> None:
 
 
 def usable_blocks(reply: Reply) -> list[Json]:
-    """The blocks of a reply that go into the history."""
-    return without_blanks(reply.message["content"])
+    """What goes into the history. A call that will never run loses its input, which may be long."""
+    content = reply.message["content"]
+    if reply.calls:
+        return without_blanks(content)
+    emptied = [block | {"input": {}} if block["type"] == "tool_use" else block for block in content]
+    return without_blanks(without_broken_thinking(content, emptied))
+
+
+def without_broken_thinking(old: list[Json], new: list[Json]) -> list[Json]:
+    """A thinking block is signed for all that comes before it, so none may follow a change."""
+    same = sum(itertools.takewhile(bool, map(operator.eq, old, new)))
+    return new[:same] + [block for block in new[same:] if not is_thinking(block)]
 
 
 def without_blanks(content: list[Json]) -> list[Json]:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Coroutine
 from pathlib import Path
 
-from full_agent.events import AgentError
+from full_agent.events import AgentError, ContextFull
 from full_agent.safety.history import sendable
 
 
@@ -18,9 +18,13 @@ def as_text(output: object) -> str:
 
 
 def describe(error: BaseException) -> str:
+    if isinstance(error, ContextFull):
+        return "That was too much for the sub-agent's context. Hand over less at once."
+    if isinstance(error, AgentError):
+        return error.message  # Claude can't follow the advice for a terminal.
     if isinstance(error, OSError) and error.strerror:  # Its full text would name a local path.
         return error.strerror
-    if isinstance(error, OSError | ValueError | AgentError):
+    if isinstance(error, OSError | ValueError):
         return str(error) or "Refused."
     problem = f"{type(error).__name__}: {error}"
     if frames := own_frames(error):  # A bug in a tool of the user's.

@@ -25,15 +25,18 @@ class Retries:
         self.refused = REFUSED[str(client.base_url)]
         self.body, self.reason, self.wait = without(self.refused, body), "", 0.0
         self.taken = 0
+        self.left_out: set[str] = set()  # Because of this request.
 
     def prepare_next(self, error: Exception) -> None:
         if field := refused_field(error, self.body):
             self.refused.add(field)
+            self.left_out.add(field)
             self.body, self.wait = without(self.refused, self.body), 0
             self.reason = f"This server does not take {field}, so we go on without it."
             return
         trouble = self.passing_trouble(error)
         if not trouble or self.taken >= self.client.max_retries:
+            self.refused -= self.left_out  # That did not help, so the cause may lie elsewhere.
             raise explain(error) from error
         self.wait = wait_asked_for(error) or min(0.5 * 2**self.taken, 8)
         self.taken += 1

@@ -28,15 +28,6 @@ def refuse_unseen(workspace: Readable, arguments: Json, history: list[Json]) -> 
         raise ValueError(f"You have not seen {path} as it is now. Read it first.")
 
 
-def refuse_unread(workspace: Readable, arguments: Json, history: list[Json]) -> None:
-    """For an edit, which loses no text but the one it names, a read of some lines is enough."""
-    path = arguments.get("path")
-    if isinstance(path, str) and workspace.resolve(path).exists():
-        done = (call for call, result in calls_on(workspace, path, history) if result is not None)
-        if not any(call["name"] in ("read_file", "write_file") for call in done):
-            raise ValueError(f"You have not read {path}. Read the lines to change first.")
-
-
 def has_seen(workspace: Readable, path: str, history: list[Json]) -> bool:
     present = workspace.read_file(path)
     for call, result in calls_on(workspace, path, history):

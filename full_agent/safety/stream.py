@@ -4,7 +4,9 @@ The SDK's own helper stops at a server that counts no tokens, and it reads half 
 as if that were all of it.
 """
 
+import contextlib
 import json
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -21,19 +23,14 @@ PIECES = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta"
 class StreamError(Exception):
     """The API reported an error after its reply had begun."""
 
-    def __init__(self, error: Json) -> None:
+    def __init__(self, error: Json, request_id: str | None) -> None:
         super().__init__(error.get("message"))
         self.passing = error.get("type") in ("overloaded_error", "api_error")
+        self.request_id = request_id
 
 
 class WebPage(Exception):
     """What answered is not the API."""
-
-
-def events_in(stream: "Stream[Any]") -> Iterator[Json]:
-    if "html" in stream.response.headers.get("content-type", ""):
-        raise WebPage
-    return (json.loads(event.data) for event in stream.raw_events(stream.response) if event.event)
 
 
 def assemble(stream: "Stream[Any]", into: Json) -> Iterator[Delta]:
@@ -44,6 +41,7 @@ def assemble(stream: "Stream[Any]", into: Json) -> Iterator[Delta]:
         match event:
             case {"type": "message_start", "message": message}:
                 into.update(message)
+                blocks.update(enumerate(map(without_nulls, message.get("content") or [])))
             case {"type": "content_block_start", "index": index, "content_block": block}:
                 blocks[index] = without_nulls(block)
             case {"index": index, "delta": {"type": kind} as delta} if kind in PIECES:
@@ -55,13 +53,47 @@ def assemble(stream: "Stream[Any]", into: Json) -> Iterator[Delta]:
                 blocks[index].setdefault("citations", []).append(citation)
             case {"type": "message_delta", "delta": ending}:
                 usage = (into.get("usage") or {}) | without_nulls(event.get("usage") or {})
-                into.update(ending, usage=usage)
-            case {"type": "error", "error": error}:
-                raise StreamError(error)
+                into.update(without_nulls(ending), usage=usage)
+            case {"error": dict(error)}:
+                raise StreamError(error, stream.response.headers.get("request-id"))
     if not into.get("stop_reason"):
         raise EOFError("The stream ended before the reply did.")
     into["content"] = [whole_block(blocks[index], "".join(pieces[index])) for index in blocks]
     into.update(valid_unicode(into))
+
+
+def events_in(stream: "Stream[Any]") -> Iterator[Json]:
+    response = stream.response
+    kind = response.headers.get("content-type", "")
+    try:
+        if "html" in kind:
+            raise WebPage
+        if "json" in kind:  # A gateway that can't stream sends the whole message, or an error.
+            whole = json.loads(response.read())
+            yield whole if whole.get("error") else {"type": "message_start", "message": whole}
+            return
+        events = stream.raw_events(response)
+        for event in events:
+            if event.event == "message_stop" or event.data == "[DONE]":
+                break
+            if event.event and event.event != "ping" and event.data:
+                yield json.loads(event.data)
+    except BaseException:
+        response.close()
+        raise
+    skip_to_the_end(events)
+
+
+def skip_to_the_end(events: Iterator[object]) -> None:
+    """Only then can the next request use this connection. A server that lingers is left to it."""
+
+    def skip() -> None:
+        with contextlib.suppress(Exception):
+            list(events)
+
+    thread = threading.Thread(target=skip, daemon=True)
+    thread.start()
+    thread.join(0.1)
 
 
 def whole_block(block: Json, streamed: str) -> Json:

@@ -70,8 +70,8 @@ def open_scene(name: str, folder: Path) -> tuple[Scene, Workspace]:
         raise AgentError(f"There is no file {name}, nor such a scene: {', '.join(SCENES)}.")
     workspace = Workspace(folder / scene.subfolder)
     if scene.recorded:  # Going backwards, each file ends up as the chat first found it.
-        steps = [step for turn in scene.turns for step in turn.steps][::-1]
-        lay_out(workspace, {path: data for step in steps for path, data in step.files.items()})
+        for step in [step for turn in scene.turns for step in turn.steps][::-1]:
+            lay_out(workspace, step.files)
     return scene, workspace
 
 
@@ -129,7 +129,7 @@ def play_own_agent(
     scene: Scene, workspace: Workspace, display: Display, paced: bool, agent: Path
 ) -> None:
     """The same scene through minimal_agent.py, or a learner's agent."""
-    if scene.toolsets or any(turn.prompt in ("/undo", "/compact") for turn in scene.turns):
+    if scene.toolsets or any(turn.command in ("/undo", "/compact") for turn in scene.turns):
         raise AgentError("Only the full agent can play this. Drop --minimal or --agent.")
     scene.turns = [turn for turn in scene.turns if turn.prompt != "/cost"]
     playback, keyboard = Playback(scene, workspace, own_agent=True), sys.stdin

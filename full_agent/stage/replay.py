@@ -44,8 +44,9 @@ class Replay:
         lay_out(workspace, result.changes or {}, workspace.put)
         if result.is_error:  # What caused a failure or a denial is not in the recording.
             raise ValueError(result.content)
-        if result.changes is None and self.call.name == "read_file":
-            return workspace.read_file(**self.call.input)
-        if result.changes is None and self.call.name == "write_file":
-            return workspace.write_file(**self.call.input)
+        match self.call.input if result.changes is None else None:  # Ours, under whichever name.
+            case {"path": path, "content": content}:
+                return workspace.write_file(path, content)
+            case {"path": path} if self.call.name == "read_file":
+                return workspace.read_file(path)
         return result.content

@@ -1,6 +1,7 @@
 """A scene is prompts, replies, and what each tool should send back. A recording is one too."""
 
 import itertools
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -144,12 +145,22 @@ def lay_out(
     for path, data in files.items():
         try:
             file = workspace.resolve(path)
+            make_room(workspace.root, file)
             if data is None:
                 file.unlink(missing_ok=True)
-            elif not file.is_dir():
-                write(file, data)
             else:
-                raise ValueError("It is a folder.")
+                write(file, data)
         except (OSError, ValueError) as error:
             problem = f"The recording's file {one_line(path)} can't be laid out. {error}"
             raise AgentError(problem) from error
+
+
+def make_room(root: Path, file: Path) -> None:
+    """During the chat, a file may have become a folder, or a folder a file."""
+    if file == root:
+        raise ValueError("It is the workspace itself.")
+    if file.is_dir():
+        shutil.rmtree(file)
+    for folder in file.parents:
+        if folder.is_file():
+            folder.unlink()

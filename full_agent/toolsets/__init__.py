@@ -29,7 +29,7 @@ def load(name: str, workspace: Workspace) -> list[Tool]:
     try:
         function = runpy.run_path(str(file)).get("tools")
         tools = function(workspace) if callable(function) else None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise AgentError(f"{name} failed:\n{own_traceback(error)}") from error
     if not isinstance(tools, list | tuple) or not all(isinstance(tool, Tool) for tool in tools):
         raise AgentError(f"{name} must define tools(workspace), which returns a list of Tool.")
@@ -46,6 +46,6 @@ def check(tool: Tool, file: str) -> None:
         raise AgentError(f'{file}: the input_schema of {tool.name} needs "type": "object".')
 
 
-def own_traceback(error: Exception) -> str:
+def own_traceback(error: BaseException) -> str:
     lines = traceback.format_list(own_frames(error)) + traceback.format_exception_only(error)
     return "".join(lines).rstrip()

@@ -2,11 +2,12 @@
 
 import contextlib
 import os
+import unicodedata
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from full_agent.safety.seen import refuse_unread
+from full_agent.safety import text_files
 from full_agent.tools import PATH, Tool
 from full_agent.workspace import MAX_BYTES, Workspace
 
@@ -36,12 +37,11 @@ def tools(workspace: Workspace, most: int = MAX_BYTES) -> list[Tool]:
             "required": ["path", "old", "new"],
         },
         function=partial(edit_file, workspace),
-        check=partial(refuse_unread, workspace),
     )
     find = Tool(
         name="search",
         description="Find the lines that hold this exact text, in one file or below a folder. "
-        "Skips hidden folders, and files that read_file would refuse.",
+        "Skips hidden folders.",
         input_schema={
             "type": "object",
             "properties": {"text": TEXT, "path": PATH},
@@ -72,33 +72,63 @@ def read_file(
 def edit_file(workspace: Workspace, path: str, old: str, new: str) -> str:
     text = workspace.read_file(path)
     if not old or old not in text:
+        if names := invisible_difference(text, old):
+            raise ValueError(f"old differs from {path} only in characters you can't see: {names}.")
         raise ValueError(f"old is not in {path}. Read the file, and copy the text exactly.")
     if text.find(old) != text.rfind(old):
         raise ValueError(f"old occurs more than once in {path}. Add the lines around it.")
     return workspace.write_file(path, text.replace(old, new))
 
 
+def invisible_difference(text: str, old: str) -> str:
+    """If `old` is there but for spaces and invisible characters, the names of the odd ones."""
+    places = [at for at, character in enumerate(text) if is_visible(character)]
+    wanted = "".join(filter(is_visible, old))
+    start = "".join(text[at] for at in places).find(wanted)
+    if not wanted or start < 0:
+        return ""
+    line_start = text.rfind("\n", 0, places[start]) + 1
+    line_end = (text + "\n").find("\n", places[start + len(wanted) - 1])
+    odd = {c for c in set(text[line_start:line_end]) ^ set(old) if not is_visible(c)} - set(" \n")
+    return ", ".join(f"U+{ord(c):04X} {unicodedata.name(c, '')}".strip() for c in sorted(odd))
+
+
+def is_visible(character: str) -> bool:
+    return character.isprintable() and character != " "
+
+
 def search(workspace: Workspace, text: str, path: str = ".") -> str:
-    lines = lines_below(workspace, path)
+    skipped: list[str] = []
+    lines = lines_below(workspace, path, skipped)
     matches = (f"{name}:{number}: {line[:200]}" for name, number, line in lines if text in line)
-    found = list(islice(matches, MAX_MATCHES + 1))
+    found = list(islice(matches, MAX_MATCHES + 1)) or ["(no match)"]
     if len(found) > MAX_MATCHES:
         found[-1] = "(There are more. Search for a longer text, or in one folder.)"
-    return "\n".join(found) or "(no match)"
+    if skipped:
+        names = ", ".join(skipped[:20]) + (f" and {len(skipped) - 20} more" if skipped[20:] else "")
+        found.append(f"(Skipped, as they are too large or not UTF-8 text: {names})")
+    return "\n".join(found)
 
 
-def lines_below(workspace: Workspace, path: str) -> Iterator[tuple[str, int, str]]:
+def lines_below(
+    workspace: Workspace, path: str, skipped: list[str]
+) -> Iterator[tuple[str, int, str]]:
+    for name in names_below(workspace, path):
+        try:  # Not with read_file, or a recording would list each file as one that it holds.
+            text = text_files.load(workspace.resolve(name), name, workspace.max_bytes)
+        except (OSError, ValueError):
+            skipped.append(name)
+            continue
+        yield from ((name, number, line) for number, line in enumerate(text.split("\n"), 1))
+
+
+def names_below(workspace: Workspace, path: str) -> Iterator[str]:
     top = workspace.resolve(path)
+    top.stat()  # If there is no such path, Claude is told so.
     if not top.is_dir():
-        yield from numbered_lines(workspace, path)
+        yield workspace.name(path)
     for folder, folders, files in os.walk(top):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for file in sorted(files):
-            with contextlib.suppress(OSError, ValueError):  # The wall refuses it, or it is no text.
-                yield from numbered_lines(workspace, os.path.join(folder, file))
-
-
-def numbered_lines(workspace: Workspace, path: str) -> Iterator[tuple[str, int, str]]:
-    name = workspace.name(path)
-    for number, line in enumerate(workspace.read_file(path).split("\n"), 1):
-        yield name, number, line
+            with contextlib.suppress(ValueError):  # The wall refuses it.
+                yield workspace.name(os.path.join(folder, file))

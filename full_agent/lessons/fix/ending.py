@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from full_agent.console.text import safe
+from full_agent.console.text import safe, short
 from full_agent.lessons.fix.judge import Judge
 from full_agent.lessons.fix.patch import patch
 from full_agent.lessons.fix.preparation import home, within
@@ -61,11 +61,7 @@ def users_path(file: str, places: dict[str, str], path: Path) -> str:
     for target, name in places.items():
         if Path(file).is_relative_to(target):
             return os.path.normpath(name / Path(file).relative_to(target))
-    return short(home(path) / file)
-
-
-def short(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return str(short(home(path) / file))
 
 
 def hand_over(lab: Lab, judge: Judge, path: Path, outcome: Outcome) -> Outcome:
@@ -79,7 +75,7 @@ def hand_over(lab: Lab, judge: Judge, path: Path, outcome: Outcome) -> Outcome:
     )
     report(lab, outcome)
     if diff:
-        command = shlex.join(["git", "-C", short(home(path)), "apply", str(file)])
+        command = shlex.join(["git", "-C", str(short(home(path))), "apply", str(file)])
         lab.display.console.out(
             safe(f"To apply it{'' if outcome.ok else ' all the same'}: {command}")
         )

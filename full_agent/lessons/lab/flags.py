@@ -14,7 +14,7 @@ from full_agent.options.settings import open_settings
 
 def new_parser(lesson: str, shared: str = "--quiet --step") -> ArgumentParser:
     parser = ArgumentParser(f"full-agent {lesson}", description=LESSONS[lesson])
-    for flag in f"--workspace --model --max-tokens --max-cost {shared}".split():
+    for flag in f"--workspace --model --effort --max-tokens --max-cost {shared}".split():
         parser.add_argument(flag, **SHARED[flag])
     parser.set_defaults(quiet=False, step=False, sandbox=Lab.sandbox, python=None, image=None)
     return parser
@@ -45,6 +45,7 @@ def new_lab(flags: Namespace, workspace: Path | None = None) -> Lab:
         image=flags.image,
         max_tokens=flags.max_tokens,
         max_cost=flags.max_cost,
+        effort=flags.effort,
         watchers=Watchers(Display(quiet=flags.quiet), stepper=Stepper(on=flags.step)),
     )
     lab.model = flags.model or lab.model

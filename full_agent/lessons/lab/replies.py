@@ -1,8 +1,9 @@
 """For the lessons whose model has no tools: one reply, and the code in it."""
 
 import re
+import textwrap
 
-from full_agent.console.markdown import PARSER
+from full_agent.console.markdown import parts
 from full_agent.events import AgentError, End, Reply
 from full_agent.lessons.lab.settings import Lab
 from full_agent.loop import Agent
@@ -21,11 +22,12 @@ def answer(lab: Lab, agent: Agent, prompt: str, workspace: Workspace) -> str:
 
 def code_in(reply: str) -> list[str]:
     """The blocks of a reply that are fenced as Python, or are unlabelled and look it."""
-    fences = [token for token in PARSER.parse(reply) if token.type == "fence"]
-    return [fence.content for fence in fences if is_python(fence.info.strip(), fence.content)]
+    fenced = [part for part in parts(reply.replace("\r\n", "\n")) if part.kind == "code"]
+    blocks = [(part.language, textwrap.dedent(part.text) + "\n") for part in fenced]
+    return [code for label, code in blocks if is_python(label, code)]
 
 
 def is_python(label: str, code: str) -> bool:
     if label:
-        return label.split()[0].lower() in ("python", "python3", "py")
+        return label.lower() in ("python", "python3", "py")
     return re.search(r"(?m)^(import \w|from \S+ import |def \w+\(|class \w+[(:])", code) is not None

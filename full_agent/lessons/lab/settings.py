@@ -31,6 +31,7 @@ class Lab:
     watchers: Watchers = field(default_factory=Watchers)
     ask: Callable[[str], bool] = confirm
     max_cost: float = MAX_COST
+    effort: str | None = None
     # Gets the Sandbox once one is chosen, and the Outcome, even if Ctrl-C ended the run.
     watch: Callable[[object], None] = lambda _: None
 
@@ -46,4 +47,12 @@ class Lab:
         return self.watchers.run(agent, prompt, workspace)
 
     def agent(self, system: str, tools: list[Tool], max_steps: int = MAX_STEPS) -> Agent:
-        return Agent(tools, system, self.model, self.max_tokens, max_steps, client=self.client)
+        return Agent(
+            tools,
+            system,
+            self.model,
+            self.max_tokens,
+            max_steps,
+            client=self.client,
+            effort=self.effort,
+        )

@@ -40,7 +40,7 @@ from full_agent.stage.script import Playback
 from full_agent.workspace import Workspace
 
 PROMPT = "You type a prompt, and our code appends it:"
-TO_SUMMARISE = Narration("/compact", "You type /compact. A second loop gets the chat as one text.")
+TO_SUMMARISE = Narration("/compact", "You type /compact. Our code asks Claude for a summary.")
 RESULTS = Narration(  # The loop yields no event on this line.
     "results", 'Append: the results join the history as "user", like all that is not from Claude.'
 )
@@ -106,14 +106,14 @@ class Listener:
 
     def play(self, turn: Turn) -> None:
         self.notes.said, self.notes.stopped, self.turn = [], False, turn
-        if turn.prompt == "/compact":
+        if turn.command == "/compact":
             self.add_between_turns(Slide(TO_SUMMARISE, "you code"))
         went_well = self.conversation.enter(turn.prompt)
         if turn.stopped:
             self.conversation.note_stop()
-        if turn.prompt in AFTER_COMMAND and went_well:
+        if turn.command in AFTER_COMMAND and went_well:
             self.story.touched += self.story.files
-            narration = Narration(turn.prompt, AFTER_COMMAND[turn.prompt])
+            narration = Narration(turn.command, AFTER_COMMAND[turn.command])
             self.add_between_turns(Slide(narration, "you code", notes=self.notes.said))
         elif self.notes.said or self.notes.stopped:
             self.add_between_turns(Slide(CUT_SHORT, "code you", notes=self.notes.said))
@@ -133,12 +133,12 @@ class Listener:
             step.reply = inner
             self.story.touched += map(self.playback.workspace.resolve, self.playback.step.files)
         match event:
-            case Reply() if self.turn.prompt == "/compact":
+            case Reply() if self.turn.command == "/compact":
                 self.history = [
                     *self.history,
                     {"role": "assistant", "content": usable_blocks(event)},
                 ]
-            case Reply() | End() if self.turn.prompt != "/compact":
+            case Reply() | End() if self.turn.command != "/compact":
                 self.history, self.results = self.agent.messages, 0
             case ToolCall():
                 step.block = f"call-{self.newest()}-{self.results}"
@@ -155,7 +155,7 @@ class Listener:
         """The loop yields no event for the append that comes before a request."""
         self.request, self.history = body, body["messages"]
         content = self.history[-1]["content"]
-        if isinstance(content, str) and self.turn.prompt != "/compact":
+        if isinstance(content, str) and self.turn.command != "/compact":
             narration = Narration("prompt", PROMPT, one_line(content))
             self.add(Slide(narration, "you code", line=1, prompt=content))
         elif self.story.steps[-1].block:
@@ -190,7 +190,7 @@ def own_files(workspace: Workspace) -> list[Path]:
 def story_of(playback: Playback) -> Story:
     listener = Listener(playback)
     for turn in playback.turns():
-        if turn.prompt in AFTER_COMMAND or not listener.conversation.commands.is_command(
+        if turn.command in AFTER_COMMAND or not listener.conversation.commands.is_command(
             turn.prompt
         ):
             listener.play(turn)

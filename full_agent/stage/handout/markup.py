@@ -10,7 +10,7 @@ from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Comment, Keyword, String
 from pygments.util import ClassNotFound
 
-from full_agent.console.markdown import PARSER
+from full_agent.console.markdown import Part, cells, parts, spans
 from full_agent.console.text import safe
 from full_agent.safety.advice import hide_keys
 
@@ -48,9 +48,37 @@ def lexer_for(suffix: str) -> Lexer:
 
 
 def prose(text: str) -> Markup:
-    """The console's parser makes no links and no images, and lets no HTML through."""
-    tokens = PARSER.parse(safe(text))
-    for token in tokens:
-        if token.type.startswith("heading"):  # A reply's headings rank below the page's own.
-            token.tag = "h4"
-    return Markup(PARSER.renderer.render(tokens, PARSER.options, {}))
+    """By the console's rule. So there are no links and no images, and no HTML gets through."""
+    html = []
+    for kind, run in itertools.groupby(parts(safe(text).rstrip("\n")), lambda part: part.kind):
+        if kind == "words":
+            words = styled("\n".join(part.text for part in run))
+            html.append(Markup('<p class="typed">{}</p>').format(words))
+        elif kind == "code":
+            html += [Markup("<pre><code>{}</code></pre>").format(part.text) for part in run]
+        else:
+            html += map(table, run)
+    return Markup().join(html)
+
+
+def table(part: Part) -> Markup:
+    head, *body = cells(part)
+    rows = [row("th", head), *(row("td", texts) for texts in body)]
+    frame = Markup('<div class="table" tabindex="0"><table>{}</table></div>')
+    return frame.format(Markup().join(rows))
+
+
+def row(tag: str, texts: list[str]) -> Markup:
+    return within("tr", Markup().join(within(tag, styled(text)) for text in texts))
+
+
+def styled(text: str) -> Markup:
+    html = []
+    for words, is_bold, is_code in spans(text):
+        piece = within("code", words) if is_code else words
+        html.append(within("b", piece) if is_bold and words else piece)
+    return Markup().join(html)
+
+
+def within(tag: str, content: str) -> Markup:
+    return Markup("<{0}>{1}</{0}>").format(tag, content)

@@ -18,6 +18,7 @@ from full_agent.console.text import count, safe
 from full_agent.console.wire import as_json
 from full_agent.events import AgentError, Json, Reply
 from full_agent.options.flags import LESSON_SCENES
+from full_agent.recording.contents import what_it_holds
 from full_agent.recording.write import create
 from full_agent.safety.history import blocks
 from full_agent.safety.text_files import as_read, decode
@@ -36,20 +37,20 @@ def main(flags: Namespace) -> bool:
             f"{flags.scene} is a lesson's scene. A lesson runs code, and a handout shows only a "
             "chat. Export one of the other scenes in: full-agent demo --list"
         )
-    steps = export(flags.scene, flags.output)
-    print(f"Wrote {flags.output}, with {steps} steps. Open it in a browser.")
+    steps, holds = export(flags.scene, flags.output)
+    print(safe(f"Wrote {flags.output}, with {steps} steps. Open it in a browser. {holds}").strip())
     return True
 
 
-def export(name: str, output: Path) -> int:
-    """Write the page, and return its number of steps."""
+def export(name: str, output: Path) -> tuple[int, str]:
+    """Write the page. Returns its number of steps, and which files it gives away."""
     with tempfile.TemporaryDirectory() as folder:
         playback = Playback(*open_scene(name, Path(folder)))
         story = story_of(playback)
     if not any(step.reply for step in story.steps):
         raise AgentError(f"{name} holds no reply, so there is nothing to show. Record another.")
     create(output, render(story, playback, Path(name).stem))
-    return len(story.steps)
+    return len(story.steps), what_it_holds(playback.scene.turns) if playback.scene.recorded else ""
 
 
 def render(story: Story, playback: Playback, name: str) -> str:
