@@ -95,7 +95,7 @@ TOOLS: list[Any] = [  # Claude sees only these descriptions. We run the function
 
 
 SEEN: dict[Path, str] = {}  # Each file's text, as Claude last read or wrote it.
-UNSENT: dict[Path, str] = {}  # The same, until the result of that call is sent.
+UNSENT: dict[Path, str] = {}  # The same, until it is sent: Claude has not yet seen this.
 
 
 def read_file(path: str) -> str:

@@ -1,4 +1,8 @@
-"""Read a line, run it, and hand each event to the watchers."""
+"""Read a line, run it, and hand each event to the watchers.
+
+A turn is one prompt and all that follows from it. An event is one thing that happens in a turn,
+such as a request or a tool call: events.py lists them.
+"""
 
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
@@ -23,7 +27,7 @@ MAX_PROMPT = 1_000_000
 
 @dataclass
 class Watchers:
-    """A watcher is a function that is told of each event. It stops the turn by raising."""
+    """A watcher is a function that is told of each event. By raising, it stops the turn."""
 
     display: Display = field(default_factory=Display)  # Draws.
     budget: Budget = field(default_factory=Budget)  # Asks before spending more.
@@ -33,8 +37,10 @@ class Watchers:
     def run(self, agent: Agent, prompt: str, workspace: Workspace) -> Generator[Event, None, None]:
         """The same as agent.run, but watched."""
         pause = self.stepper.watcher(agent, workspace, self.display.label)
+        # The animation of a wait starts last, once no other watcher has a question for the user.
         watchers = [*self.others, self.budget.watch, self.display.draw, pause, self.display.animate]
-        usual, workspace.watchers = workspace.watchers, workspace.watchers + watchers
+        usual = workspace.watchers
+        workspace.watchers = usual + watchers  # Reads and writes are told by the workspace.
         try:
             for event in agent.run(prompt):
                 for watch in watchers:
@@ -42,7 +48,7 @@ class Watchers:
                 yield event
         finally:
             with ctrl_c.held_back():
-                agent.end_turn()
+                agent.close_turn()
                 workspace.watchers = usual
                 for watch in watchers:
                     watch(Closed())
@@ -55,8 +61,8 @@ class Conversation:
         self, agent: Agent, workspace: Workspace, watchers: Watchers, recorder: Recorder
     ) -> None:
         self.agent, self.workspace, self.recorder = agent, workspace, recorder
-        self.journal = Journal()  # Each turn's writes, for /undo.
-        others = [*watchers.others, recorder.watch, self.journal.watch]
+        self.journal = Journal()  # /undo takes back its last writes, and rewinds the agent.
+        others = [*watchers.others, self.journal.watch, recorder.watch]
         self.watchers = replace(watchers, others=others)
         self.display = watchers.display
         self.commands = Commands(
@@ -74,8 +80,8 @@ class Conversation:
         self.watchers.budget.reset()
         if self.commands.is_command(line):
             return self.commands.run(line)
-        if len(line) > MAX_PROMPT:
-            self.display.say(f"A prompt has at most {MAX_PROMPT:,} characters. Send less.", "red")
+        if not line.strip() or len(line) > MAX_PROMPT:
+            self.display.say(f"A prompt needs from 1 to {MAX_PROMPT:,} characters.", "red")
             return False
         self.start_turn(line)
         finished = False
@@ -99,7 +105,7 @@ class Conversation:
             self.recorder.add({"type": "prompt", "text": prompt})
 
     def was_answered(self) -> bool:
-        """If not, the repair of the history has taken the prompt out again."""
+        """A prompt that got no answer is taken out again, which leaves the history as it was."""
         return self.agent.messages != self.agent.checkpoints[-1]
 
     def note_stop(self) -> None:

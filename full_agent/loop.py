@@ -26,10 +26,10 @@ class Agent:
     model: str = field(default_factory=claude.default_model)
     max_tokens: int = MAX_TOKENS
     max_steps: int = MAX_STEPS
-    server_tools: list[Json] = field(default_factory=list)  # The API runs these itself.
+    server_tools: list[Json] = field(default_factory=list)  # The API runs these, as for web search.
     messages: list[Json] = field(default_factory=list)  # The history.
     client: "Anthropic | None" = None
-    seen_from: int = 0  # A file that was read before this message must be read again.
+    seen_from: int = 0  # An index into messages. Only a read from here on allows an overwrite.
     effort: str | None = None  # How much Claude thinks, from "low" to "max".
 
     def __post_init__(self) -> None:
@@ -49,12 +49,12 @@ class Agent:
             if not reply.calls:
                 return reply.stop_reason
             results = yield from self.run_tools(reply.calls)
-            self.messages.append({"role": "user", "content": results})
+            self.messages.append({"role": "user", "content": results})  # All but Claude is "user".
         return "max_steps"
 
     def ask(self) -> Generator[Event, None, Reply]:
         reply = yield from claude.ask(self.client or claude.connect(), self.request())
-        self.progress.note(reply)
+        self.progress.note(reply)  # This also starts a new list of results.
         return reply
 
     def request(self) -> Json:
@@ -66,16 +66,18 @@ class Agent:
             "messages": list(self.messages),  # Claude remembers nothing, so we send it all.
             "cache_control": {"type": "ephemeral"},  # Resent text then costs less.
         }
-        return body | {"output_config": {"effort": self.effort}} if self.effort else body
+        if self.effort:
+            body["output_config"] = {"effort": self.effort}
+        return body
 
     def run_tools(self, calls: list[ToolCall]) -> Generator[Event, None, list[Json]]:
         for call in calls:
             self.progress.denied = False
-            yield call  # Whoever gets this event may now call `deny`.
+            yield call  # We pause here. A watcher, such as that of --step, may now call `deny`.
             if self.progress.denied:
                 result = ToolResult(call, DENIED, is_error=True, denied=True)
             else:
-                self.progress.started = len(self.progress.results) + 1
+                self.progress.note_start()  # From here on, the call may have done its work.
                 history = self.messages[self.seen_from :]
                 result = yield from run_tool(self.tools, call, history, agent=self)
             self.progress.results.append(tool_result(call.id, result.content, result.is_error))
@@ -86,19 +88,19 @@ class Agent:
         """One turn: the loop, and then a repair of the history, wherever the loop stopped."""
         if not prompt.strip():
             raise ValueError("The prompt is blank, which the API would refuse.")
-        self.end_turn()  # The caller may have abandoned the last one.
+        self.close_turn()  # The caller may have abandoned the last one.
         self.seen_from = min(self.seen_from, len(self.messages))
         self.progress = Progress(start=len(self.messages))
         turn = self.turn = self.loop(sendable(prompt))
         try:
             reason = yield from turn
         finally:
-            if self.turn is turn:  # If not, a newer turn has begun, and the history is its own.
-                self.end_turn()
+            if self.turn is turn:  # An abandoned turn may get here after the next has begun.
+                self.close_turn()
         if reason:  # A loop that was closed from outside returns none.
             yield End(reason)
 
-    def end_turn(self) -> None:
+    def close_turn(self) -> None:
         if self.turn:
             self.turn.close()
         repair(self.messages, self.progress)  # Such as a call with no result: the API refuses that.
@@ -114,12 +116,13 @@ class Agent:
         self.checkpoints.append(list(self.messages))
 
     def rewind(self) -> None:
-        """Go back to the last checkpoint."""
-        self.go_on_from(self.checkpoints.pop() if self.checkpoints else [])
+        """Go back to the last checkpoint, if there is one."""
+        if self.checkpoints:
+            self.go_on_from(self.checkpoints.pop())
 
     def clear(self) -> None:
         """Forget the history, so that not even `rewind` brings it back."""
-        self.checkpoints = [[] for _ in self.checkpoints]
+        self.checkpoints = [[] for _ in self.checkpoints]  # /undo still counts the turns.
         self.go_on_from([])
 
     def go_on_from_summary(self, summary: str) -> None:

@@ -1,4 +1,4 @@
-"""The wall, and reading and writing behind it."""
+"""Reading and writing, confined to one folder. We call that limit the wall."""
 
 import os
 import re
@@ -24,9 +24,10 @@ class Workspace:
         """The wall: every path from Claude passes through here, and must stay in the workspace."""
         windows.refuse_odd_path(self.root, path)
         file = Path(os.path.realpath(self.root / path))  # Follows every link and "..".
-        # A loop of links stops realpath half way. A second pass then gives another answer.
-        if not file.is_relative_to(self.root) or file != Path(os.path.realpath(file)):
+        if not file.is_relative_to(self.root):
             raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
+        if file != Path(os.path.realpath(file)):  # A loop of links stops realpath half way.
+            raise ValueError(f"{path} leads through a loop of links. Use another path.")
         if any(map(is_private, Path(path).parts + file.relative_to(self.root).parts)):
             raise ValueError(f"{path} is off limits: .git and .env files are private.")
         return file

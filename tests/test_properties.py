@@ -152,7 +152,7 @@ def take_turns(which, api, script, interrupts):
             if which == "minimal":  # What each does before its next prompt.
                 minimal_agent.repair(agent.messages)
             else:
-                agent.end_turn()
+                agent.close_turn()
             history = [*agent.messages, {"role": "user", "content": "next"}]
             assert not [*history_objections(history), *api.refused]
             assert agent.messages[-1:] != [{"role": "user", "content": "go"}]

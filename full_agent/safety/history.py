@@ -26,6 +26,9 @@ class Progress:
     started: int = 0  # How many calls of the newest reply have begun to run.
     results: list[Json] = field(default_factory=list)  # Of those that have finished.
 
+    def note_start(self) -> None:
+        self.started = len(self.results) + 1
+
     def note(self, reply: Reply) -> None:
         self.started, self.results = 0, []
         self.stop_reason = reply.stop_reason
