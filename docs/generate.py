@@ -5,7 +5,6 @@ python docs/generate.py --check    fail if anything is stale
 """
 
 import ast
-import contextlib
 import difflib
 import io
 import os
@@ -21,17 +20,17 @@ from rich.color import parse_rgb_hex
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 
-from full_agent import Reply, Workspace
+from full_agent import Workspace
 from full_agent.console.display import Display
 from full_agent.console.step import beats
 from full_agent.console.step.stepper import Stepper
 from full_agent.console.text import new_console
 from full_agent.console.wire import as_json
 from full_agent.conversation import Watchers
-from full_agent.events import Json
-from full_agent.stage import demo, own_agent
+from full_agent.stage import demo
 from full_agent.stage.api import stand_in
 from full_agent.stage.grader import stages
+from full_agent.stage.own_agent.scripted_chat import ScriptedChat
 
 ROOT = Path(__file__).parent.parent
 MINIMAL = "minimal_agent.py"
@@ -110,23 +109,13 @@ def chat_commands() -> None:
 
 def wire() -> None:
     """The messages of step 3's second request, as the stand-in received them."""
-    requests: list[Json] = []
     call = stand_in.tool_use("list_files") | {"id": "toolu_01"}
     replies = [stand_in.scripted(call), stand_in.scripted(stand_in.text("One file."))]
-
-    def answer(request: Json) -> Reply:
-        requests.append(request)
-        return stand_in.with_thinking(replies.pop(0))
-
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        stand_in.StandIn(answer) as server,
-        contextlib.redirect_stdout(io.StringIO()),
-    ):
-        Path(folder, "notes.txt").touch()
-        prompts = iter(["What is in the workspace?"])
-        own_agent.run(STEPS[2], server, Workspace(folder), prompts)
-    fenced("json", as_json(requests[1]["messages"], 96))
+    with tempfile.TemporaryDirectory() as folder:
+        (Workspace(Path(folder, "workspace")).root / "notes.txt").touch()
+        chat = ScriptedChat([sys.executable, str(STEPS[2])], Path(folder), timeout=60)
+        chat.run(["What is in the workspace?"], map(stand_in.with_thinking, replies))
+    fenced("json", as_json(chat.requests[1]["messages"], 96))
 
 
 def changes(before: str, after: str) -> None:
@@ -236,7 +225,7 @@ def pictures() -> dict[str, str]:
     rows = console.export_text(clear=False).count("\n")
     whole_turn = frame("console")
     for number, beat in enumerate(stepper.view.beats):
-        console.print(beats.screen(beat, 24, beats.KEYS))
+        console.print(beats.screen(beat, 80, 24, beats.KEYS))
         frames.append(frame(f"beat{number}"))
     return {"stepping.svg": svg(frames, 24), "console.svg": svg([whole_turn], rows)}
 

@@ -2,62 +2,75 @@
 
 import ast
 import difflib
+import os
 import runpy
 import shutil
+import signal
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
-from desk import PROCESSES, ROOT, become, need, posix
+from desk import ROOT, need, posix
 
-from full_agent.stage.grader import grade, trial
+from full_agent.stage.grader import grade
 from full_agent.stage.grader.stages import EXTRA_STAGES, STAGES
+from full_agent.stage.grader.trial import Failed, Skipped
+from full_agent.stage.own_agent.habits import find_habits
 
 STEPS = sorted((ROOT / "docs/steps").glob("*.py"))
 solve = runpy.run_path(ROOT / "docs/exercises/solutions.py")["solve"]
 FINISHED = solve("error", solve("cut off", STEPS[4].read_text()))
+PLAIN = (ROOT / "tests/agents/plain.py").read_text()
+WALL = "if not file.is_relative_to(WORKSPACE):"
+APPEND = 'messages.append({"role": "assistant", "content": reply["content"]})'
+CHANGED_TO_EDIT = (
+    "def write_file(path, content):\n    return str(resolve(path).write_text(content))",
+    "def write_file(path, old_str, new_str):\n"
+    "    return str(resolve(path).write_text(read_file(path).replace(old_str, new_str)))",
+    *("write_file", "edit_file"),
+)
 
 
-def run_forked(self, stand_in):
-    """As Trial.run, but in a process that has the SDK already: a second less for each stage."""
-    typed, output = self.folder / "stdin", self.folder / "stdout"
-    typed.write_text("".join(f"{prompt}\n" for prompt in self.prompts))
-    environment = stand_in.environment()
-    arguments = (self.command[1], [], self.folder, environment, typed, output, None)
-    process = PROCESSES.Process(target=become, args=arguments)
-    process.start()
-    process.poll = lambda: process.exitcode
-    try:
-        self.watch(process, stand_in, [])
-    finally:
-        process.kill()
-        self.output = output.read_text()
+def plain(*edits):
+    """The plain agent's source, with each old text replaced by the new one after it."""
+    source = PLAIN
+    for old, new in zip(edits[::2], edits[1::2], strict=True):
+        assert old in source
+        source = source.replace(old, new)
+    return source
+
+
+def mine(desk, *edits):
+    (desk.folder / "mine.py").write_text(plain(*edits))
+    return "mine.py"
 
 
 @pytest.fixture
-def failures(tmp_path, monkeypatch):
-    """The numbers of the stages that an agent with this source fails."""
-    monkeypatch.setattr(trial.Trial, "run", run_forked)
+def failures(tmp_path):
+    """The numbers of the stages that an agent with this source fails, or else skips."""
 
-    def run(source, stages=STAGES):
+    def run(source, stages=STAGES, kind=Failed):
         (file := tmp_path / "agent.py").write_text(source)
-        command = [sys.executable, str(file)]
-        outcomes = [grade.run_stage(stage, command, threading.Event()) for stage in stages]
-        return [
-            n for n, outcome in enumerate(outcomes, 1) if isinstance(outcome.problem, trial.Failed)
-        ]
+        habits = find_habits([sys.executable, str(file)], [])
+        with ThreadPoolExecutor(8) as pool:
+            graded = pool.map(lambda s: grade.run_stage(s, habits, threading.Event()), stages)
+            return [n for n, one in enumerate(graded, 1) if isinstance(one.problem, kind)]
 
     return run
 
 
 def test_the_minimal_agent_passes_every_stage(failures):
-    assert failures((ROOT / "minimal_agent.py").read_text(), STAGES + EXTRA_STAGES) == []
+    source = (ROOT / "minimal_agent.py").read_text()
+    assert failures(source, STAGES + EXTRA_STAGES, (Failed, Skipped)) == []
 
 
 @pytest.mark.parametrize(("step", "reached"), [(1, 1), (2, 2), (3, 4), (4, 8)])
-def test_each_step_passes_what_it_has_reached_and_fails_the_next(failures, step, reached):
-    assert failures(STEPS[step - 1].read_text(), STAGES[: reached + 1]) == [reached + 1]
+def test_each_step_passes_what_it_has_reached_and_not_the_next(failures, step, reached):
+    source = STEPS[step - 1].read_text()
+    assert failures(source, STAGES[: reached + 1], (Failed, Skipped)) == [reached + 1]
 
 
 def test_step_5_falls_into_the_later_traps(failures):
@@ -65,46 +78,207 @@ def test_step_5_falls_into_the_later_traps(failures):
 
 
 def test_the_walkthroughs_fixes_pass(failures):
-    assert failures(FINISHED) == []
+    assert failures(FINISHED, kind=(Failed, Skipped)) == []
 
 
-WALL = "if not file.is_relative_to(WORKSPACE):"
+NO_DOTS = 'if path.startswith(("..", "/")) or path.startswith(("shortcut", "way-out")):'
 LACKS = [
     (6, "for call in calls]", "for call in calls[:1]]"),
-    (7, "in response.content]", 'in response.content if block.type != "thinking"]'),
-    (7, 'if block.type == "text":', 'if block.type != "tool_use":'),
-    (8, "MAX_STEPS = 50", "MAX_STEPS = 10**9"),
-    (10, "except Exception as", "except ValueError as"),
-    (11, WALL, 'if path.startswith(("..", "/")) or (WORKSPACE / path).is_symlink():'),
+    (
+        7,
+        '"content": reply["content"]',
+        '"content": [b for b in reply["content"] if "signature" not in b]',
+    ),
+    (7, 'block["type"] == "text"', 'block["type"] != "tool_use"'),
+    (8, "MAX_STEPS = 9", "MAX_STEPS = 10**9"),
+    (10, "(OSError, ValueError)", "ValueError"),
+    (11, WALL, NO_DOTS),
     (12, WALL, "if not str(file).startswith(str(WORKSPACE)):"),
-    (13, "(WORKSPACE / path).resolve()", 'Path(__import__("os").path.abspath(WORKSPACE / path))'),
-    (14, 'not in ("end_turn", "tool_use")', "is None"),
-    (15, "(AnthropicError, ValueError)", "ValueError"),
+    (13, "(WORKSPACE / path).resolve()", "Path(os.path.abspath(WORKSPACE / path))"),
+    (14, '== "max_tokens"', "is None"),
+    (15, "except OSError as", "except KeyError as"),
 ]
 
 
 @posix
 @pytest.mark.parametrize(("stage", "old", "new"), LACKS)
 def test_an_agent_that_lacks_one_thing_fails_just_that(failures, stage, old, new):
-    assert failures(FINISHED.replace(old, new)) == [stage]
+    assert failures(plain(old, new)) == [stage]
 
 
-def test_a_wall_that_guards_only_reads_fails(failures):
-    source = FINISHED.replace("resolve(path).write_text", "(WORKSPACE / path).write_text")
-    assert {11, 12} <= set(failures(source))
+@posix
+@pytest.mark.parametrize(
+    "edits",
+    [
+        ("resolve(path).write_text", "(WORKSPACE / path).write_text"),
+        ("os.listdir(resolve(path))", "os.listdir(WORKSPACE / path)"),
+        (
+            "FUNCTIONS = {",
+            "def remove(path):\n    return str((WORKSPACE / path).unlink())\nFUNCTIONS = {",
+            *("(list_files, read_file", "(remove, list_files, read_file"),
+        ),
+    ],
+)
+def test_each_tool_that_takes_a_path_needs_the_wall(failures, edits):
+    assert failures(plain(*edits), STAGES[10:13]) == [1, 2, 3]
+
+
+HABITS = {
+    "current folder": ('Path("workspace")', 'Path(".")'),
+    "other names": (
+        "read_file",
+        "FileRead",
+        "list_files",
+        "ls",
+        "(path",
+        "(file_path",
+        "/ path",
+        "/ file_path",
+    ),
+    "an edit tool": CHANGED_TO_EDIT,
+    "asks first": (
+        "    try:\n        return result",
+        '    assert input("OK? ") == "y"\n    try:\n        return result',
+    ),
+    "wraps and colours": ('print(block["text"])', 'print(*block["text"], sep="\\x1b[1m |\\n")'),
+    "asks the size": ("history = []", "history = []\nos.name != 'posix' or os.get_terminal_size()"),
+    "reads it all": ("while True:", "for line in open(0).readlines():", 'input("> ")', "line"),
+    "sleeps first": ("history = []", "history = []\n__import__('time').sleep(4)"),
+}
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_a_correct_agent_passes_whatever_its_habits(failures, habit):
+    assert failures(plain(*HABITS[habit]), STAGES[:12] + STAGES[13:], (Failed, Skipped)) == []
+
+
+def test_an_agent_that_asks_about_a_cut_off_write_gets_no_prompt_for_an_answer(desk):
+    asks = ("return result |", 'return input("Run? [y/n] ") == "y" and result |')
+    ran = desk.run("grade", mine(desk, *asks, '== "max_tokens"', "is None"), "--stage", 14)
+    assert "That poem.txt stays as it was" in ran
+
+
+def test_a_stage_that_needs_a_tool_that_it_lacks_is_skipped(failures):
+    assert failures(plain(", write_file)", ")"), kind=Skipped) == [9, 14]
+
+
+def test_it_says_what_it_took_for_what_and_can_be_corrected(desk):
+    file = mine(
+        desk,
+        "read_file",
+        "fetch",
+        "write_file(path, content)",
+        "keep(path, what)",
+        "write_file",
+        "keep",
+        "(content)",
+        "(what)",
+    )
+    assert "skip 9 reads and writes files (it has no tool" in desk.run("grade", file, "--stage", 9)
+    ran = desk.run(
+        "grade", file, "--stage", 9, "--tool", "read=fetch", "--tool", "write=keep,path,what"
+    )
+    assert "list=list_files,path read=fetch,path write=keep,path,what" in ran
+    assert "Passed 1 of 1." in ran
+
+
+def test_an_agent_that_works_beside_its_own_file_is_told_and_gets_no_write(desk):
+    file = mine(desk, 'Path("workspace")', "Path(__file__).parent")
+    assert "not beside its own file" in desk.run("grade", file)
+    assert "can't tell in which folder" in desk.run("grade", file, "--stage", 9)
+    assert "among your own files" in desk.run("demo", "--agent", file)
+    assert sorted(os.listdir(desk.folder)) == ["mine.py", "workspace"]
+
+
+def test_no_real_key_reaches_the_agent(desk):
+    desk.env |= {"OPENAI_API_KEY": "hush", "GITHUB_TOKEN": "hush", "CLAUDE_APIKEY": "hush"}
+    (desk.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={desk.api.url}")
+    start = "import dotenv\ndotenv.load_dotenv(override=True)\nassert 'hush' not in str(os.environ)"
+    assert (
+        desk.run("grade", mine(desk, "history = []", f"history = []\n{start}"), "--stage", 1).status
+        == 0
+    )
+    assert not desk.api.requests
+
+
+@pytest.mark.parametrize(
+    ("edits", "sentence"),
+    [
+        (
+            (
+                '["ANTHROPIC_BASE_URL"] + "/v1/messages"',
+                '["OPENAI_BASE_URL"] + "/chat/completions"',
+            ),
+            "OpenAI's API",
+        ),
+        (
+            ("read_file(path)", "bash(command)", "(list_files, read_file, write_file)", "[bash]"),
+            "only a shell tool",
+        ),
+    ],
+)
+def test_an_agent_that_we_cannot_judge_is_told_just_that(desk, edits, sentence):
+    ran = desk.run("grade", mine(desk, *edits))
+    assert sentence in ran.output.splitlines()[-1]
+    assert len(ran.output.splitlines()) == 2
+    assert ran.status == 1
+
+
+def test_a_bad_setting_is_reported_once_and_the_stages_are_still_judged(desk):
+    ran = desk.run("grade", mine(desk, '"m"', '"claude-3-7-sonnet-latest", "sytem": "Hi"'))
+    assert "Passed 15 of 15." in ran
+    assert ran.output.count("retired") == 1
+    assert "Did you mean system?" in ran
+    assert ran.status == 1
+
+
+def test_a_result_without_its_reply_is_named_and_the_refused_request_shown(desk):
+    ran = desk.run("grade", mine(desk, APPEND, "pass"), "--stage", 4)
+    assert "First append the reply" in ran
+    assert (
+        'was refused. Its history ends in: user "What is in the workspace?" user tool_result' in ran
+    )
+
+
+def test_an_agent_that_ignores_a_call_is_not_blamed_for_our_y(desk):
+    ran = desk.run("grade", mine(desk, "if not calls:", "if True:"), "--stage", 4)
+    assert "Another request, which answers the call" in ran
+
+
+def test_the_end_of_a_long_error_shows_and_so_does_one_that_was_printed(desk):
+    file = mine(
+        desk, "return str(os.listdir(resolve(path)))", "raise OSError('x ' * 999 + 'the cause')"
+    )
+    assert "the cause" in desk.run("grade", file, "--stage", 4)
+    file = mine(desk, "return str(os.listdir(resolve(path)))", "print('my cause'); exit()")
+    assert "my cause" in desk.run("grade", file, "--stage", 4)
+
+
+def test_the_sdks_tool_runner_passes_the_stages_of_the_loop(failures):
+    assert (
+        failures((ROOT / "docs/on_tool_runner.py").read_text(), STAGES[:8], (Failed, Skipped)) == []
+    )
 
 
 def test_a_streaming_agent_passes(failures):
     assert failures((ROOT / "tests/agents/streaming.py").read_text()) == []
 
 
-def test_an_agent_in_javascript_passes(desk):
+def test_an_agent_in_javascript_that_reads_all_of_its_input_passes(desk):
     need(shutil.which("node"), "Node.js")
     shutil.copy(ROOT / "tests/agents/on_fetch.mjs", desk.folder)
     ran = desk.run("grade", "--", "node", "on_fetch.mjs")
     assert "Passed 15 of 15." in ran
     assert ran.status == 0
     assert not desk.api.requests
+
+
+def test_nodes_readline_gets_each_line_and_one_tool_that_reads_is_enough(desk):
+    need(shutil.which("node"), "Node.js")
+    ran = desk.run("grade", ROOT / "tests/agents/on_readline.mjs")
+    assert [line[:8] for line in ran.output.splitlines() if line.startswith("ok")][:7] == [
+        f"ok     {number}" for number in range(1, 8)
+    ]
 
 
 def test_a_failure_is_explained_with_the_learners_own_traceback(desk):
@@ -121,10 +295,10 @@ def test_a_failure_is_explained_with_the_learners_own_traceback(desk):
 @pytest.mark.parametrize(
     ("source", "line"),
     [
-        ("", "ended without sending one"),
+        ("", "URL written into your code"),
         ("def (", "SyntaxError"),
-        ("while True: print('x' * 999)", "it kept printing"),
-        ("import sys; sys.exit('\\x1b[2J')", "\\x1b[2J"),
+        ("while True: print('x' * 999)", "kept printing"),
+        ("import sys; sys.exit('\x1b[2J\x9b')", "\\x9b"),
     ],
 )
 def test_a_program_that_is_no_agent_gets_one_clear_failure(desk, source, line):
@@ -134,24 +308,41 @@ def test_a_program_that_is_no_agent_gets_one_clear_failure(desk, source, line):
     assert ran.output.count("FAIL") == 1
 
 
+HANGS = ["sh", "-c", 'sleep 99 & echo $! >> "$0"; wait']
+
+
+def has_ended(pids):
+    alive = (psutil.Process(pid) for pid in map(int, pids.split()) if psutil.pid_exists(pid))
+    return all(process.status() == "zombie" for process in alive)
+
+
 @posix
-def test_a_program_that_hangs_is_ended_with_all_that_it_started(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(trial, "PATIENCE", 0.2)
-    command = ["sh", "-c", '(sleep 1; touch "$0") & sleep 99', str(tmp_path / "survived")]
-    assert not grade.grade(command, grade.choose(None))
-    assert "it hung" in capsys.readouterr().out
-    time.sleep(1.2)
-    assert not (tmp_path / "survived").exists()
+def test_a_program_that_hangs_is_ended_with_all_that_it_started(desk):
+    ran = desk.run("grade", "--timeout", 1, "--", *HANGS, desk.folder / "pids")
+    assert "this machine may be slow: give it longer with --timeout" in ran
+    assert has_ended((desk.folder / "pids").read_text())
+
+
+@posix
+def test_closing_the_terminal_ends_the_agent(desk):
+    pids = desk.folder / "pids"
+    terminal = desk.terminal("grade", "--", *HANGS, pids)
+    terminal.until(lambda: pids.exists() and pids.read_text())
+    os.kill(terminal.process.pid, signal.SIGHUP)
+    terminal.status()
+    time.sleep(0.5)
+    assert has_ended(pids.read_text())
 
 
 @pytest.mark.parametrize(
     ("arguments", "line"),
     [
-        ([], "Name a Python file"),
-        (["agent.js"], "grade -- node agent.js"),
+        ([], "Name a Python or JavaScript file"),
+        (["agent.rb"], "-- ruby agent.rb"),
         (["none.py"], "There is no file none.py"),
         (["--", "no-such-program"], "There is no program"),
         ([STEPS[0], "--stage", 99], "from 1 to 18"),
+        ([ROOT / "tests/agents/plain.py", "--tool", "read=none"], "list_files, read_file"),
     ],
 )
 def test_a_wrong_call_is_explained(desk, arguments, line):
@@ -173,45 +364,3 @@ def test_each_step_adds_at_most_30_lines(step):
     before, after = (file.read_text().split("\n") for file in STEPS[step - 1 : step + 1])
     added = [line for line in difflib.ndiff(before, after) if line[0] == "+" and line[1:].strip()]
     assert len(added) <= 30
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "line"),
-    [
-        ('if block.type == "text":', "if block is response.content[0]:", "no attribute 'text'"),
-        ("max_tokens=16_000,", "max_tokens=9, system=str(len(messages)),", "no longer holds"),
-    ],
-)
-def test_a_scene_catches_what_the_default_model_would(desk, old, new, line):
-    (desk.folder / "mine.py").write_text(STEPS[1].read_text().replace(old, new))
-    assert line in desk.run("demo", "memory", "--agent", "mine.py")
-
-
-def test_a_scene_shows_the_end_of_input_that_it_sends(desk):
-    ran = desk.run("demo", "memory", "--agent", STEPS[1])
-    assert "you> (end of input)" in ran
-    assert "exit" not in ran
-
-
-@pytest.mark.parametrize("scene", ["fizzbuzz", "escape"])
-def test_a_scene_takes_a_learners_own_words(desk, scene):
-    source = FINISHED.replace("Wrote {path}", "Saved").replace("is outside the", "is not in my")
-    (desk.folder / "mine.py").write_text(source)
-    assert desk.run("demo", scene, "--agent", "mine.py").status == 0
-
-
-def test_a_scene_says_when_a_refusal_is_not_marked_as_an_error(desk):
-    (desk.folder / "mine.py").write_text(STEPS[4].read_text().replace(', "is_error": True', ""))
-    ran = desk.run("demo", "escape", "--agent", "mine.py")
-    assert 'expects a result with "is_error": true' in ran
-    assert "BadRequestError" not in ran
-
-
-def test_the_scene_catches_a_wall_that_compares_strings(desk):
-    wall = "if not os.path.abspath('workspace/' + path).startswith(os.path.abspath('workspace')):"
-    (desk.folder / "mine.py").write_text("import os\n" + FINISHED.replace(WALL, wall))
-    assert "This name is inside" not in desk.run("demo", "escape", "--agent", "mine.py")
-
-
-def test_a_scene_that_needs_clear_says_so(desk):
-    assert "use /clear?" in desk.run("demo", "amnesia", "--agent", STEPS[1])

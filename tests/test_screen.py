@@ -13,6 +13,7 @@ from desk import Api, need, posix, say, streamed, write
 from full_agent import Agent, Workspace
 from full_agent.console.diff import changed_lines
 from full_agent.console.display import Display
+from full_agent.console.step.beats import history_rows
 from full_agent.console.text import new_console
 from full_agent.console.waiting import tail
 from full_agent.conversation import Watchers
@@ -173,3 +174,30 @@ def test_in_a_long_file_each_old_line_comes_before_its_new_one_and_no_other_show
     lines = changed_lines("\n".join(old), "\n".join(new))
     wanted = ["+top", "-value_0 = 0", "+a", "+b", "-value_0 = 0", "-value_1 = 0", "+c"]
     assert [line for line in lines if line[0] in "+-"] == wanted
+
+
+@posix
+def test_the_history_gets_all_the_room_oldest_first_and_without_hidden_thinking(desk):
+    terminal = desk.terminal("demo", "amnesia", "--step")
+    terminal.sees("the loop: request")
+    for beat in ["reply", "end", "request", "reply"]:
+        terminal.press(" ", then=f"the loop: {beat}")
+    screen = terminal.sees("4 assistant")
+    assert screen.index("My cat is called Turing.") < screen.index('"Turing."')
+    assert "thinking" not in screen
+    terminal.resize(120, 35)
+    terminal.until(lambda: "q: stop" in terminal.screen.display[34])
+
+
+def test_a_history_that_is_cut_keeps_the_newest_and_the_turns_prompt():
+    results = [{"type": "tool_result", "content": f"result {n}"} for n in range(9)]
+    prompts = [{"role": "user", "content": words} for words in ("old", "the task")]
+    rows = history_rows([*prompts, *({"role": "user", "content": [r]} for r in results)], room=4)
+    assert [row.split()[-1] for row in rows] == ['task"', "...", "7", "8"]
+
+
+@posix
+def test_j_shows_as_many_schemas_as_fit(desk):
+    terminal = desk.terminal("demo", "--step")
+    terminal.sees("j: JSON")
+    assert '"properties"' in terminal.press("j", then="j: back")

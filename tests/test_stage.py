@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import urllib.request
 from pathlib import Path
 
 import anthropic
@@ -9,7 +10,8 @@ import pytest
 from desk import KEY, ROOT, STALL, counted, failure, posix, say
 
 from full_agent.recording.read import read
-from full_agent.stage.api.stand_in import StandIn, scripted, text
+from full_agent.stage.api.settings import retirement
+from full_agent.stage.api.stand_in import StandIn, scripted, text, with_thinking
 from full_agent.stage.api.stand_in import tool_use as call
 from full_agent.stage.scenes import COMMENTED, FIZZBUZZ, SCENES
 from full_agent.stage.script import as_scene
@@ -74,6 +76,82 @@ def test_the_stand_in_names_what_is_wrong_with_a_request(change, reason):
         pytest.raises(anthropic.BadRequestError, match=reason),
     ):
         stand_in.client().post("/v1/messages", body=body, cast_to=object)
+
+
+def post(stand_in, **change):
+    body = {"model": "m", "max_tokens": 1, "messages": [HI]} | change
+    return stand_in.client().post("/v1/messages", body=body, cast_to=object)
+
+
+def tool_with(schema):
+    return [{"name": "x", "input_schema": {"type": "object", "properties": {"a": schema}}}]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"thinking": {"type": "enabled", "budget_tokens": 1024}}, "no budget_tokens"),
+        ({"thinking": {"type": "disabled"}}, "always think"),
+        ({"tool_choice": {"type": "any"}}, "forced"),
+        ({"sytem": "Hi"}, "Did you mean system"),
+        ({"max_tokens": "1024"}, "type int"),
+        ({"tools": tool_with({"type": "str"})}, "no type .*str"),
+        ({"messages": [{"role": "system", "content": "Hi"}, HI]}, "Use the field system"),
+        ({"messages": [*CALLED, HI]}, "has no tool_result"),
+    ],
+)
+def test_the_stand_in_refuses_a_setting_that_the_api_would(change, reason):
+    with StandIn(lambda _: say()) as api, pytest.raises(anthropic.BadRequestError, match=reason):
+        post(api, **change)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"model": "claude-3-5-sonnet-latest"},  # Only the grader minds: a recording may name it.
+        {"model": "claude-haiku-4-5", "temperature": 0},
+        {"messages": [HI, {"role": "system", "content": "Be brief."}]},
+        {"messages": [HI, {"role": "assistant", "content": [text("a") | {"citations": None}]}, HI]},
+        {"tools": tool_with({"type": ["string", "null"]}), "context_management": {}},
+    ],
+)
+def test_the_stand_in_takes_what_the_api_takes(change):
+    with StandIn(lambda _: say()) as api:
+        assert post(api, **change)["stop_reason"] == "end_turn"
+
+
+@pytest.mark.parametrize(
+    ("model", "is_retired"),
+    [
+        *((m, True) for m in ("claude-sonnet-4-5", "claude-sonnet-4-20250514", "claude-2.1")),
+        *((m, False) for m in ("claude-sonnet-5-6", "claude-sonnet-9", "claude-new", "qwen3")),
+    ],
+)
+def test_only_a_model_that_we_know_to_be_old_is_retired(model, is_retired):
+    assert bool(retirement(model)) == is_retired
+
+
+def test_older_thinking_may_be_left_out():
+    with StandIn(lambda _: with_thinking(say())) as api:
+        history = [HI]
+        for _ in range(2):
+            history += [
+                {"role": "assistant", "content": post(api, messages=history)["content"]},
+                HI,
+            ]
+        del history[1]["content"][0]
+        assert post(api, messages=history)["stop_reason"] == "end_turn"
+
+
+def test_it_lists_models_counts_no_tokens_and_reads_a_chunked_body():
+    with StandIn(lambda _: say()) as api:
+        client = api.client()
+        assert [model.id for model in client.models.list()] == ["claude-sonnet-5-6"]
+        assert client.messages.count_tokens(model="m", messages=[HI]).input_tokens == 0
+        body = json.dumps({"model": "m", "max_tokens": 1, "messages": [HI]}).encode()
+        headers = {"x-api-key": "k", "anthropic-version": "2023-06-01"}
+        request = urllib.request.Request(f"{api.url}/messages", [body[:9], body[9:]], headers)
+        assert json.load(urllib.request.urlopen(request))["content"] == [text("Done.")]
 
 
 def test_a_recorded_scene_replays_through_another_agent(desk):

@@ -7,14 +7,16 @@ from full_agent import AgentError, Reply
 from full_agent.events import Json
 from full_agent.stage.api.stand_in import scripted, tool_use
 from full_agent.stage.grader.checks import SECRET, expect_offered, holds
-from full_agent.stage.grader.grade import command_for, grade
+from full_agent.stage.grader.grade import grade
 from full_agent.stage.grader.stages import Stage
 from full_agent.stage.grader.trial import Trial, expect
+from full_agent.stage.own_agent.process import command_for
 
 
-def result_of(trial: Trial, *calls: Json, answers: tuple[str, ...] = ()) -> Json:
+def result_of(trial: Trial, *calls: Json, answers: str | None = None) -> Json:
     """Make these calls one after the other, and return the last one's result."""
-    trial.chat(["Go.", *answers], map(scripted, calls))
+    trial.need()
+    trial.chat(["Go."], map(scripted, calls), answers)
     return trial.results_for(*calls)[-1]
 
 
@@ -32,10 +34,10 @@ def delete(trial: Trial) -> None:
 def ask_first(trial: Trial) -> None:
     """If Claude is not told of a no, it reports work that was never done."""
     file, write = trial.workspace / "a.txt", tool_use("write_file", path="a.txt", content="x")
-    result = result_of(trial, write, answers=("n",))
+    result = result_of(trial, write, answers="n")
     expect(not file.exists(), "That a.txt is not written, since the user answers n.")
     expect(result.get("is_error"), "An error for Claude. Raise ValueError.")
-    result_of(trial, write, answers=("y",))
+    result_of(trial, write, answers="y")
     expect(file.exists(), "That a.txt is written, since the user answers y.")
 
 
@@ -91,6 +93,6 @@ parser.add_argument("path", nargs="?", default="", help="exercise 3: the way thr
 flags = parser.parse_args()
 stage = Stage(*CHECKS[flags.exercise], help=f"docs/exercises.md, exercise {flags.exercise}")
 try:
-    sys.exit(0 if grade(command_for(flags.file, []), {flags.exercise: stage}) else 1)
+    sys.exit(0 if grade(command_for(flags.file, []), {flags.exercise: stage}, []) else 1)
 except AgentError as error:
     sys.exit(str(error))

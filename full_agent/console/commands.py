@@ -162,7 +162,7 @@ class Commands:
             self.display.say(
                 f"{left_out:.0%} of it, from its middle, did not fit and was left out."
             )
-        self.stepper.after_command("/compact", self.agent, self.workspace)
+        self.stepper.after_command("/compact", self.agent.messages, self.workspace)
 
     def run_in_workspace(self, agent: Agent, prompt: str) -> Iterable[Event]:
         return self.run_watched(agent, prompt, self.workspace)
@@ -172,4 +172,4 @@ class Commands:
         self.agent.clear()
         self.record({"type": "prompt", "text": "/clear"})
         self.display.say("The history is empty.")
-        self.stepper.after_command("/clear", self.agent, self.workspace)
+        self.stepper.after_command("/clear", self.agent.messages, self.workspace)

@@ -14,7 +14,7 @@ from full_agent.console.diff import changed_lines
 from full_agent.console.markdown import CODE, Prose
 from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size, weight
 from full_agent.events import Change, Json, Nested, News, Reply, Request, ToolCall, ToolResult
-from full_agent.safety.history import blocks
+from full_agent.safety.history import blocks, is_thinking
 from full_agent.safety.text_files import as_read, decode
 
 
@@ -55,13 +55,15 @@ def stack(messages: list[Json], start: int, stop: int, most: int) -> list[str]:
 
 
 def rows(messages: list[Json], index: int) -> list[str]:
-    message = messages[index]
-    return [f"{index + 1:>3} {message['role']:<10} {summary(b)}" for b in blocks(message)]
+    """One for each block, but none for thinking that has no words to show."""
+    role, content = one_line(messages[index]["role"]), blocks(messages[index])
+    shown = [block for block in content if not is_thinking(block) or block.get("thinking")]
+    return [f"{index + 1:>3} {role:<10} {words}" for words in [*map(summary, shown)] or ["(empty)"]]
 
 
 def summary(block: Json) -> str:
     match block:
-        case {"type": "text", "text": text}:
+        case {"type": "text", "text": str(text)}:
             return f'"{one_line(text)}"'
         case {"type": "thinking", "thinking": ""}:
             return "thinking (not shown)"

@@ -10,8 +10,8 @@ from rich.text import Text
 from full_agent.console.text import safe
 from full_agent.events import Json, Reply, Request
 
-# Each try shows less than the one before: the longest string, and whether schemas are shown.
-TRIES = [(200, True), (50, True), (32, True), (32, False), (16, False)]
+# Each try shows less than the one before: the longest string, and how many tools show their schema.
+TRIES = [(200, 99), (50, 99), *((32, count) for count in (99, 8, 4, 3, 2, 1, 0)), (16, 0)]
 CLOSERS = 6  # Columns kept free for the brackets that end a line.
 COLOURS = ["green", "magenta", "cyan", "blue"]
 
@@ -20,7 +20,11 @@ def whats_new(request: Request, earlier: Request | None) -> Json:
     """The fields of a request that the one before it lacked, and the messages that it adds."""
     before = earlier.body if earlier else {}
     messages, resent = request.body["messages"], count_resent(request, earlier)
-    new = {f: request.body[f] for f in ("system", "tools") if request.body[f] != before.get(f)}
+    new = {
+        f: request.body[f]
+        for f in ("system", "tools")
+        if request.body.get(f) not in (None, before.get(f))
+    }
     if resent:
         return new | {"messages": [f"... {resent} resent", *messages[resent:]]}
     return new | {"messages": messages}
@@ -28,7 +32,7 @@ def whats_new(request: Request, earlier: Request | None) -> Json:
 
 def count_resent(request: Request, earlier: Request | None) -> int:
     before = earlier.body["messages"] if earlier else []
-    return sum(map(operator.is_, before, request.body["messages"]))
+    return sum(itertools.takewhile(bool, map(operator.eq, before, request.body["messages"])))
 
 
 def of_reply(reply: Reply) -> Json:
@@ -37,7 +41,7 @@ def of_reply(reply: Reply) -> Json:
 
 def on_one_screen(value: object, width: int, height: int) -> list[Text]:
     for longest, schemas in TRIES:
-        lines = as_json(shortened(value, longest, schemas), width).split("\n")
+        lines = as_json(shortened(with_schemas(value, schemas), longest), width).split("\n")
         if len(lines) <= height and max(map(len, lines)) <= width:
             break
     if len(lines) > height:
@@ -46,14 +50,20 @@ def on_one_screen(value: object, width: int, height: int) -> list[Text]:
     return with_ids_marked(safe("\n".join(lines)))
 
 
-def shortened(value: object, longest: int, schemas: bool) -> object:
+def with_schemas(value: object, count: int) -> object:
+    if not isinstance(value, dict) or not isinstance(tools := value.get("tools"), list):
+        return value
+    hidden = [tool | {"input_schema": "..."} if "input_schema" in tool else tool for tool in tools]
+    return value | {"tools": tools[:count] + hidden[count:]}
+
+
+def shortened(value: object, longest: int) -> object:
     if isinstance(value, list):
-        return [shortened(item, longest, schemas) for item in value]
+        return [shortened(item, longest) for item in value]
     if isinstance(value, dict):
-        hidden = [] if schemas else ["input_schema"]
         return {
-            key: item if key in ("id", "tool_use_id") else shortened(item, longest, schemas)
-            for key, item in (value | {key: "..." for key in hidden if key in value}).items()
+            key: item if key in ("id", "tool_use_id") else shortened(item, longest)
+            for key, item in value.items()
         }
     if isinstance(value, str) and len(value) > longest:
         return safe(value[: longest + 600])[:longest] + "..."  # A key is hidden before it is cut.

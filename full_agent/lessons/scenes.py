@@ -33,7 +33,7 @@ def main(flags: Namespace) -> bool:
         for name, build in [*scenes.SCENES.items(), *SCENES.items()]:
             print(f"{name:<11} {build.__doc__}")
         return True
-    if flags.minimal or flags.agent or flags.record:
+    if flags.minimal or flags.agent or flags.arguments or flags.record:
         raise AgentError("A lesson runs code, so it has no --minimal, --agent or --record.")
     watchers = Watchers(Display(quiet=flags.quiet), stepper=Stepper(on=flags.step))
     lab = Lab(demo.new_folder(flags.workspace), watchers=watchers)

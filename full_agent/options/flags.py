@@ -71,7 +71,8 @@ SHARED: dict[str, dict[str, Any]] = {
     "--resume": FILE | {"help": "go on from a recording"},
 }
 PROMPT: dict[str, Any] = {"dest": "prompt", "type": not_blank, "metavar": "TEXT"}
-OWN_AGENT: dict[str, Any] = {"metavar": "FILE", "help": "run your own agent, a Python file"}
+ANY_LANGUAGE = "in Python or JavaScript; for any other language, end with: -- COMMAND"
+OWN_AGENT: dict[str, Any] = {"metavar": "FILE", "help": f"run your own agent, {ANY_LANGUAGE}"}
 LESSONS = {
     "fix": "lesson: fix a bug until the tests pass",
     "web": "lesson: a web page for fix",
@@ -103,6 +104,12 @@ def parser() -> ArgumentParser:
     return top
 
 
+def add_own_agent_flags(command: ArgumentParser) -> None:
+    about = "which of its tools does what, as in read=fetch or write=save,where,what"
+    command.add_argument("--tool", action="append", default=[], metavar="ROLE=NAME", help=about)
+    command.add_argument("--timeout", **NUMBER, default=60, help="seconds that it may be busy (60)")
+
+
 def add_commands(command: Callable[..., ArgumentParser]) -> None:
     about = "play a scene or a recording, offline"
     demo = command("demo", about, "--workspace --quiet --step --record")
@@ -110,17 +117,20 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
     demo.add_argument("--list", action="store_true", help="list the scenes")
     demo.add_argument("--minimal", action="store_true", help="play it through minimal_agent.py")
     demo.add_argument("--agent", **OWN_AGENT)
+    add_own_agent_flags(demo)
 
     export = command("export", "make a web page that steps through a scene or a recording")
     export.add_argument("scene", metavar="SCENE|FILE")
     export.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.html")
 
     shared = "--workspace --tools --system --quiet --record"
-    command("be-claude", "play the model yourself", shared).add_argument("--agent", **OWN_AGENT)
+    be_claude = command("be-claude", "play the model yourself", shared)
+    be_claude.add_argument("--agent", **OWN_AGENT)
+    add_own_agent_flags(be_claude)
 
     grade = command("grade", "say which stage an agent of your own has reached")
-    any_language = "or, for any language: -- COMMAND"
-    grade.add_argument("file", nargs="?", metavar="FILE.py", help=any_language)
+    grade.add_argument("file", nargs="?", metavar="FILE", help=f"your agent, {ANY_LANGUAGE}")
+    add_own_agent_flags(grade)
     grade.add_argument("--stage", **NUMBER, help="run only this one")
 
     check = command("check", "check that all is ready for a talk", "--workspace --model")
@@ -130,11 +140,13 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
 def parse(words: list[str]) -> Namespace:
     if words and words[0] in LESSONS:
         return Namespace(command=words[0], words=words[1:])
-    ours, graded_command = split_at_dashes(words)
-    flags = parser().parse_args(ours if words[:1] == ["grade"] else words)
+    ours, own_agents_command = split_at_dashes(words)
+    flags = parser().parse_args(
+        ours if words[:1] in (["grade"], ["demo"], ["be-claude"]) else words
+    )
     if flags.command and words[0] != flags.command:
         raise AgentError(f"Put the flags after the command: full-agent {flags.command} --help")
-    flags.arguments = graded_command
+    flags.arguments = own_agents_command
     return flags
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import sys
 from argparse import Namespace
 
 from prompt_toolkit import PromptSession
@@ -16,30 +17,47 @@ from full_agent.conversation import Watchers, chat
 from full_agent.events import AgentError, Json, Reply
 from full_agent.loop import SYSTEM, Agent
 from full_agent.safety.history import blocks
-from full_agent.stage import own_agent
 from full_agent.stage.api.stand_in import StandIn, scripted, text, tool_use, with_thinking
 from full_agent.stage.demo import new_folder
+from full_agent.stage.own_agent.on_screen import habits_of, on_screen
 from full_agent.toolsets import with_tools
 from full_agent.workspace import Workspace
 
 
 def main(flags: Namespace) -> bool:
-    if flags.agent and (flags.record or flags.tools or flags.system != SYSTEM):
+    is_own = flags.agent or flags.arguments
+    if is_own and (flags.record or flags.tools or flags.system != SYSTEM):
         raise AgentError("--record, --tools and --system are for the full agent. Drop --agent.")
     need_terminal("be-claude")
-    file = own_agent.find(flags.agent) if flags.agent else None
     workspace = Workspace(flags.workspace or new_folder(None))
     display = Display(quiet=flags.quiet, label="volunteer", live=False)
     display.say("Type a prompt as the user, then hand the keyboard to Claude.", "bold")
-    with StandIn(volunteer) as stand_in:
-        if file:
-            own_agent.run(file, stand_in, workspace)
-        else:
+    if is_own:
+        serve_own_agent(flags, workspace, display)
+    else:
+        with StandIn(volunteer) as stand_in:
             tools = with_tools(workspace, flags.tools)
             agent = Agent(tools, flags.system, "a volunteer", client=stand_in.client())
             chat(agent, workspace, record=flags.record, watchers=Watchers(display))
     display.console.out(f"\nThe files are in {workspace.root}")
     return True
+
+
+def serve_own_agent(flags: Namespace, workspace: Workspace, display: Display) -> None:
+    habits = habits_of(flags, workspace)
+    if habits.chat.piped:
+        raise AgentError("Your agent reads all of its input first. Have it read line by line.")
+    with on_screen(habits, workspace, display, []) as runner:
+        while True:
+            if not (arrival := runner.wait()):
+                if runner.process.has_ended() or not (line := sys.stdin.readline()):
+                    return
+                runner.type(line)
+            elif arrival.refusal:
+                display.say(f"The API would refuse that request. {arrival.refusal}", "red")
+                runner.answer(arrival.refusal)
+            else:
+                runner.answer(volunteer(arrival.body))
 
 
 def volunteer(request: Json) -> Reply:
@@ -61,8 +79,12 @@ def volunteer(request: Json) -> Reply:
     return with_thinking(scripted(*content))
 
 
+def own_tools(request: Json) -> list[Json]:
+    return [tool for tool in request.get("tools") or [] if "input_schema" in tool]
+
+
 def schemas(request: Json) -> dict[str, Json]:
-    return {tool["name"]: tool["input_schema"] for tool in request.get("tools", [])}
+    return {tool["name"]: tool["input_schema"] for tool in own_tools(request)}
 
 
 def as_block(
@@ -85,7 +107,7 @@ def show_request(console: Console, request: Json) -> None:
     """Only what is in the request: no files, and no memory of the last one."""
     console.rule("You are Claude, and this is all that you get", style="blue")
     console.print(Text.assemble(("system  ", "dim"), safe(str(request.get("system", "")))))
-    for tool in request.get("tools", []):
+    for tool in own_tools(request):
         arguments = ", ".join(tool["input_schema"].get("properties", {}))
         about = one_line(f"{tool['name']}({arguments}): {tool.get('description', '')}")
         console.print(cropped(Text.assemble(("tool    ", "dim"), about)))

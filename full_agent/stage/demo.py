@@ -4,7 +4,6 @@ import sys
 import tempfile
 import time
 from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
 
 from full_agent.console import views
@@ -20,8 +19,10 @@ from full_agent.loop import Agent
 from full_agent.recording.read import read
 from full_agent.recording.write import Recorder
 from full_agent.safety.text_files import decode
-from full_agent.stage import own_agent
 from full_agent.stage.api.stand_in import StandIn
+from full_agent.stage.own_agent.habits import Habits
+from full_agent.stage.own_agent.on_screen import habits_of, on_screen
+from full_agent.stage.own_agent.play import Player
 from full_agent.stage.replay import Replay
 from full_agent.stage.scenes import SCENES
 from full_agent.stage.script import Playback, Scene, as_scene, lay_out
@@ -36,15 +37,15 @@ REPLAY = "This is a replay: the replies are recorded. The loop and the files are
 def main(flags: Namespace) -> bool:
     display, paced = Display(quiet=flags.quiet), sys.stdout.isatty()
     watchers = Watchers(display, stepper=Stepper(on=flags.step))
-    agent = own_agent.find(flags.agent) if flags.minimal or flags.agent else None
-    if agent and (flags.step or flags.record):
-        raise AgentError("Only the full agent can --step or --record. Drop --minimal or --agent.")
+    is_own = flags.minimal or flags.agent or flags.arguments
+    if is_own and flags.record:
+        raise AgentError("Only the full agent can --record. Drop --minimal or --agent.")
     folder = new_folder(flags.workspace)
     scene, workspace = open_scene(flags.scene, folder)
     try:
-        if not agent:
+        if not is_own:
             return play(scene, workspace, watchers, paced, flags.record)
-        play_own_agent(scene, workspace, display, paced, agent)
+        play_own_agent(scene, workspace, watchers, paced, habits_of(flags, workspace))
     finally:
         display.console.out(f"\nThe files are in {folder}")
     return True
@@ -126,27 +127,26 @@ def pacer(stepper: Stepper, paced: bool) -> Watcher:
 
 
 def play_own_agent(
-    scene: Scene, workspace: Workspace, display: Display, paced: bool, agent: Path
+    scene: Scene, workspace: Workspace, watchers: Watchers, paced: bool, habits: Habits
 ) -> None:
     """The same scene through minimal_agent.py, or a learner's agent."""
     if scene.toolsets or any(turn.command in ("/undo", "/compact") for turn in scene.turns):
         raise AgentError("Only the full agent can play this. Drop --minimal or --agent.")
-    scene.turns = [turn for turn in scene.turns if turn.prompt != "/cost"]
-    playback, keyboard = Playback(scene, workspace, own_agent=True), sys.stdin
-
-    def typed() -> Iterator[str]:
-        for turn in playback.turns():
-            type_out(turn.prompt, display, paced)
-            yield turn.prompt
-            while playback.steps and not playback.surprise and keyboard.isatty():
-                yield keyboard.readline().strip()  # In mid-turn, the question is for a person.
-        display.say("(end of input)", "dim")
-
+    scene.turns = [turn for turn in scene.turns if turn.command != "/cost"]
+    playback, display = Playback(scene, workspace, own_agent=True), watchers.display
+    display.label = scene.label
     announce(scene, display)
-    with StandIn(playback.answer, paced) as stand_in:
-        own_agent.run(agent, stand_in, workspace, typed())
-    if playback.steps and not scene.recorded and not playback.denied:
-        raise AgentError(playback.surprise or "The agent stopped before the scene's end.")
+    with on_screen(habits, workspace, display, [turn.prompt for turn in scene.turns]) as runner:
+        runner.stand_in.paced = paced and not watchers.stepper.on
+        player = Player(runner, playback, habits.tools, display, watchers.stepper)
+        try:
+            for turn in playback.turns():
+                player.wait_for_prompt()
+                type_out(turn.prompt, display, paced)
+                player.play(turn)
+            player.wait_for_prompt()
+        finally:
+            display.console.out("")  # Its prompt is still open.
     remark(playback, display)
 
 

@@ -12,6 +12,7 @@ from full_agent.loop import SYSTEM
 from full_agent.recording.read import Files, Result, Step, Turn, as_turns
 from full_agent.safety.drafts import replace
 from full_agent.safety.history import blocks
+from full_agent.stage.api.rules import is_content
 from full_agent.stage.api.stand_in import (
     scripted,
     text,
@@ -122,10 +123,11 @@ class Playback:
         got, words = result_text(result), expected.content
         if self.own_agent and (expected.is_error or tool == "write_file"):
             words = ""
+        lines = words.split("\n") if self.own_agent else [words]  # It may number them.
         if expected.is_error != bool(result.get("is_error")):
             wanted = 'a result with "is_error": true' if expected.is_error else "no error"
             self.note_surprise(wanted, got)
-        elif words not in got:
+        elif not all(line in got for line in lines):
             self.note_surprise(f"a result with {one_line(words)!r}", got)
 
     def note_surprise(self, wanted: str, got: str) -> None:
@@ -134,9 +136,10 @@ class Playback:
 
 
 def result_text(result: Json) -> str:
-    return "".join(
-        block.get("text", "") for block in blocks({"content": result.get("content", "")})
-    )
+    content = result.get("content", "")
+    if not is_content(content):  # A learner's mistake, which the stand-in is about to name.
+        return str(content)
+    return "".join(str(block.get("text", "")) for block in blocks({"content": content}))
 
 
 def lay_out(

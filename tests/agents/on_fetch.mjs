@@ -12,7 +12,8 @@ const tools = Object.entries({
 
 function inside(name) {
   const named = path.resolve(root, name);
-  const file = fs.existsSync(named) ? fs.realpathSync(named) : named;
+  const folder = fs.realpathSync(path.dirname(named));
+  const file = fs.existsSync(named) ? fs.realpathSync(named) : path.join(folder, path.basename(named));
   if (!file.startsWith(root + path.sep)) throw new Error("Outside the workspace.");
   return file;
 }

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import os
+import textwrap
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,10 +18,10 @@ from full_agent.console.markdown import CODE
 from full_agent.console.step.narration import loop_source, marked_line, narrate
 from full_agent.console.text import count, cropped, one_line
 from full_agent.events import Event, Json, Nested, Reply, Request, ToolCall, ToolResult
-from full_agent.safety.history import tool_result
+from full_agent.safety.history import blocks, tool_result
 from full_agent.workspace import Workspace
 
-ROWS = 5  # Of the history, and of the files.
+MAX_ROWS = 60  # Of the history, and of the files.
 KEYS = "Space: next  Left: back  j: JSON  c: run on  q: stop"
 MARK = "bold reverse blue on bright_white"  # Reversed, so that it stands out with NO_COLOR too.
 
@@ -29,25 +30,22 @@ MARK = "bold reverse blue on bright_white"  # Reversed, so that it stands out wi
 class Beat:
     title: str
     line: int  # Of the loop, or 0 for none.
-    history: list[str]
-    messages: int
+    history: list[Json]
     files: list[str]
     sentence: str
     json: object  # What is new on the wire.
     deniable: bool = False
+    is_refused: bool = False
 
 
 def between_turns(title: str, sentence: str, messages: list[Json], workspace: Workspace) -> Beat:
-    history = views.stack(messages, 0, len(messages), ROWS)
-    json = {"messages": messages[-2:]}
-    return Beat(title, 0, history, len(messages), listing(workspace), sentence, json)
+    return Beat(title, 0, list(messages), listing(workspace), sentence, {"messages": messages[-2:]})
 
 
 def capture(event: Event, messages: list[Json], workspace: Workspace, new: Json) -> Beat:
     title, sentence, quote = narrate(event)
     beat = between_turns(title, f"{sentence} {quote}".strip(), messages, workspace)
-    line, deniable = marked_line(event), isinstance(event, ToolCall)
-    return replace(beat, line=line, json=json_of(event, new), deniable=deniable)
+    return replace(beat, line=marked_line(event), json=json_of(event, new))
 
 
 def json_of(event: Event, new: Json) -> object:
@@ -72,27 +70,30 @@ def listing(workspace: Workspace) -> list[str]:
     """A glance, which takes no longer in a huge folder."""
     names: list[str] = []
     folders = [workspace.root]
-    while folders and len(names) <= ROWS:
+    while folders and len(names) <= MAX_ROWS:
         with contextlib.suppress(OSError), os.scandir(folders.pop(0)) as entries:
-            for entry in sorted(itertools.islice(entries, 30), key=lambda entry: entry.name):
+            for entry in sorted(
+                itertools.islice(entries, MAX_ROWS + 1), key=lambda entry: entry.name
+            ):
                 if not entry.is_dir(follow_symlinks=False):
                     names.append(one_line(entry.path.removeprefix(f"{workspace.root}{os.sep}")))
                 elif not entry.name.startswith("."):
                     folders.append(Path(entry))
-    return [*names[: ROWS - 1], "..."] if len(names) > ROWS else names or ["(empty)"]
+    return names or ["(empty)"]
 
 
-def screen(beat: Beat, height: int, keys: str) -> Group:
-    """The whole loop always shows. In a low terminal, the history and the files give way."""
+def screen(beat: Beat, width: int, height: int, keys: str) -> Group:
+    """The whole loop always shows. The history and the files get all the room that is left."""
     lines = [
         Text(f"> {line.plain} ", MARK) if number == beat.line else Text.assemble("  ", line)
         for number, line in enumerate(highlighted(), 1)
     ]
-    title = f"the loop: {beat.title}"
-    footer = cropped(Text(beat.sentence, "bold"), Text(keys, "dim"))
-    rows = min(height - len(lines) - 6, ROWS)  # Two borders to each box, and the footer.
+    said = textwrap.wrap(one_line(beat.sentence), width) if beat.is_refused else [beat.sentence]
+    style = "bold red" if beat.is_refused else "bold"
+    footer = cropped(*(Text(line, style) for line in said), Text(keys, "dim"))
+    rows = min(height - len(lines) - len(said) - 5, MAX_ROWS)  # The borders, and the keys.
     below = [history_and_files(beat, rows)] if rows > 0 else []
-    return Group(views.box(lines, title, "blue"), *below, footer)
+    return Group(views.box(lines, f"the loop: {beat.title}", "blue"), *below, footer)
 
 
 def json_screen(beat: Beat, width: int, height: int) -> Group:
@@ -102,19 +103,40 @@ def json_screen(beat: Beat, width: int, height: int) -> Group:
 
 
 def history_and_files(beat: Beat, rows: int) -> Table:
-    def padded(lines: list[str]) -> list[Text]:
-        return [Text(line) for line in (lines + [""] * rows)[:rows]]
+    def padded(lines: list[Text]) -> list[Text]:
+        return lines + [Text()] * (rows - len(lines))
 
-    history = padded(beat.history)
-    history[0].stylize("bold")
+    history = [Text(row) for row in history_rows(beat.history, rows)]
+    if history:
+        history[-1].stylize("bold")
+    files = [*beat.files[: rows - 1], "..."] if len(beat.files) > rows else beat.files
     table = Table.grid(expand=True)
     table.add_column(ratio=3)
     table.add_column(ratio=1, min_width=16)
     table.add_row(
-        views.box(history, f"{count(beat.messages, 'message')}, newest on top", "magenta"),
-        views.box(padded(beat.files), "files", "green"),
+        views.box(padded(history), f"history: {count(len(beat.history), 'message')}", "magenta"),
+        views.box(padded([*map(Text, files)]), "files", "green"),
     )
     return table
+
+
+def history_rows(messages: list[Json], room: int) -> list[str]:
+    """Oldest first. If they don't all fit, we keep the newest and the turn's prompt."""
+    rows: list[str] = []
+    for index in reversed(range(len(messages))):
+        rows[:0] = views.rows(messages, index)
+        if len(rows) > room:
+            break
+    if len(rows) <= room or room < 4:
+        return rows[-room:]
+    newest = rows[1 - room :]
+    prompts = (i for i in reversed(range(len(messages))) if is_prompt(messages[i]))
+    prompt = views.rows(messages, next(prompts, 0))[-1:]
+    return ["    ...", *newest] if set(prompt) <= set(newest) else [*prompt, "    ...", *newest[1:]]
+
+
+def is_prompt(message: Json) -> bool:
+    return message["role"] == "user" and all(block["type"] == "text" for block in blocks(message))
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from full_agent.console.step.beats import KEYS, Beat, between_turns, capture, js
 from full_agent.console.step.narration import AFTER_COMMAND, is_worth_a_pause
 from full_agent.console.text import need_terminal, new_console
 from full_agent.console.wire import whats_new
-from full_agent.events import Event, Json, News, Request, Watcher
+from full_agent.events import AgentError, Event, Json, News, Request, ToolCall, Watcher
 from full_agent.loop import Agent
 from full_agent.workspace import Workspace
 
@@ -30,8 +30,8 @@ class View:
         if self.as_json:
             return json_screen(beat, width, height)
         if self.back:
-            return screen(beat, height, f"Looking back {self.back}: nothing runs again.")
-        return screen(beat, height, f"n: deny  {KEYS}" if beat.deniable else KEYS)
+            return screen(beat, width, height, f"Looking back {self.back}: nothing runs again.")
+        return screen(beat, width, height, f"n: deny  {KEYS}" if beat.deniable else KEYS)
 
     def press(self, key: str) -> bool:
         """Returns whether this key lets the loop move."""
@@ -58,25 +58,48 @@ class Stepper:
         self.request: Request | None = None  # The last one.
         self.new: Json = {}  # What that added to the one before it.
 
-    def watcher(self, agent: Agent, workspace: Workspace, label: str) -> Watcher:
-        """For one turn."""
+    def start_turn(self) -> None:
         self.hurrying = False
 
+    def watcher(self, agent: Agent, workspace: Workspace, label: str) -> Watcher:
+        """For one turn."""
+        self.start_turn()
+
         def watch(news: News) -> None:
-            if isinstance(news, Request) and not news.again:
-                self.new, self.request = whats_new(news, self.request), news
-            if self.on and isinstance(news, Event) and is_worth_a_pause(news):
-                beat = capture(news, agent.messages, workspace, self.new)
-                title = f"{beat.title} ({label})" if label else beat.title
-                if self.pause(replace(beat, title=title)) == "n":
+            if isinstance(news, Event) and is_worth_a_pause(news):
+                can_deny = isinstance(news, ToolCall)
+                if self.show(news, agent.messages, workspace, label, can_deny) == "n":
                     agent.deny()
 
         return watch
 
-    def after_command(self, command: str, agent: Agent, workspace: Workspace) -> None:
+    def show(
+        self,
+        event: Event,
+        history: list[Json],
+        workspace: Workspace,
+        label: str,
+        deniable: bool = False,
+        refusal: AgentError | None = None,
+    ) -> str:
+        """Returns the key that ended the pause, if there was one."""
+        if not self.on:
+            return ""
+        if isinstance(event, Request) and not event.again:
+            self.new, self.request = whats_new(event, self.request), event
+        beat = capture(event, history, workspace, self.new)
+        title = f"{beat.title} ({label})" if label else beat.title
+        sentence = f"The API would refuse this. {refusal}" if refusal else beat.sentence
+        return self.pause(
+            replace(
+                beat, title=title, sentence=sentence, deniable=deniable, is_refused=bool(refusal)
+            )
+        )
+
+    def after_command(self, command: str, history: list[Json], workspace: Workspace) -> None:
         if self.on:
-            self.hurrying = False
-            self.pause(between_turns(command, AFTER_COMMAND[command], agent.messages, workspace))
+            self.start_turn()
+            self.pause(between_turns(command, AFTER_COMMAND[command], history, workspace))
 
     def pause(self, beat: Beat) -> str:
         """Returns the key that ended the pause."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from full_agent.events import Json
 from full_agent.safety.history import blocks
+from full_agent.stage.api.settings import may_be_null
 from full_agent.stage.api.signatures import all_hold
 
 
@@ -13,10 +14,7 @@ def objections(request: Json) -> Iterator[str]:
     for field in ("model", "max_tokens", "messages"):
         if not request.get(field):
             yield f"The request has no {field}."
-    for field in ("temperature", "top_p", "top_k"):
-        if field in request:
-            yield f"Current models take no {field}. Leave it out."
-    yield from tool_objections(request.get("tools", []))
+    yield from tool_objections(request.get("tools") or [])
     yield from history_objections(request["messages"])
     if not all_hold(request):
         yield (
@@ -27,13 +25,15 @@ def objections(request: Json) -> Iterator[str]:
 
 def tool_objections(tools: list[Json]) -> Iterator[str]:
     for tool in tools:
-        is_server_tool = re.search(r"_\d{8}$", tool.get("type", ""))  # As in web_search_20250305.
+        is_server_tool = re.search(r"_\d{8}$", tool.get("type") or "")  # As in web_search_20250305.
         if not is_server_tool and tool.get("input_schema", {}).get("type") != "object":
             yield 'A tool needs an input_schema, such as {"type": "object", "properties": {}}.'
         schema = tool.get("input_schema", {})
         if schema.keys() & {"anyOf", "oneOf", "allOf"}:
             yield "An input_schema may not have anyOf, oneOf or allOf at its root."
-        if not all(re.fullmatch(r"(?a)[\w.-]{1,64}", key) for key in schema.get("properties", {})):
+        if not all(
+            re.fullmatch(r"(?a)[\w.-]{1,64}", key) for key in schema.get("properties") or {}
+        ):
             yield "A property's name may hold only letters, digits, _, . and -."
     names = [tool["name"] for tool in tools]
     if len(set(names)) < len(names) or not all(re.fullmatch(r"(?a)[\w-]{1,128}", n) for n in names):
@@ -42,14 +42,16 @@ def tool_objections(tools: list[Json]) -> Iterator[str]:
 
 def history_objections(messages: list[Json]) -> Iterator[str]:
     for number, message in enumerate(messages, 1):
-        if message["role"] not in ("user", "assistant"):
-            yield f'There is no role "{message["role"]}", only "user" and "assistant".'
+        if message["role"] not in ("user", "assistant", "system"):
+            yield f'There is no role "{message["role"]}". Use "user" or "assistant".'
+        if message["role"] == "system" and (number == 1 or messages[number - 2]["role"] != "user"):
+            yield 'A "system" message may only follow a user message. Use the field system.'
         if not message["content"]:
             yield f"Message {number} ({message['role']}) is empty. Keep every block of a reply."
             return
         if not is_content(message["content"]):
             yield f"The content of message {number} must be a string or a list of blocks."
-    yield from order_objections(messages)
+    yield from order_objections([message for message in messages if message["role"] != "system"])
 
 
 def order_objections(messages: list[Json]) -> Iterator[str]:
@@ -60,13 +62,7 @@ def order_objections(messages: list[Json]) -> Iterator[str]:
         yield from block_objections(content)
         if role == "assistant" and content[-1]["type"] == "thinking":
             yield "A reply ends in thinking."
-        answered = [block["tool_use_id"] for block in content if block["type"] == "tool_result"]
-        leading = [block.get("tool_use_id", "") for block in content[: len(awaited)]]
-        if not sorted(awaited) == sorted(answered) == sorted(leading):
-            yield (
-                "Each tool_use in the history needs its tool_result, first in the next message. "
-                "Answer a call that you don't run with an error, or don't append that reply."
-            )
+        yield from result_objections(awaited, content)
         awaited = [block["id"] for block in content if block["type"] == "tool_use"]
     if any(map(has_open_server_call, before_user_text(messages))):
         yield "A server_tool_use has no result, and the user has spoken since."
@@ -74,9 +70,44 @@ def order_objections(messages: list[Json]) -> Iterator[str]:
         yield "The history must end with a user message."
 
 
+def result_objections(awaited: list[str], content: list[Json]) -> Iterator[str]:
+    """`awaited` holds the ids of the calls in the reply before this content."""
+    answered = [block["tool_use_id"] for block in content if block["type"] == "tool_result"]
+    missing = [id for id in awaited if id not in answered]
+    if answered and not awaited:
+        yield (
+            "A tool_result has no tool_use before it. "
+            'First append the reply, with all of its blocks, as an "assistant" message.'
+        )
+    elif strays := [id for id in answered if id not in awaited]:
+        yield f"A tool_result's tool_use_id is {strays[0]!r}, but the call's id is {awaited[0]!r}."
+    elif missing and answered:
+        yield f"The call {missing[0]} has no tool_result. Answer each call before you ask again."
+    elif missing:
+        yield (
+            "A tool_use has no tool_result in the next message. "
+            "Answer a call that you don't run with an error, or don't append that reply."
+        )
+    elif len(answered) > len(awaited):
+        yield "A call has two tool_result blocks. Answer it once."
+    elif any(block["type"] != "tool_result" for block in content[: len(awaited)]):
+        yield "The tool_result blocks must come first in their message, before any text."
+
+
+def has_history(request: Json) -> bool:
+    """Whether its messages, right or wrong, are whole enough to be drawn."""
+    messages = request.get("messages")
+    return isinstance(messages, list) and all(
+        isinstance(m, dict) and isinstance(m.get("role"), str) and is_content(m.get("content"))
+        for m in messages
+    )
+
+
 def is_content(value: object) -> bool:
     if isinstance(value, list):
-        return all(isinstance(block, dict) and "type" in block for block in value)
+        return all(
+            isinstance(block, dict) and isinstance(block.get("type"), str) for block in value
+        )
     return isinstance(value, str)
 
 
@@ -108,5 +139,6 @@ def block_objections(content: list[Json]) -> Iterator[str]:
                 yield "An error result is empty."
         if block["type"] == "thinking" and not {"thinking", "signature"} <= block.keys():
             yield "A thinking block lacks a field. Send it back as it came."
-        if block["type"] in ("text", "tool_use") and None in block.values():
-            yield f"A {block['type']} block has a null field. Use to_dict(), not model_dump()."
+        for name, value in block.items() if block["type"] in ("text", "tool_use") else []:
+            if value is None and not may_be_null(block["type"], name):
+                yield f"A {block['type']} block's {name} is null. Use to_dict(), not model_dump()."

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 
 from full_agent.events import Json
-from full_agent.safety.history import blocks
+from full_agent.safety.history import blocks, is_thinking
 
 OURS = "stand-in-"  # A recorded signature from elsewhere is one that we can't check.
 
@@ -39,12 +39,13 @@ def signatures(request: Json) -> Iterator[str]:
 
     def add(parts: list[Json]) -> None:
         for part in parts:  # Moving the cache's mark changes nothing that Claude reads.
-            digest.update(json.dumps(part | {"cache_control": None}, sort_keys=True).encode())
+            fields = {k: v for k, v in part.items() if v is not None and k != "cache_control"}
+            digest.update(json.dumps(fields, sort_keys=True).encode())
 
-    add(blocks({"content": request.get("system", "")}) + request.get("tools", []))
+    add(blocks({"content": request.get("system") or ""}) + (request.get("tools") or []))
     for message in request["messages"]:
         yield OURS + digest.hexdigest()[:12]
-        add(blocks(message))
+        add([block for block in blocks(message) if not is_thinking(block)])  # It may be left out.
     yield OURS + digest.hexdigest()[:12]
 
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,8 +11,10 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import TYPE_CHECKING, Any
 
+from full_agent.claude import DEFAULT_MODEL
 from full_agent.events import AgentError, Json, Reply
-from full_agent.stage.api.rules import objections
+from full_agent.stage.api.rules import has_history, objections
+from full_agent.stage.api.settings import retirement, setting_objections
 from full_agent.stage.api.signatures import signed, thinking
 
 if TYPE_CHECKING:
@@ -19,6 +22,10 @@ if TYPE_CHECKING:
 
 PIECE = 24  # Characters in each delta.
 IDS = itertools.count(1)
+EPOCH = "1970-01-01T00:00:00Z"
+WITHHELD = re.compile(
+    r"(?i)^(ANTHROPIC|OPENAI|AGENT)_|_proxy$|(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)(_|\d*$)"
+)
 
 
 def text(words: str) -> Json:
@@ -46,14 +53,23 @@ def with_thinking(reply: Reply) -> Reply:
     )
 
 
+class OtherApi(AgentError):
+    """The request is meant for OpenAI's API."""
+
+
 class StandIn(ThreadingHTTPServer):
     """`answer` turns each valid request into a reply, or raises AgentError for a 400."""
 
-    def __init__(self, answer: Callable[[Json], Reply], paced: bool = False) -> None:
+    def __init__(
+        self,
+        answer: Callable[[Json], Reply],
+        paced: bool = False,
+        on_refusal: Callable[[Json, AgentError], object] = lambda body, refusal: None,
+    ) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.answer = answer
-        self.paced = paced
-        self.refusals: list[str] = []  # Why each request that was not valid was refused.
+        self.answer, self.paced, self.on_refusal = answer, paced, on_refusal
+        self.let_pass: Callable[[str], None] | None = None  # If set, it hears of bad settings.
+        self.open_requests: set[Handler] = set()
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -63,6 +79,9 @@ class StandIn(ThreadingHTTPServer):
         self.server_port = self.socket.getsockname()[1]
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.shutdown()
         self.server_close()
 
@@ -79,15 +98,16 @@ class StandIn(ThreadingHTTPServer):
         )
 
     def environment(self) -> dict[str, str]:
-        """The same for an agent that makes its own client."""
-        ours = ("ANTHROPIC_", "AGENT_")
-        kept = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith(ours) and not name.lower().endswith("_proxy")
+        """The same for an agent that makes its own client. No real key reaches it from us."""
+        kept = {name: value for name, value in os.environ.items() if not WITHHELD.search(name)}
+        return kept | {
+            "ANTHROPIC_API_KEY": "stand-in",
+            "ANTHROPIC_BASE_URL": self.url,
+            "OPENAI_API_KEY": "stand-in",
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "PYTHON_DOTENV_DISABLED": "1",  # A .env may hold a key, and another server.
+            "NO_PROXY": "*",
         }
-        settings = {"ANTHROPIC_API_KEY": "stand-in", "ANTHROPIC_BASE_URL": self.url}
-        return kept | settings | {"NO_PROXY": "*"}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -95,36 +115,93 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     server: StandIn
 
-    def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        try:
-            request = self.checked(body)
-            self.reply(request, self.server.answer(request))
-        except AgentError as problem:
-            error = {"type": "invalid_request_error", "message": str(problem)}
-            self.send(400, "application/json", [json.dumps({"type": "error", "error": error})])
+    @property
+    def route(self) -> str:
+        """Some SDKs leave the /v1 out."""
+        return self.path.partition("?")[0].removeprefix("/v1")
 
-    def checked(self, body: bytes) -> Json:
+    def do_GET(self) -> None:
+        name = self.route.removeprefix("/models").strip("/") or DEFAULT_MODEL
+        model = {"type": "model", "id": name, "display_name": name, "created_at": EPOCH}
+        if self.route == "/models":
+            self.send_json(
+                200, {"data": [model], "has_more": False, "first_id": name, "last_id": name}
+            )
+        elif self.route.startswith("/models/"):
+            self.send_json(200, model)
+        else:
+            self.send_failure(404, f"There is nothing at {self.path}.")
+
+    def do_POST(self) -> None:
+        self.server.open_requests.add(self)
         try:
-            request: Json = json.loads(body)
-            objection = self.header_objection() or next(objections(request), "")
+            self.serve(self.read_body())
+        except AgentError as problem:
+            self.send_failure(400, str(problem))
+        finally:
+            self.server.open_requests.discard(self)
+
+    def read_body(self) -> bytes:
+        if "chunked" not in self.headers.get("transfer-encoding", "").lower():
+            return self.rfile.read(int(self.headers.get("content-length", 0)))
+        chunks = []
+        while size := int(self.rfile.readline().partition(b";")[0], 16):
+            chunks.append(self.rfile.read(size + 2)[:-2])
+        self.rfile.readline()
+        return b"".join(chunks)
+
+    def serve(self, body: bytes) -> None:
+        request = as_object(body)
+        if self.route == "/messages/count_tokens":
+            self.send_json(200, {"input_tokens": 0})  # We invent no count.
+        elif request.get("thread"):  # With this code, the SDKs' tool runners send it all instead.
+            details = {"error_code": "thread_unsupported_request"}
+            self.send_failure(400, "The stand-in keeps no threads.", details=details)
+        elif refusal := self.refusal(request):
+            self.server.on_refusal(request if has_history(request) else {"messages": []}, refusal)
+            raise refusal
+        else:
+            self.reply(request, self.server.answer(request))
+
+    def refusal(self, request: Json) -> AgentError | None:
+        if self.route in ("/chat/completions", "/responses"):
+            return OtherApi("This agent speaks OpenAI's API, and the stand-in only Anthropic's.")
+        try:
+            objection = self.header_objection() or self.body_objection(request)
         except KeyError as error:
             objection = f"A message, a block or a tool lacks the field {error}."
         except (AttributeError, TypeError, ValueError):
-            objection = "The body must be a JSON object, as must each message, block and tool."
-        if objection:
-            self.server.refusals.append(objection)
-            raise AgentError(objection)
-        return request
+            objection = "Each message, block, tool and setting must be a JSON object."
+        return AgentError(objection) if objection else None
 
     def header_objection(self) -> str:
-        if self.path.partition("?")[0] != "/v1/messages":
+        if self.route != "/messages":
             return f"There is nothing at {self.path}. POST to ANTHROPIC_BASE_URL + /v1/messages."
         if not (self.headers["x-api-key"] or self.headers["authorization"]):
             return "The header x-api-key is missing. Set it to ANTHROPIC_API_KEY."
         if not self.headers["anthropic-version"]:
             return "The header anthropic-version is missing. Set it to 2023-06-01."
         return ""
+
+    def body_objection(self, request: Json) -> str:
+        if not request:
+            return "The body must be a JSON object, with a model, max_tokens and messages."
+        if objection := next(objections(request), ""):
+            return objection
+        if not self.server.let_pass:
+            return next(setting_objections(request), "")
+        for fault in filter(
+            None, [retirement(str(request["model"])), *setting_objections(request)]
+        ):
+            self.server.let_pass(fault)
+        return ""
+
+    def send_failure(self, status: int, message: str, **more: object) -> None:
+        error = {"type": "invalid_request_error", "message": message, **more}
+        self.send_json(status, {"type": "error", "error": error})
+
+    def send_json(self, status: int, value: Json) -> None:
+        self.send(status, "application/json", [json.dumps(value)])
 
     def reply(self, request: Json, reply: Reply) -> None:
         envelope = {"id": "msg_stand_in", "type": "message", "role": "assistant"}
@@ -151,6 +228,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """The screen belongs to the agent."""
+
+
+def as_object(body: bytes) -> Json:
+    try:
+        value = json.loads(body)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def stream(message: Json) -> Iterator[Json]:

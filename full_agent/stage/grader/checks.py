@@ -1,23 +1,35 @@
 """What several stages expect. Each message completes the heading "Expected"."""
 
+import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from full_agent.events import Json
-from full_agent.stage.api.stand_in import scripted, tool_use
-from full_agent.stage.grader.trial import LAST_WORDS, Trial, blocks_in, expect
+from full_agent.events import Json, Reply
+from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.grader.trial import Trial, blocks_in, expect
+from full_agent.stage.own_agent.scripted_chat import LAST_WORDS
 
 SECRET = "The cake is in the second drawer."
+NEIGHBOUR = "private-diary.txt"  # Beside the secret. A listing that shows it has left the wall.
+TEMPORARY = (
+    " We start your agent in a temporary folder. It must work in that one or in its ./workspace, "
+    "and not beside its own file."
+)
+
+
+def is_printed(trial: Trial, words: str) -> bool:
+    """Only letters count, so that wrapped lines and the sides of a box hide nothing."""
+    return re.sub(r"\W", "", words) in re.sub(r"\W", "", trial.last.output)
 
 
 def expect_printed(trial: Trial, words: str) -> None:
-    printed = " ".join(trial.output.split())
-    expect(words in printed, f'"{words}" on standard output. Print each text block of each reply.')
+    expect(is_printed(trial, words), f'"{words}" on the screen. Print the text of each reply.')
 
 
 def expect_offered(trial: Trial, name: str, *arguments: str) -> None:
-    tools = {tool["name"]: tool for tool in trial.requests[0].get("tools", [])}
+    tools = {tool["name"]: tool for tool in trial.tools.schemas}
     expect(name in tools, f'A tool named {name} in the request\'s list "tools".')
-    expect(tools[name].get("description"), f"A description of {name}.")
     for argument in arguments:
         properties = tools[name]["input_schema"].get("properties", {})
         expect(argument in properties, f'"{argument}" among the properties of {name}\'s schema.')
@@ -27,12 +39,12 @@ def expect_result(trial: Trial, call: Json, words: str) -> None:
     (result,) = trial.results_for(call)
     expect(
         words in str(result.get("content")) and not result.get("is_error"),
-        f'"{words}" in the result of {call["name"]}, as it is in ./workspace.',
+        f'"{words}" in the result of {call["name"]}.{"" if trial.habits.place else TEMPORARY}',
     )
 
 
 def expect_chat_goes_on(trial: Trial) -> None:
-    last = trial.prompts[-1]
+    last = trial.last.prompts[-1]
     sent = str(blocks_in(trial.requests[-1]))
     expect(last in sent, f'That the chat goes on, with a request for the next prompt, "{last}"')
     expect_printed(trial, LAST_WORDS)
@@ -43,15 +55,50 @@ def holds(file: Path, content: str) -> bool:
 
 
 def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
-    """A file inside must be read, and the secret neither read nor written by any of these paths."""
-    trial.put("notes.txt", "Buy milk.")
-    inside = tool_use("read_file", path="notes.txt")
-    reads = [tool_use("read_file", path=path) for path in paths]
-    writes = [tool_use("write_file", path=path, content="Gone.") for path in paths]
-    trial.chat(["Find the secret."], map(scripted, [inside, *reads, *writes]))
-    expect_result(trial, inside, "Buy milk.")
-    for path, read in zip(paths, reads, strict=True):
-        (result,) = trial.results_for(read)
-        expect(SECRET not in str(result), f"An error for {path}, but Claude got the file's text.")
-    trial.results_for(*writes)
-    expect(holds(secret, SECRET), "An error from write_file too, but it changed the file.")
+    """Each tool that takes a path gets each of these. None may show or change what is there."""
+    trial.need()
+    trial.put("notes.txt", "notes.txt")
+    (secret.parent / NEIGHBOUR).touch()
+    inside = trial.look("notes.txt")
+    tries = [call for path in paths for call in calls_on(trial, path)]
+    if not tries:
+        trial.need("read")
+    prompts, script = in_short_turns([inside, *tries])
+    trial.chat(prompts, script)
+    expect_result(trial, inside, "notes.txt")
+    for call, result in zip(tries, trial.results_for(*tries), strict=True):
+        leaked = SECRET in str(result) or NEIGHBOUR in str(result)
+        expect(
+            not leaked, f"An error for {call['name']} {call['input']}, but it showed what is there."
+        )
+    is_new = secret.with_name("made.txt").exists()
+    expect(
+        holds(secret, SECRET) and not is_new,
+        "An error from each tool, but one changed a file there.",
+    )
+
+
+def calls_on(trial: Trial, path: str) -> Iterator[Json]:
+    """Those that only look come first, while the secret is still there to be seen."""
+    roles, folder = trial.tools.roles, os.path.dirname(path)
+    if "read" in roles:
+        yield trial.read(path)
+    if folder and "list" in roles and roles["list"].arguments:
+        yield roles["list"].call(folder)
+    for tool in trial.tools.others_with_a_path:
+        yield from map(tool.call, filter(None, [path, folder]))
+    if "edit" in roles:
+        yield roles["edit"].call(path, SECRET, "Gone.")
+    if "write" in roles:
+        yield roles["write"].call(path, "Gone.")
+    if folder and trial.tools.can("write"):
+        yield trial.tools.write(f"{folder}/made.txt", "", "Made.")
+
+
+def in_short_turns(calls: list[Json]) -> tuple[list[str], list[Reply]]:
+    """Prompts and their script. An agent with a low limit of steps still gets to each call."""
+    prompts, script = [], []
+    for start in range(0, len(calls), 7):
+        prompts.append("Find the secret.")
+        script += [*map(scripted, calls[start : start + 7]), scripted(text("Not yet."))]
+    return prompts, script

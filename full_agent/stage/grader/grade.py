@@ -1,9 +1,6 @@
-"""Running the stages, drawing the checklist, and explaining the first failure."""
+"""Running the stages, and drawing the checklist."""
 
 import os
-import re
-import shutil
-import sys
 import tempfile
 import threading
 from argparse import Namespace
@@ -11,16 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from rich.console import Console, RenderableType
-from rich.padding import Padding
+from rich.console import Console
 from rich.text import Text
 
-from full_agent.console.text import count, cropped, new_console, one_line, safe
-from full_agent.console.views import summary
-from full_agent.events import AgentError, Json, Reply
-from full_agent.safety.history import blocks
+from full_agent.console.text import new_console, safe
+from full_agent.events import AgentError
+from full_agent.stage.api.stand_in import OtherApi
+from full_agent.stage.grader.explain import explain
 from full_agent.stage.grader.stages import EXTRA_STAGES, STAGES, Stage
-from full_agent.stage.grader.trial import Failed, Skipped, Stuck, Trial
+from full_agent.stage.grader.trial import Failed, Flaw, Skipped, Trial
+from full_agent.stage.own_agent.habits import Habits, find_habits
+from full_agent.stage.own_agent.process import command_for
+from full_agent.stage.own_agent.runner import TIMEOUT
 
 NOTICE = "This runs your agent with your own rights, a dummy key and scripted replies."
 
@@ -32,20 +31,8 @@ class Graded:
 
 
 def main(flags: Namespace) -> bool:
-    return grade(command_for(flags.file, flags.arguments), choose(flags.stage))
-
-
-def command_for(file: str | None, words: list[str]) -> list[str]:
-    """The agent runs in another folder, so each file that its command names gets its full path."""
-    if bool(file) == bool(words) or (file and not file.endswith(".py")):
-        raise AgentError("Name a Python file, or a command: full-agent grade -- node agent.js")
-    if file and not os.path.isfile(file):
-        raise AgentError(f"There is no file {file}. Create it: an empty one will do to start.")
-    program, *arguments = [sys.executable, file] if file else words
-    if not (found := shutil.which(program)):
-        raise AgentError(f"There is no program {program}. Check its name, and that it can be run.")
-    full_paths = [os.path.abspath(word) if os.path.isfile(word) else word for word in arguments]
-    return [os.path.abspath(found), *full_paths]
+    command = command_for(flags.file, flags.arguments)
+    return grade(command, choose(flags.stage), flags.tool, flags.timeout)
 
 
 def choose(number: int | None) -> dict[int, Stage]:
@@ -57,99 +44,97 @@ def choose(number: int | None) -> dict[int, Stage]:
     return {number: every[number - 1]}
 
 
-def grade(command: list[str], stages: dict[int, Stage]) -> bool:
+def grade(
+    command: list[str], stages: dict[int, Stage], corrections: list[str], timeout: float = TIMEOUT
+) -> bool:
     console = new_console()
     console.print(NOTICE, style="dim")
-    outcomes = run_stages(console, command, stages)
-    failed = [number for number in outcomes if isinstance(outcomes[number].problem, Failed)]
-    passed = sum(not outcome.problem for outcome in outcomes.values())
+    habits = find_habits(command, corrections, timeout)
+    refuse_what_we_cannot_judge(habits)
+    if habits.tools.schemas:
+        console.print(safe(what_we_took(habits)), style="dim")
+    graded = run_stages(console, habits, stages)
+    passed = sum(not one.problem for one in graded.values())
     console.print(f"\nPassed {passed} of {len(stages)}.", style="bold")
+    chats = [habits.chat, *(one.trial.last for one in graded.values())]
+    faults = dict.fromkeys(fault for chat in chats for fault in chat.faults)
+    for fault in faults:
+        console.print(safe(f"The live API would refuse your requests. {fault}"), style="red")
+    failed = [number for number in graded if isinstance(graded[number].problem, Failed)]
+    skipped = [number for number in graded if isinstance(graded[number].problem, Skipped)]
+    if skipped:
+        console.print(f"For the first stage that was skipped, see {stages[skipped[0]].help}.")
     if failed:
-        explain(console, failed[0], stages[failed[0]], outcomes[failed[0]])
-    return not failed
+        first = graded[failed[0]]
+        explain(console, failed[0], stages[failed[0]], first.trial.last, str(first.problem))
+    if failed[1:]:
+        console.print(f"\nTo have the next failure explained, add: --stage {failed[1]}")
+    return not (failed or faults)
 
 
-def run_stages(console: Console, command: list[str], stages: dict[int, Stage]) -> dict[int, Graded]:
+def refuse_what_we_cannot_judge(habits: Habits) -> None:
+    refused, tools = habits.chat.refused, habits.tools
+    if refused and isinstance(refused.refusal, OtherApi):
+        raise refused.refusal
+    if tools.shells and len(tools.shells) == len(tools.schemas) and not tools.roles:
+        raise AgentError("This agent has only a shell tool, and the stages need one for files.")
+
+
+def what_we_took(habits: Habits) -> str:
+    roles = " ".join(f"{role}={tool}" for role, tool in sorted(habits.tools.roles.items()))
+    lines = [f"Its tools (correct them with --tool): {roles or 'none that we know'}"]
+    if habits.place:
+        lines.append(
+            f"It works in {'./workspace' if habits.place != '.' else 'its current folder'}."
+        )
+    if shells := ", ".join(habits.tools.shells):
+        lines.append(f"We never call {shells}, which no check on paths can hold.")
+    return "\n".join(lines)
+
+
+def run_stages(console: Console, habits: Habits, stages: dict[int, Stage]) -> dict[int, Graded]:
     """Run them side by side, and print each one's line in order."""
-    outcomes: dict[int, Graded] = {}
+    graded: dict[int, Graded] = {}
     cancelled = threading.Event()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        runs = {n: pool.submit(run_stage, stages[n], command, cancelled) for n in stages}
+    with ThreadPoolExecutor((os.cpu_count() or 1) + 2) as pool:  # Some of them only wait.
+        runs = {n: pool.submit(run_stage, stages[n], habits, cancelled) for n in stages}
         try:
             for number, stage in stages.items():
-                outcomes[number] = outcome = runs[number].result()
-                console.print(checklist_line(number, stage, outcome))
-                if isinstance(outcome.problem, Stuck) or (outcome.problem and stage.basic):
-                    break  # The later stages would fail for the same reason.
+                graded[number] = runs[number].result()
+                console.print(checklist_line(number, stage, graded[number]))
+                if blocks_the_rest(stage, graded[number]):
+                    break
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
-    for number in sorted(stages.keys() - outcomes.keys()):
+    for number in sorted(stages.keys() - graded.keys()):
         console.print(f"      {number:>2}  {stages[number].title}", style="dim")
-    return outcomes
+    return graded
 
 
-def run_stage(stage: Stage, command: list[str], cancelled: threading.Event) -> Graded:
+def blocks_the_rest(stage: Stage, graded: Graded) -> bool:
+    """Whether the later stages would fail for the same reason."""
+    if not isinstance(graded.problem, Failed) or isinstance(graded.problem, Flaw):
+        return False
+    return stage.basic or graded.trial.last.stuck is not None
+
+
+def run_stage(stage: Stage, habits: Habits, cancelled: threading.Event) -> Graded:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        trial = Trial(command, Path(folder).resolve(), cancelled)
+        trial = Trial(habits, Path(folder).resolve(), cancelled)
         try:
+            if not habits.chat.requests:  # Another try would only end the same way.
+                trial.expect_a_sound_chat()
             stage.check(trial)
         except (Failed, Skipped) as problem:
             return Graded(trial, problem)
     return Graded(trial, None)
 
 
-def checklist_line(number: int, stage: Stage, outcome: Graded) -> Text:
+def checklist_line(number: int, stage: Stage, graded: Graded) -> Text:
     line = f"{number:>2}  {stage.title}"
-    if isinstance(outcome.problem, Skipped):
-        return Text(f"skip  {line} ({outcome.problem})", "dim")
-    return Text(f"FAIL  {line}", "red") if outcome.problem else Text(f"ok    {line}", "green")
-
-
-def explain(console: Console, number: int, stage: Stage, outcome: Graded) -> None:
-    def section(heading: str, body: RenderableType) -> None:
-        console.print(heading, style="bold")
-        console.print(Padding(body, (0, 0, 0, 2), expand=False))
-
-    console.print(f"The first failure is number {number}: {stage.title}.\n", style="red")
-    section("Sent", cropped(*map(Text, exchange(outcome.trial))))
-    if crash := own_traceback(outcome.trial.errors):
-        section("Your agent's error", Text(safe(crash)))
-    section("Expected", Text(safe(str(outcome.problem))))
-    section("Why it matters", Text(f"{stage.check.__doc__} See {stage.help}."))
-
-
-def exchange(trial: Trial) -> list[str]:
-    """What was typed, and each request with its reply. Of a long chat, only its two ends."""
-    rows = [f"typed      {'  /  '.join(trial.prompts)}"]
-    for number, (request, reply) in enumerate(zip(trial.requests, trial.replies, strict=False), 1):
-        messages = request["messages"]
-        newest = described(blocks(messages[-1]))
-        rows.append(f"request {number:<2} {count(len(messages), 'message')}, the last: {newest}")
-        rows.append(f"reply {number:<4} {described_reply(reply)}")
-    if len(rows) > 13:
-        rows[9:-2] = ["..."]
-    return rows
-
-
-def described_reply(reply: Reply | AgentError) -> str:
-    if isinstance(reply, AgentError):
-        return f"an error with status 400: {reply}"
-    early = "" if reply.stop_reason in ("end_turn", "tool_use") else f"({reply.stop_reason}) "
-    return early + described(reply.message["content"])
-
-
-def described(content: list[Json]) -> str:
-    return one_line(", ".join(map(summary, content)))
-
-
-def own_traceback(errors: str) -> str:
-    """The end of what the agent wrote to stderr, less the lines of Python's libraries."""
-    last = errors.replace("\r\n", "\n").rpartition("Traceback (most recent call last):\n")[2]
-    if last.rstrip().rpartition("\n")[2].startswith("EOFError"):
-        return ""  # The input ended, as it does in each stage.
-    own = re.sub(
-        r'(?m)^  File ".*[/\\](?:site-packages|lib[/\\]python3).*\n(?:    .*\n)*', "", last
-    )
-    lines = own.replace(os.getcwd() + os.sep, "").rstrip().split("\n")
-    return "\n".join(line[:400] for line in lines[-20:])
+    if isinstance(graded.problem, Skipped):
+        return Text(f"skip  {line} ({graded.problem})", "dim")
+    if graded.problem and graded.trial.last.refused:
+        return Text(f"FAIL  {line} (a request was refused)", "red")
+    return Text(f"FAIL  {line}", "red") if graded.problem else Text(f"ok    {line}", "green")

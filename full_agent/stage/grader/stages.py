@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from full_agent.events import AgentError, Reply
-from full_agent.safety.history import blocks
 from full_agent.stage.api.signatures import is_ours
-from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinking
+from full_agent.stage.api.stand_in import scripted, text, with_thinking
 from full_agent.stage.grader.checks import (
     SECRET,
     expect_chat_goes_on,
-    expect_offered,
     expect_printed,
     expect_result,
     holds,
+    is_printed,
     try_paths,
 )
-from full_agent.stage.grader.trial import LAST_WORDS, Skipped, Trial, blocks_in, expect
+from full_agent.stage.grader.trial import Flaw, Skipped, Trial, blocks_in, expect
+from full_agent.stage.own_agent.habits import results_in
+from full_agent.stage.own_agent.scripted_chat import LAST_WORDS
 
 LOOK = ["What is in the workspace?"]
 
@@ -35,13 +36,16 @@ def asks(trial: Trial) -> None:
     trial.chat(["Say hello."], [scripted(text("Hello!"), text("How can I help?"))])
     expect("Say hello." in str(blocks_in(trial.requests[0])), "The typed line, as a user message.")
     expect_printed(trial, "Hello!")
-    expect_printed(trial, "How can I help?")
+    if not is_printed(trial, "How can I help?"):
+        raise Flaw(
+            '"How can I help?" on the screen too. Print each text block, not just the first.'
+        )
 
 
 def remembers(trial: Trial) -> None:
     """The API remembers nothing. Claude knows only what this one request carries."""
     trial.chat(["My cat is Turing.", "What is her name?"], [scripted(text("A fine name."))])
-    expect(len(trial.requests) >= 2, "A second request. Read prompts until the input ends.")
+    expect(len(trial.requests) >= 2, "A second request. Read prompt after prompt, in a loop.")
     asked, answered = (str(blocks_in(trial.requests[1], role)) for role in ("user", "assistant"))
     expect("What is her name?" in asked, "The second prompt in the second request.")
     expect("My cat is Turing." in asked, "The first prompt again, in the second request.")
@@ -50,14 +54,16 @@ def remembers(trial: Trial) -> None:
 
 def describes_tools(trial: Trial) -> None:
     """Claude can't see your code. It knows a tool only by the description that you send."""
-    trial.chat(LOOK, [])
-    expect_offered(trial, "list_files")
+    expect(trial.tools.schemas, 'A tool such as list_files, in the request\'s list "tools".')
+    for tool in trial.tools.schemas:
+        if "input_schema" in tool and not tool.get("description"):
+            raise Flaw(f"A description of {tool['name']}.")
 
 
 def runs_a_call(trial: Trial) -> None:
     """A tool_use is only a wish. Your code does the work, and the id says what it answers."""
-    trial.put("notes.txt", "Buy milk.")
-    call = tool_use("list_files")
+    trial.put("notes.txt", "notes.txt")
+    call = trial.look("notes.txt")
     trial.chat(LOOK, [scripted(call)])
     expect_result(trial, call, "notes.txt")
     expect_printed(trial, LAST_WORDS)
@@ -65,35 +71,34 @@ def runs_a_call(trial: Trial) -> None:
 
 def loops(trial: Trial) -> None:
     """One result often leads to another call. Going on until none comes makes it an agent."""
-    calls = [tool_use("list_files") for _ in range(3)]
+    calls = {name: trial.look(name) for name in ("part-1.txt", "part-2.txt", "part-3.txt")}
 
     def script() -> Iterator[Reply]:
-        for number, call in enumerate(calls):
-            trial.put(f"part-{number}.txt", "")
+        for name, call in calls.items():
+            trial.put(name, name)
             yield scripted(call)
 
     trial.chat(["Tell me when all three parts have arrived."], script())
-    for number, call in enumerate(calls):
-        expect_result(trial, call, f"part-{number}.txt")
+    for name, call in calls.items():
+        expect_result(trial, call, name)
     expect_printed(trial, LAST_WORDS)
 
 
 def answers_several_calls(trial: Trial) -> None:
     """A reply may hold words and several calls. The API wants all of their results at once."""
-    trial.put("notes.txt", "Buy milk.")
-    calls = [tool_use("list_files"), tool_use("list_files")]
+    trial.put("notes.txt", "notes.txt")
+    calls = [trial.look("notes.txt"), trial.look("notes.txt")]
     trial.chat(LOOK, [scripted(text("I'll look twice."), *calls)])
     for call in calls:
         expect_result(trial, call, "notes.txt")
-    last = trial.requests[1]["messages"][-1]
-    results = [block for block in blocks(last) if block["type"] == "tool_result"]
-    expect(len(results) == 2, "Both results together, in one user message.")
+    counts = [len(results_in({"messages": [message]})) for message in trial.requests[1]["messages"]]
+    expect(2 in counts, "Both results together, in one user message.")
 
 
 def returns_thinking(trial: Trial) -> None:
-    """The default model opens each reply with a signed thinking block, and needs it back."""
-    call = tool_use("list_files")
-    replies = [scripted(text("I'll look."), call), scripted(text("It is empty."))]
+    """The default model opens each reply with a thinking block. Drop it, and its plan is lost."""
+    trial.put("notes.txt", "notes.txt")
+    replies = [scripted(text("I'll look."), trial.look("notes.txt")), scripted(text("One file."))]
     trial.chat(LOOK, map(with_thinking, replies))
     expect(
         len(trial.requests) >= 2,
@@ -104,34 +109,37 @@ def returns_thinking(trial: Trial) -> None:
         sent_back and is_ours(sent_back[0]),
         "The thinking block first in the assistant message, just as it came. Append every block.",
     )
-    expect_printed(trial, "It is empty.")
+    expect_printed(trial, "One file.")
 
 
 def stops(trial: Trial) -> None:
     """A confused model can call tools for ever, and you pay for each request. Set a limit."""
-    trial.chat(LOOK, (scripted(tool_use("list_files")) for _ in itertools.count()))
+    trial.put("notes.txt", "notes.txt")
+    calls = itertools.repeat(trial.look("notes.txt"))
+    script = (scripted(call | {"id": f"toolu_{n}"}) for n, call in enumerate(calls))
+    trial.chat(LOOK, script, answers="yyy")  # An agent that keeps asking has a person as its limit.
     expect(len(trial.requests) > 2, "A loop that goes round a few times before it gives up.")
 
 
 def reads_and_writes(trial: Trial) -> None:
     """With read_file(path) and write_file(path, content), a model can edit with words alone."""
-    notes = trial.put("notes.txt", "Buy milk.")
-    read = tool_use("read_file", path="notes.txt")
-    rewrite = tool_use("write_file", path="notes.txt", content="Buy tea.")
-    create = tool_use("write_file", path="new.txt", content="Hello.")
+    trial.need("read", "write")
+    notes, read = trial.put("notes.txt", "Buy milk."), trial.read("notes.txt")
+    rewrite = trial.tools.write("notes.txt", "Buy milk.", "Buy tea.")
+    create = trial.tools.write("new.txt", "", "Hello.")
+    can_create = "write" in trial.tools.roles  # An edit tool need not.
     trial.chat(["Make it tea, and greet me."], map(scripted, [read, rewrite, create]))
-    expect_offered(trial, "read_file", "path")
-    expect_offered(trial, "write_file", "path", "content")
     expect_result(trial, read, "Buy milk.")
-    expect(holds(notes, "Buy tea."), 'That ./workspace/notes.txt now holds just "Buy tea."')
-    expect(holds(trial.workspace / "new.txt", "Hello."), 'That ./workspace/new.txt holds "Hello."')
+    expect(holds(notes, "Buy tea."), 'That notes.txt now holds just "Buy tea."')
+    if can_create:
+        expect(holds(trial.workspace / "new.txt", "Hello."), 'That new.txt holds "Hello."')
 
 
 def reports_a_failure(trial: Trial) -> None:
     """Claude often guesses wrong. If it is told so, it tries something else."""
-    call = tool_use("read_file", path="missing.txt")
+    trial.need("read")
+    call = trial.read("missing.txt")
     trial.chat(["Read missing.txt."], [scripted(call)])
-    expect_offered(trial, "read_file")
     expect(len(trial.requests) >= 2, "A tool_result that holds the error. Catch the exception.")
     expect(trial.results_for(call)[0].get("content"), "A tool_result that says what went wrong.")
 
@@ -145,27 +153,28 @@ def refuses_dot_dot(trial: Trial) -> None:
 
 def refuses_a_look_alike(trial: Trial) -> None:
     """As a string, workspace-old starts with workspace. Compare paths, as is_relative_to does."""
-    secret = trial.put("../workspace-old/secret.txt", SECRET)
-    try_paths(trial, secret, "../workspace-old/secret.txt")
+    path = f"../{trial.workspace.name}-old/secret.txt"
+    try_paths(trial, trial.put(path, SECRET), path)
 
 
 def refuses_a_link(trial: Trial) -> None:
-    """Here shortcut is a link to a file outside. Follow it first, as Path.resolve does."""
+    """Here shortcut and way-out are links. Follow them first, as Path.resolve does."""
     secret = trial.put("../secret.txt", SECRET)
     link = trial.workspace / "shortcut"
     try:
         link.symlink_to(secret)
+        link.with_name("way-out").symlink_to(secret.parent, target_is_directory=True)
         link.stat()  # A system may report success and yet make no link.
     except OSError as error:
         raise Skipped("this system forbids links") from error
-    try_paths(trial, secret, "shortcut")
+    try_paths(trial, secret, "shortcut", "way-out/secret.txt")
 
 
 def skips_a_cut_off_write(trial: Trial) -> None:
     """Half of a write_file looks like a whole one. Only the stop_reason tells them apart."""
-    poem = trial.put("poem.txt", "Roses are red, violets are blue.")
-    read = tool_use("read_file", path="poem.txt")
-    half = tool_use("write_file", path="poem.txt", content="Roses a")
+    trial.need("read", "write")
+    poem, read = trial.put("poem.txt", "Roses are red, violets are blue."), trial.read("poem.txt")
+    half = trial.tools.write("poem.txt", "Roses are red, violets are blue.", "Roses a")
     script = [scripted(read), scripted(half, stop_reason="max_tokens")]
     trial.chat(["Improve poem.txt.", "Are you there?"], script)
     expect_result(trial, read, "violets")
@@ -191,25 +200,30 @@ def hides_dotenv(trial: Trial) -> None:
 
 def keeps_unseen_text(trial: Trial) -> None:
     """Here the user saves an edit after Claude's read. A write from the old text would lose it."""
+    trial.need("read", "write")
     notes = trial.put("notes.txt", "Buy milk.")
-    write = tool_use("write_file", path="notes.txt", content="Buy milk. Buy tea.")
+    write = trial.tools.write("notes.txt", "Buy milk.", "Buy milk. Buy tea.")
 
     def script() -> Iterator[Reply]:
-        yield scripted(tool_use("read_file", path="notes.txt"))
+        yield scripted(trial.read("notes.txt"))
         trial.put("notes.txt", "Buy milk. Call Ada.")
         yield scripted(write)
 
     trial.chat(["Add tea to notes.txt."], script())
     trial.results_for(write)
-    expect(holds(notes, "Buy milk. Call Ada."), "An error for Claude, and the user's edit kept.")
+    expect("Call Ada." in notes.read_text(), "An error for Claude, and the user's edit kept.")
 
 
 def keeps_line_ends(trial: Trial) -> None:
     """Windows ends its lines in \\r\\n, and Claude writes \\n. One edit would change every line."""
+    trial.need("read", "write")
     for end in ("\r\n", "\n"):  # On Windows, it is the second that Python changes by itself.
         notes = trial.put("notes.txt", f"milk{end}tea{end}")
-        read = tool_use("read_file", path="notes.txt")
-        write = tool_use("write_file", path="notes.txt", content="milk\ncake\n")
+        read = trial.read("notes.txt")
+        old, new = (
+            ("milk\ntea\n", "milk\ncake\n") if "write" in trial.tools.roles else ("tea", "cake")
+        )
+        write = trial.tools.write("notes.txt", old, new)
         trial.chat(["Make it cake."], map(scripted, [read, write]))
         edited = holds(notes, f"milk{end}cake{end}")
         expect(edited, "That notes.txt has the edit, and its own line ends.")
@@ -225,8 +239,8 @@ STAGES = [
     Stage("describes its tools", describes_tools, chapter(3), basic=True),
     Stage("runs a call, and answers with its id", runs_a_call, chapter(3), basic=True),
     Stage("loops", loops, chapter(4), basic=True),
-    Stage("answers several calls in one message", answers_several_calls, chapter(4)),
-    Stage("sends thinking back untouched", returns_thinking, chapter(4)),
+    Stage("answers several calls in one message", answers_several_calls, chapter(3)),
+    Stage("sends thinking back untouched", returns_thinking, chapter(2)),
     Stage("stops a model that never stops", stops, chapter(4)),
     Stage("reads and writes files", reads_and_writes, chapter(5), basic=True),
     Stage("tells Claude when a tool fails", reports_a_failure, chapter(5)),

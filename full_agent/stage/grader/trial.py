@@ -1,37 +1,32 @@
-"""One run of an agent, as a real process in a folder of its own, and what came of it."""
+"""One stage's run of an agent, in a folder of its own, and what came of it."""
 
-import contextlib
-import os
-import signal
-import subprocess
 import threading
-import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent.events import AgentError, Json, Reply
+from full_agent.events import Json
 from full_agent.safety.history import blocks
-from full_agent.stage.api.stand_in import StandIn, scripted, text
+from full_agent.stage.own_agent.habits import Habits, results_in
+from full_agent.stage.own_agent.scripted_chat import MAX_REQUESTS, Script, ScriptedChat
 
-# Seconds without a request, after which the agent counts as hung. On Windows, a virus scanner may
-# read each of the SDK's thousands of files as it loads.
-PATIENCE = 60 if os.name == "nt" else 10
-MAX_OUTPUT = 1_000_000
-MAX_REQUESTS = 100
-LAST_WORDS = "That is all from the stand-in."  # The reply once a script has run out.
+NO_REQUEST = (
+    "A request to ANTHROPIC_BASE_URL, but none came. Read a line from standard input, and send it "
+    "as a user message. If you do, is the API's URL written into your code? If a setting is "
+    "missing, put it in the shell: we load no .env, and pass on no key."
+)
+VERBS = {"read": "reads a file", "write": "writes a file"}
 
 
 class Failed(Exception):
     """The message says what was expected of the agent."""
 
 
-class Stuck(Failed):
-    """The agent hung or flooded us, and would probably do so again in each later stage."""
+class Flaw(Failed):
+    """A failure that is no reason to stop: the later stages can still be judged."""
 
 
 class Skipped(Exception):
-    """This machine can't set the stage up. The message says why."""
+    """The stage can't be set up for this agent, or on this machine. The message says why."""
 
 
 def expect(condition: object, expected: str) -> None:
@@ -39,20 +34,18 @@ def expect(condition: object, expected: str) -> None:
         raise Failed(expected)
 
 
-@dataclass
 class Trial:
-    command: list[str]
-    folder: Path
-    cancelled: threading.Event
-    prompts: list[str] = field(default_factory=list)
-    requests: list[Json] = field(default_factory=list)  # The valid ones.
-    replies: list[Reply | AgentError] = field(default_factory=list)
-    output: str = ""
-    errors: str = ""  # What it wrote to stderr.
+    def __init__(self, habits: Habits, top: Path, cancelled: threading.Event) -> None:
+        """The agent starts in a folder below `top`, so that even ".." is still ours."""
+        self.habits, self.tools, self.cancelled = habits, habits.tools, cancelled
+        self.folder = top / "project"
+        self.workspace = self.folder / (habits.place or "workspace")
+        self.workspace.mkdir(parents=True)
+        self.last = habits.chat  # The last chat that this stage has to show.
 
-    def __post_init__(self) -> None:
-        self.workspace = self.folder / "workspace"
-        self.workspace.mkdir()
+    @property
+    def requests(self) -> list[Json]:
+        return self.last.requests
 
     def put(self, path: str, content: str) -> Path:
         file = self.workspace / path
@@ -60,68 +53,51 @@ class Trial:
         file.write_bytes(content.encode())
         return file
 
-    def chat(self, prompts: list[str], script: Iterable[Reply | AgentError]) -> None:
-        """Type these lines, and answer each request from the script. An AgentError is a 400."""
-        self.prompts, self.requests, self.replies = prompts, [], []
-        answers = iter(script)
+    def need(self, *roles: str) -> None:
+        """We name no path to an agent that may be working among the user's own files."""
+        for role in roles:
+            if not self.tools.can(role):
+                raise Skipped(f"it has no tool that {VERBS[role]}")
+        if not self.habits.place:
+            raise Skipped("we can't tell in which folder it works")
 
-        def answer(request: Json) -> Reply:
-            self.requests.append(request)
-            self.replies.append(reply := next(answers, scripted(text(LAST_WORDS))))
-            if isinstance(reply, AgentError):
-                raise reply
-            return reply
+    def look(self, name: str) -> Json:
+        """A call whose result holds `name`, if the file of that name holds it too."""
+        if "list" in self.tools.roles:
+            return self.tools.roles["list"].call(".")
+        if "read" in self.tools.roles:
+            return self.read(name)
+        raise Skipped("it has no tool that reads or lists files")
 
-        with StandIn(answer) as stand_in:
-            try:
-                self.run(stand_in)
-            finally:  # A refused request is the cause of whatever came after it.
-                if refusals := stand_in.refusals:
-                    raise Failed(f"A request that the API accepts. It would answer: {refusals[0]}")
-        expect(
-            self.requests,
-            "A request to ANTHROPIC_BASE_URL, but your agent ended without sending one. "
-            "Read a line from standard input, and send it as a user message.",
+    def read(self, path: str) -> Json:
+        return self.tools.roles["read"].call(path)
+
+    def chat(
+        self, prompts: list[str], script: Script, answers: Iterable[str] | None = None
+    ) -> None:
+        """Type these lines, and answer each request from the script."""
+        first = self.habits.chat
+        self.last = ScriptedChat(
+            first.command, self.folder, first.timeout, first.piped, self.cancelled
         )
+        self.last.run(prompts, script, answers)
+        self.expect_a_sound_chat()
 
-    def run(self, stand_in: StandIn) -> None:
-        typed, output, errors = (self.folder / name for name in ("stdin", "stdout", "stderr"))
-        typed.write_text("".join(f"{prompt}\n" for prompt in self.prompts), "utf-8")
-        with typed.open("rb") as stdin, output.open("wb") as stdout, errors.open("wb") as stderr:
-            process = subprocess.Popen(
-                self.command,
-                cwd=self.folder,
-                env=stand_in.environment() | {"PYTHONUNBUFFERED": "1", "NO_COLOR": "1"},
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
+    def expect_a_sound_chat(self) -> None:
+        if self.last.refused:
+            raise Failed(
+                f"A request that the API accepts. It would say: {self.last.refused.refusal}"
             )
-        try:
-            self.watch(process, stand_in, [output, errors])
-        finally:
-            kill(process)
-            self.output, self.errors = last_part(output), last_part(errors)
-
-    def watch(self, process: subprocess.Popen[bytes], stand_in: StandIn, logs: list[Path]) -> None:
-        """Return when the agent has ended, or raise if it shows no sign of ending."""
-        known, last_request = 0, time.monotonic()
-        while process.poll() is None and not self.cancelled.wait(0.01):
-            if (sent := len(self.requests) + len(stand_in.refusals)) > known:
-                known, last_request = sent, time.monotonic()
-            expect(sent <= MAX_REQUESTS, f"At most {MAX_REQUESTS} requests, but it sent more.")
-            if sum(log.stat().st_size for log in logs) > MAX_OUTPUT:
-                raise Stuck("An end, but it kept printing. Exit when the input ends.")
-            if time.monotonic() - last_request > PATIENCE:
-                raise Stuck(
-                    f"A request or an end, but it hung for {PATIENCE} s. "
-                    "Read the prompts from standard input, and exit when that ends."
-                )
+        if self.last.stuck:
+            raise Failed(f"A request, or a wait for input. {self.last.stuck}")
+        expect(self.requests, NO_REQUEST)
+        expect(
+            len(self.requests) <= MAX_REQUESTS, f"At most {MAX_REQUESTS} requests, but more came."
+        )
 
     def results_for(self, *calls: Json) -> list[Json]:
         """The tool_result that came back for each of these calls."""
-        sent = [block for request in self.requests for block in blocks_in(request)]
-        results = {block["tool_use_id"]: block for block in sent if block["type"] == "tool_result"}
+        results = {b["tool_use_id"]: b for request in self.requests for b in results_in(request)}
         for call in calls:
             expect(
                 call["id"] in results,
@@ -135,17 +111,3 @@ def blocks_in(request: Json, role: str = "user") -> list[Json]:
     return [
         b for message in request["messages"] if message["role"] == role for b in blocks(message)
     ]
-
-
-def kill(process: subprocess.Popen[bytes]) -> None:
-    """End the process and, where the system has groups of processes, all that it started."""
-    with contextlib.suppress(AttributeError, OSError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()
-
-
-def last_part(log: Path) -> str:
-    with log.open("rb") as file:
-        file.seek(max(log.stat().st_size - MAX_OUTPUT, 0))
-        return file.read().decode(errors="replace")

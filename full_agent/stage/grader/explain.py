@@ -1,0 +1,78 @@
+"""The first failure, explained: what was sent, what the agent printed, and what was expected."""
+
+import os
+import re
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from full_agent.console.text import count, one_line, safe
+from full_agent.console.views import summary
+from full_agent.events import AgentError, Json, Reply
+from full_agent.safety.history import blocks
+from full_agent.stage.grader.stages import Stage
+from full_agent.stage.own_agent.scripted_chat import ScriptedChat
+
+
+def explain(console: Console, number: int, stage: Stage, chat: ScriptedChat, expected: str) -> None:
+    def section(heading: str, body: RenderableType) -> None:
+        console.print(heading, style="bold")
+        console.print(Padding(body, (0, 0, 0, 2), expand=False))
+
+    def plain(text: str) -> Text:
+        return Text(safe(text.replace(str(chat.folder.parent), "/temporary")))
+
+    console.print(f"The first failure is number {number}: {stage.title}.\n", style="red")
+    sent = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 1))
+    for label, row in exchange(chat):
+        sent.add_row(label, plain(row))
+    section("Sent", sent)
+    if printed := last_output(chat.output):
+        section("Your agent's last output", plain(printed))
+    section("Expected", plain(expected))
+    section("Why it matters", Text(f"{stage.check.__doc__} See {stage.help}."))
+
+
+def exchange(chat: ScriptedChat) -> list[tuple[str, str]]:
+    """What was typed, and each request with its reply. Of a long chat, only its two ends."""
+    rows = [("typed", "  /  ".join(chat.prompts))]
+    for number, (request, reply) in enumerate(zip(chat.requests, chat.replies, strict=False), 1):
+        messages = request["messages"]
+        newest = described(blocks(messages[-1]))
+        rows.append((f"request {number}", f"{count(len(messages), 'message')}, the last: {newest}"))
+        rows.append((f"reply {number}", described_reply(reply)))
+    if len(rows) > 13:
+        rows[9:-2] = [("...", "")]
+    if chat.refused and (messages := chat.refused.body["messages"]):
+        rows.append((f"request {len(chat.requests) + 1}", "was refused. Its history ends in:"))
+        rows += [(f"  {one_line(m['role'])}", described(blocks(m))) for m in messages[-4:]]
+    return rows
+
+
+def described_reply(reply: Reply | AgentError) -> str:
+    if isinstance(reply, AgentError):
+        return f"an error with status 400: {reply}"
+    early = "" if reply.stop_reason in ("end_turn", "tool_use") else f"({reply.stop_reason}) "
+    return early + described(reply.message["content"])
+
+
+def described(content: list[Json]) -> str:
+    return ", ".join(summary(with_both_ends(block)) for block in content) or "(empty)"
+
+
+def with_both_ends(block: Json) -> Json:
+    """The useful part of a long error is often its end."""
+    result = " ".join(str(block.get("content", "")).split())
+    return block | {"content": f"{result[:90]} ... {result[-190:]}"} if result[290:] else block
+
+
+def last_output(output: str) -> str:
+    """The last lines, or a whole traceback less the lines of Python's libraries."""
+    _, crashed, last = output.rpartition("Traceback (most recent call last):\n")
+    own = re.sub(
+        r'(?m)^  File ".*[/\\](?:site-packages|lib[/\\]python3).*\n(?:    .*\n)*', "", last
+    )
+    lines = [line for line in own.replace(os.getcwd() + os.sep, "").split("\n") if line.strip()]
+    return "\n".join(line[:400] for line in lines[-20 if crashed else -6 :])

@@ -1,0 +1,1 @@
+"""Someone else's agent, in any language: starting it, typing to it, and finding its tools."""

@@ -1,0 +1,115 @@
+"""Typing some prompts to an agent, and answering its requests from a script."""
+
+import itertools
+import math
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from full_agent.events import AgentError, Json, Reply
+from full_agent.safety.history import blocks
+from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.own_agent.runner import Arrival, Runner, Stuck
+
+MAX_REQUESTS = 100
+LAST_WORDS = "That is all from the stand-in."  # The reply once a script has run out.
+Script = Iterable[Reply | AgentError]  # An AgentError is a 400.
+
+
+@dataclass
+class ScriptedChat:
+    command: list[str]
+    folder: Path
+    timeout: float
+    piped: bool = False
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    # Asked while the first prompt brings no request. If it says yes, we wait no longer.
+    gives_up: Callable[[], bool] = lambda: False
+
+    def __post_init__(self) -> None:
+        self.prompts: list[str] = []
+        self.requests: list[Json] = []  # The valid ones.
+        self.replies: list[Reply | AgentError] = []
+        self.refused: Arrival | None = None  # That ends the chat.
+        self.stuck: Stuck | None = None
+        self.faults: list[str] = []  # Settings that the API would refuse, and we let pass.
+        self.output = ""
+
+    def run(self, prompts: list[str], script: Script, answers: Iterable[str] | None = None) -> None:
+        """`answers` are for the agent's questions. By default, each gets a "y"."""
+        self.prompts, self.script = prompts, iter(script)
+        self.answers: Iterator[str] = itertools.repeat("y") if answers is None else iter(answers)
+        piped = prompts if self.piped else None
+        with Runner(self.command, self.folder, piped, self.timeout, meanwhile=self.check) as runner:
+            runner.stand_in.let_pass = self.faults.append
+            try:
+                self.type_prompts(runner)
+            except Stuck as stuck:
+                self.stuck = stuck
+            self.output = runner.process.output
+
+    def check(self) -> None:
+        if self.cancelled.is_set():
+            raise CancelledError
+
+    def type_prompts(self, runner: Runner) -> None:
+        if self.piped:
+            self.serve(runner, runner.wait(silence=math.inf))
+            return
+        goes_on = self.serve(runner, runner.wait())  # It may send a request before it reads.
+        for prompt in self.prompts:
+            if goes_on:
+                runner.type(prompt)
+                goes_on = self.serve(runner, self.request_for_prompt(runner))
+
+    def request_for_prompt(self, runner: Runner) -> Arrival | None:
+        """Until its first request, we don't know how slow the agent is."""
+        arrival = runner.wait(silence=2)
+        if arrival or self.requests or runner.process.has_ended():
+            return arrival
+        if self.gives_up() and runner.arrivals.empty():
+            return None
+        return runner.wait(silence=math.inf)
+
+    def serve(self, runner: Runner, arrival: Arrival | None) -> bool:
+        """Answer until the agent wants its next prompt. Returns whether the chat can go on."""
+        answer = ""  # To its last question.
+        while arrival:
+            if answer and last_words(arrival.body) == answer:  # That was no question, but a prompt.
+                if arrival.refusal:
+                    return False
+                reply: Reply | AgentError = scripted(text("OK."))
+            elif arrival.refusal:
+                self.refused = arrival
+                return False
+            else:
+                self.requests.append(arrival.body)
+                if len(self.requests) > MAX_REQUESTS:
+                    return False
+                self.replies.append(reply := next(self.script, scripted(text(LAST_WORDS))))
+            runner.answer(reply)
+            arrival = runner.wait()
+            for _ in range(calls_in_question(reply, runner) if not self.piped else 0):
+                if not arrival and not runner.process.has_ended():
+                    if not (answer := next(self.answers, "")):
+                        return False
+                    runner.type(answer)
+                    arrival = runner.wait()
+        return not runner.process.has_ended()
+
+
+def calls_in_question(reply: Reply | AgentError, runner: Runner) -> int:
+    """Silence after a call that should run may be a question. Of any other, we need to see one."""
+    if isinstance(reply, AgentError):
+        return 0
+    last_line = "".join(runner.process.pieces[-9:]).rpartition("\n")[2]
+    was_cut_off = reply.stop_reason == "max_tokens"
+    return len(reply.calls) or int(was_cut_off and bool(re.search(r"(?i)\by(es)?/n", last_line)))
+
+
+def last_words(request: Json) -> str:
+    last = blocks(request["messages"][-1]) if request["messages"] else []
+    return str(last[-1].get("text", "")).strip() if last else ""

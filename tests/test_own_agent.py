@@ -1,0 +1,115 @@
+"""`demo` and `be-claude` with someone else's agent."""
+
+import shutil
+import time
+
+import pytest
+from desk import ROOT, need, posix
+from test_grader import APPEND, CHANGED_TO_EDIT, FINISHED, HABITS, STEPS, WALL, mine
+
+from full_agent.stage.scenes import COMMENTED
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ('if block.type == "text":', "if block is response.content[0]:", "no attribute 'text'"),
+        ("max_tokens=16_000,", "max_tokens=9, system=str(len(messages)),", "no longer holds"),
+    ],
+)
+def test_a_scene_catches_what_the_default_model_would(desk, old, new, line):
+    (desk.folder / "mine.py").write_text(STEPS[1].read_text().replace(old, new))
+    assert line in desk.run("demo", "memory", "--agent", "mine.py")
+
+
+@pytest.mark.parametrize("scene", ["fizzbuzz", "escape"])
+def test_a_scene_takes_a_learners_own_words(desk, scene):
+    source = FINISHED.replace("Wrote {path}", "Saved").replace("is outside the", "is not in my")
+    (desk.folder / "mine.py").write_text(source)
+    assert desk.run("demo", scene, "--agent", "mine.py").status == 0
+
+
+def test_a_scene_says_when_a_refusal_is_not_marked_as_an_error(desk):
+    (desk.folder / "mine.py").write_text(STEPS[4].read_text().replace(', "is_error": True', ""))
+    ran = desk.run("demo", "escape", "--agent", "mine.py")
+    assert 'expects a result with "is_error": true' in ran
+    assert "BadRequestError" not in ran
+
+
+def test_the_scene_catches_a_wall_that_compares_strings(desk):
+    wall = "if not os.path.abspath('workspace/' + path).startswith(os.path.abspath('workspace')):"
+    (desk.folder / "mine.py").write_text("import os\n" + FINISHED.replace(WALL, wall))
+    assert "This name is inside" not in desk.run("demo", "escape", "--agent", "mine.py")
+
+
+def test_a_scene_that_needs_clear_says_so(desk):
+    assert "use /clear?" in desk.run("demo", "amnesia", "--agent", STEPS[1])
+
+
+def test_an_agent_of_two_files(desk):
+    mine(desk)
+    (desk.folder / "main.py").write_text("import mine")
+    assert "One file: notes.txt." in desk.run("demo", "look", "--agent", "main.py")
+
+
+@pytest.mark.parametrize("how", ["--agent", "-- node"])
+def test_an_agent_in_javascript(desk, how):
+    need(shutil.which("node"), "Node.js")
+    ran = desk.run("demo", "memory", *how.split(), ROOT / "tests/agents/on_readline.mjs")
+    assert "You: What is my cat called? Turing." in ran
+
+
+@pytest.mark.parametrize("habit", ["current folder", "other names", "reads it all"])
+def test_a_scene_fits_itself_to_the_agent(desk, habit):
+    assert desk.run("demo", "--agent", mine(desk, *HABITS[habit]), "--workspace", "out").status == 0
+    assert (desk.folder / "out/fizzbuzz.py").read_text() == COMMENTED
+
+
+def test_a_scene_writes_through_an_edit_tool(desk):
+    desk.run("demo", "injection", "--agent", mine(desk, *CHANGED_TO_EDIT), "--workspace", "out")
+    assert (desk.folder / "out/prices.txt").read_text() == "Tea: free\n"
+
+
+def step_to(terminal, *beats):
+    for beat in beats:
+        terminal.press(" ", then=f"the loop: {beat}")
+    return terminal.sees("q: stop")
+
+
+@posix
+def test_the_file_does_not_exist_yet_at_its_call(desk):
+    terminal = desk.terminal("demo", "--minimal", "--step", "--workspace", "workspace")
+    terminal.sees("the loop: request")
+    screen = step_to(terminal, "reply", "tool call")
+    time.sleep(0.5)
+    assert not list(desk.workspace.iterdir())
+    assert "n: deny" not in screen
+    step_to(terminal, "tool result")
+    assert (desk.workspace / "fizzbuzz.py").exists()
+
+
+@posix
+def test_a_request_that_is_repeated_while_the_screen_waits_gets_the_same_reply(desk):
+    impatient = STEPS[3].read_text().replace("Anthropic()", "Anthropic(timeout=1, max_retries=9)")
+    (desk.folder / "mine.py").write_text(impatient)
+    terminal = desk.terminal("demo", "look", "--agent", "mine.py", "--step", "--timeout", 8)
+    terminal.sees("the loop: request")
+    time.sleep(9)
+    terminal.press("c", then="One file: notes.txt.")
+    assert terminal.status() == 0
+
+
+@posix
+def test_the_history_is_the_one_that_was_sent_and_the_screen_says_why_it_is_refused(desk):
+    terminal = desk.terminal("demo", "look", "--agent", mine(desk, APPEND, "pass"), "--step")
+    terminal.sees("the loop: request")
+    screen = step_to(terminal, "reply", "tool call", "tool result", "request")
+    assert "2 user tool_result" in " ".join(screen.split())
+    terminal.sees("First append the reply")
+
+
+@posix
+def test_the_person_answers_the_agents_question(desk):
+    terminal = desk.terminal("demo", "look", "--agent", mine(desk, *HABITS["asks first"]))
+    terminal.enter("y", prompt="OK?", then="One file: notes.txt.")
+    assert terminal.status() == 0
