@@ -90,6 +90,7 @@ class Conversation:
                 finished = isinstance(event, End) and event.ok
         except AgentError as error:
             self.display.complain(error)
+            self.recorder.add({"type": "error", "text": error.message})
         except KeyboardInterrupt:
             self.note_stop()
             raise

@@ -53,9 +53,12 @@ class Agent:
         return "max_steps"
 
     def ask(self) -> Generator[Event, None, Reply]:
-        reply = yield from claude.ask(self.client or claude.connect(), self.request())
+        reply = yield from self.send(self.request())
         self.progress.note(reply)  # This also starts a new list of results.
         return reply
+
+    def send(self, body: Json) -> Generator[Event, None, Reply]:
+        return claude.ask(self.client or claude.connect(), body)
 
     def request(self) -> Json:
         body = {

@@ -207,6 +207,90 @@ def test_a_turn_that_failed_is_shown(desk, page):
     assert "That prompt was dropped" in page.inner_text("#now")
 
 
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (failure(400, "No credit."), "No credit."),
+        (scripted(stop_reason="refusal"), "Claude refused"),
+    ],
+)
+def test_a_request_that_was_refused_has_its_step_and_its_reason(desk, page, answer, reason):
+    go(page, record(desk, answer, say(), typed="first\nsecond\n"), "transcript")
+    assert "request" in page.inner_text("#step-2")
+    assert reason in page.inner_text("#steps")
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_a_sub_agent_has_its_own_prompt_tools_history_and_place(desk, page, recorded):
+    desk.run("demo", "subagent", "--record", "r")
+    go(page, export(desk, "r" if recorded else "subagent"))
+    requests = page.locator("#steps > li", has_text="sub-agent's request")
+    go(page, page.url.partition("#")[0], requests.last.get_attribute("id"))
+    talk = page.text_content("#talk")
+    assert "You look through a workspace" in talk
+    assert "2 tools" in talk
+    assert "When did the backup fail?" not in talk
+    assert page.locator("#talk .message").count() == 5
+    assert page.text_content("#actors g.on") == "2nd loop"
+
+
+def test_the_request_for_a_summary_is_no_part_of_the_chat(desk, page):
+    go(page, url := export(desk, "compact"), "transcript")
+    asking = page.locator("#steps > li", has_text="Summarise this chat")
+    go(page, url, asking.get_attribute("id"))
+    assert "every time" not in page.inner_text("#talk")
+    assert page.text_content("#actors g.on") == "2nd loop"
+    assert "whole history" not in page.text_content("#end")
+
+
+@pytest.mark.parametrize("key", ["Space", "PageDown"])
+def test_a_clicker_reaches_the_end_of_a_tall_step(desk, page, key):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    go(page, export(desk, "compact"), "step-7")
+    seen = "e => e.getBoundingClientRect().bottom <= innerHeight"
+    assert not page.locator("#talk .marked").evaluate(seen)
+    reached = False
+    while press(page, key) == "step-7":
+        reached = page.locator("#talk .marked").evaluate(seen)
+    assert reached
+
+
+def test_in_a_low_window_the_marked_line_is_in_sight(calculator, page):
+    page.set_viewport_size({"width": 1093, "height": 550})
+    go(page, calculator, "step-21")
+    line, pane = (page.locator(s).bounding_box() for s in ("#left [aria-current]", "#left"))
+    assert line["y"] + line["height"] <= pane["y"] + pane["height"] + 1
+
+
+def test_the_transcript_opens_at_the_present_step(calculator, page):
+    go(page, calculator, "step-20")
+    page.click("#view")
+    page.wait_for_selector("#steps")
+    assert 0 <= page.locator("#step-20").bounding_box()["y"] < 100
+
+
+def test_the_list_of_steps_works_by_keyboard(calculator, page):
+    go(page, calculator, "step-3")
+    page.focus("#contents summary")
+    assert [press(page, key) for key in ("Enter", "ArrowDown", "ArrowDown", "Enter")][
+        -1
+    ] == "step-5"
+
+
+def test_no_fast_key_press_is_lost(calculator, page):
+    page.goto(calculator)
+    key = "new KeyboardEvent('keydown', {key: 'ArrowRight', bubbles: true})"
+    page.evaluate(f"for (let n = 0; n < 5; n++) document.body.dispatchEvent({key})")
+    assert page.url.endswith("step-5")
+
+
+def test_a_card_that_was_closed_prints_whole(calculator, page):
+    go(page, calculator, "transcript")
+    page.click("#m1 > summary")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.is_visible("#m1 > p")
+
+
 def test_a_compact_that_failed_is_not_shown_as_done(desk, page):
     last_step(page, record(desk, say(), failure(400, "no"), typed="first\n/compact\n"))
     assert "cut short" in page.inner_text("#now")

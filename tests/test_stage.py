@@ -169,7 +169,7 @@ def test_each_scene_plays_offline(desk, name, agent):
         assert "Only the full agent can play this" in ran
         return
     assert ran.status == 0
-    assert "scripted" in ran
+    assert ("SmolLM3-3B" if name == "real" else "scripted") in ran
     assert "$0" not in ran
     assert "drawer" not in ran
     assert not desk.api.requests
@@ -178,6 +178,13 @@ def test_each_scene_plays_offline(desk, name, agent):
     if name in ("fizzbuzz", "cut-off"):
         expected = COMMENTED if name == "fizzbuzz" else FIZZBUZZ
         assert (folder / "fizzbuzz.py").read_text() == expected
+
+
+def test_the_real_model_claims_an_edit_that_it_never_made(desk):
+    ran = desk.run("demo", "real", "--workspace", "out")
+    assert "comments have been added" in ran
+    assert "#" not in (desk.folder / "out/fizzbuzz.py").read_text()
+    assert "differed" not in ran
 
 
 def test_a_scene_stops_when_a_tool_surprises_it(desk):

@@ -6,7 +6,7 @@ from full_agent.events import AgentError, Json
 from full_agent.safety.text_files import BIG_ENDIAN
 
 FORMAT = "glassloop-recording"
-VERSION = 2
+VERSION = 3
 ENCODINGS = [
     BIG_ENDIAN,
     *(f"utf-{name}" for name in ("8", "8-sig", "16", "16-le", "16-be", "32", "32-le", "32-be")),
@@ -19,7 +19,7 @@ def check_header(file: Path, header: object) -> None:
             raise AgentError(
                 f"{file} has the newer format {version}. Upgrade Glassloop to open it."
             )
-        case {"format": name, "version": 1 | 2, "model": str(), "source": str(), **more} if (
+        case {"format": name, "version": 1 | 2 | 3, "model": str(), "source": str(), **more} if (
             name == FORMAT and is_valid_setup(more.get("system", ""), more.get("tools", []))
         ):
             return
@@ -39,17 +39,22 @@ def is_valid_tool(tool: object) -> bool:
 
 def may_follow(line: Json, before: Json) -> bool:
     match before:
-        case {"type": "stop" | "summary"} | {"type": "prompt", "text": "/clear" | "/undo"}:
+        case {"type": "stop" | "summary" | "error"} | {
+            "type": "prompt",
+            "text": "/clear" | "/undo",
+        }:
             return line["type"] in ["prompt"]
         case {"type": "prompt"}:
-            return line["type"] in ["prompt", "reply", "stop"]
+            return line["type"] in ["prompt", "reply", "stop", "error"]
     return True
 
 
 def is_valid(line: object) -> bool:
     match line:
-        case {"type": "prompt" | "summary", "text": str(text)}:
+        case {"type": "prompt" | "summary" | "error", "text": str(text)}:
             return bool(text.strip())
+        case {"type": "nested", "line": {"type": "start", "prompt": str(), **setup}}:
+            return is_valid_setup(setup.get("system"), setup.get("tools"))
         case {"type": "nested", "line": {"type": "reply"} as inner}:
             return is_valid(inner)
         case {

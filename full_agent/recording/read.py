@@ -6,14 +6,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent.events import AgentError, Event, Json, Reply, ToolCall, ToolResult
+from full_agent.events import AgentError, Event, Json, Reply, Request, ToolCall, ToolResult
 from full_agent.recording.check import check_header, is_valid, may_follow
 from full_agent.recording.migrate import from_version_1
+from full_agent.safety.history import blocks, tool_result, usable_blocks
 from full_agent.safety.stream import valid_unicode
 from full_agent.safety.text_files import decode, encode
 
 MAX_BYTES = 100_000_000
 START = {"type": "prompt", "text": "/clear"}  # A chat starts as it does after this line.
+UNKNOWN = "(This recording does not hold it.)"  # Before version 3, how a sub-agent started.
+UNKNOWN_START: Json = {
+    "system": UNKNOWN,
+    "tools": [],
+    "messages": [{"role": "user", "content": UNKNOWN}],
+}
 Files = dict[str, bytes | None]  # By path. None: there is no such file.
 
 
@@ -42,6 +49,7 @@ class Turn:
     prompt: str  # Or a command, such as /clear.
     steps: list[Step] = field(default_factory=list)
     stopped: bool = False  # By the user.
+    error: str = ""  # What ended it, such as a request that the API refused.
     summary: str = ""  # What a /compact left as the history.
 
     @property
@@ -88,6 +96,7 @@ def rows_of(file: Path) -> list[str]:
 def as_turns(lines: list[Json]) -> list[Turn]:
     turns: list[Turn] = []
     nested: list[Event] = []
+    body = UNKNOWN_START
     for line in lines:
         match line["type"]:
             case "prompt":
@@ -95,10 +104,11 @@ def as_turns(lines: list[Json]) -> list[Turn]:
             case "reply":
                 turns[-1].steps.append(step := Step(as_reply(line)))
             case "call":
-                step.started, nested = step.started + 1, []
+                step.started, nested, body = step.started + 1, [], UNKNOWN_START
             case "nested":
-                nested.append(as_event(line["line"]))
-                step.nested.append(nested[-1])
+                events, body = nested_events(line["line"], body)
+                nested += events
+                step.nested += events
             case "file":
                 step.files = as_files([line]) | step.files  # The first finding counts.
             case "result":
@@ -109,6 +119,8 @@ def as_turns(lines: list[Json]) -> list[Turn]:
                 )
             case "stop":
                 turns[-1].stopped = True
+            case "error":
+                turns[-1].error = line["text"]
             case "summary":
                 turns[-1].summary = line["text"]
     return turns
@@ -118,11 +130,23 @@ def as_reply(line: Json) -> Reply:
     return Reply(line["message"], line["first_token"], line["seconds"])
 
 
-def as_event(line: Json) -> Event:
+def nested_events(line: Json, body: Json) -> tuple[list[Event], Json]:
+    """`body` is what the sub-agent would send next. Returns the line's events, and a new body."""
+    if line["type"] == "start":
+        prompt = {"role": "user", "content": line["prompt"]}
+        return [], {"system": line["system"], "tools": line["tools"], "messages": [prompt]}
+    *history, last = body["messages"]
     if line["type"] == "reply":
-        return as_reply(line)
+        message = {"role": "assistant", "content": usable_blocks(as_reply(line))}
+        return [Request(body), as_reply(line)], body | {"messages": [*history, last, message]}
     call = ToolCall(line["id"], line["name"], line["input"])
-    return ToolResult(call, line["content"], line["is_error"])
+    results = [tool_result(call.id, line["content"], line["is_error"])]
+    if last["role"] == "user":  # The results of one reply share a message.
+        results[:0] = blocks(last)
+    else:
+        history.append(last)
+    body = body | {"messages": [*history, {"role": "user", "content": results}]}
+    return [ToolResult(call, line["content"], line["is_error"])], body
 
 
 def as_files(files: list[Json]) -> Files:

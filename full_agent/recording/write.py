@@ -16,6 +16,7 @@ from full_agent.events import (
     News,
     Read,
     Reply,
+    Request,
     ToolCall,
     ToolResult,
 )
@@ -76,6 +77,15 @@ class Recorder:
                 self.add({"type": "call", "id": event.id})
             case ToolResult():
                 self.add_result(event)
+            case Nested(Request({"messages": [{"content": str(prompt)}]} as body, again="")):
+                tools = [tool for tool in body["tools"] if "input_schema" in tool]
+                start = {
+                    "type": "start",
+                    "system": body["system"],
+                    "tools": tools,
+                    "prompt": prompt,
+                }
+                self.add({"type": "nested", "line": start})
             case Nested(Reply() as reply):
                 self.add({"type": "nested", "line": reply_line(reply)})
             case Nested(ToolResult(call) as result):

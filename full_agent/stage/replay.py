@@ -9,11 +9,6 @@ from full_agent.stage.script import Playback, lay_out
 from full_agent.tools import Tool, file_tools
 
 
-class RecordingStops(AgentError):
-    def __init__(self) -> None:
-        super().__init__("The recorded turn stopped here.")
-
-
 @dataclass
 class Replay:
     playback: Playback
@@ -22,13 +17,16 @@ class Replay:
     def watch(self, event: News) -> None:
         match event:
             case Request() if not self.playback.steps:
-                raise RecordingStops
+                raise self.stop()
             case Reply() if self.playback.step:
                 self.results = list(self.playback.step.results)
             case ToolCall() if not self.results:
-                raise RecordingStops
+                raise self.stop()
             case ToolCall():
                 self.call, self.result = event, self.results.pop(0)
+
+    def stop(self) -> AgentError:
+        return AgentError(f"The recorded turn stopped here. {self.playback.turn.error}")
 
     def tools(self) -> list[Tool]:
         """The tools that the chat had. Only our own read_file and write_file ever really run."""

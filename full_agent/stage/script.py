@@ -80,13 +80,14 @@ class Playback:
     steps: list[Step] = field(default_factory=list)  # What is left of the current turn.
     step: Step | None = None  # The last one that was played in this turn.
     own_agent: bool = False  # A learner's tools may put a refusal or a success in any words.
+    turn: Turn = field(default_factory=lambda: Turn(""))  # The current one.
     surprise: str = ""
     denied: bool = False
 
     def turns(self) -> Iterator[Turn]:
         """Each turn in order, for as long as the script holds."""
         for turn in self.scene.turns:
-            self.steps, self.step = list(turn.steps), None
+            self.turn, self.steps, self.step = turn, list(turn.steps), None
             yield turn
             if self.denied:
                 return

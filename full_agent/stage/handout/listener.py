@@ -1,4 +1,7 @@
-"""Runs a scene through the real loop, with no screen and no server, and notes each step."""
+"""Runs a scene through the real loop, with no screen and no server, and notes each step.
+
+A step shows the body of its loop's last request, and then the reply to that.
+"""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
@@ -17,12 +20,10 @@ from full_agent.console.text import one_line
 from full_agent.console.views import innermost
 from full_agent.conversation import Conversation, Watchers
 from full_agent.events import (
-    AgentError,
     Change,
     End,
     Event,
     Json,
-    Nested,
     News,
     Reply,
     Request,
@@ -32,10 +33,10 @@ from full_agent.events import (
 from full_agent.loop import Agent
 from full_agent.recording.read import Turn
 from full_agent.recording.write import Recorder
-from full_agent.safety.history import tool_result, usable_blocks
+from full_agent.safety.advice import explain_end
+from full_agent.safety.history import usable_blocks
 from full_agent.stage.demo import tools_for
 from full_agent.stage.handout.story import Slide, Story
-from full_agent.stage.replay import RecordingStops
 from full_agent.stage.script import Playback
 from full_agent.workspace import Workspace
 
@@ -60,12 +61,9 @@ class OfflineAgent(Agent):
 
     answer: Callable[[Json], Reply]
 
-    def ask(self) -> Generator[Event, None, Reply]:
-        request = Request(self.request())
-        yield request
-        reply = self.answer(request.body)
-        self.progress.note(reply)
-        return reply
+    def send(self, body: Json) -> Generator[Event, None, Reply]:
+        yield Request(body)
+        return self.answer(body)
 
 
 class Notes(Display):
@@ -74,18 +72,19 @@ class Notes(Display):
     def __init__(self) -> None:
         super().__init__(live=False)
         self.said: list[str] = []
-        self.stopped = False
 
     def draw(self, news: News) -> None:
         pass
 
-    def complain(self, error: AgentError) -> None:
-        self.stopped = True
-        if not isinstance(error, RecordingStops):
-            self.say(str(error))
-
     def say(self, text: str, style: str = "") -> None:
         self.said.append(text)
+
+
+@dataclass
+class LoopState:
+    body: Json  # Its messages are the history that a step shows.
+    reply: Reply | None = None
+    results: int = 0  # Of that reply's calls, so far.
 
 
 class Listener:
@@ -100,23 +99,21 @@ class Listener:
         self.agent = OfflineAgent(tools, scene.system, max_steps=steps, answer=playback.answer)
         recorder = Recorder(self.agent, workspace, self.notes)
         self.conversation = Conversation(self.agent, workspace, watchers, recorder)
-        self.request = self.agent.request()  # The last one.
-        self.history: list[Json] = []  # As the step shows it.
-        self.results = 0  # Of the last reply's calls, so far.
+        self.first, self.second = LoopState({}), LoopState({})
 
     def play(self, turn: Turn) -> None:
-        self.notes.said, self.notes.stopped, self.turn = [], False, turn
+        self.notes.said = []
         if turn.command == "/compact":
-            self.add_between_turns(Slide(TO_SUMMARISE, "you code"))
+            self.add(Slide(TO_SUMMARISE, "you code"), self.agent.request())
         went_well = self.conversation.enter(turn.prompt)
         if turn.stopped:
             self.conversation.note_stop()
         if turn.command in AFTER_COMMAND and went_well:
             self.story.touched += self.story.files
             narration = Narration(turn.command, AFTER_COMMAND[turn.command])
-            self.add_between_turns(Slide(narration, "you code", notes=self.notes.said))
-        elif self.notes.said or self.notes.stopped:
-            self.add_between_turns(Slide(CUT_SHORT, "code you", notes=self.notes.said))
+            self.add(Slide(narration, "you code", notes=self.notes.said), self.agent.request())
+        elif self.notes.said:
+            self.add(Slide(CUT_SHORT, "code you", notes=self.notes.said), self.agent.request())
 
     def watch(self, news: News) -> None:
         if isinstance(news, Change):
@@ -125,61 +122,50 @@ class Listener:
             self.note(news)
 
     def note(self, event: Event) -> None:
-        if isinstance(event, Request):
-            self.before_request(event.body)
         inner = innermost(event)
-        step = Slide(narrate(event), ARROWS[type(inner)], marked_line(event))
-        if isinstance(inner, Reply) and self.playback.step:
-            step.reply = inner
-            self.story.touched += map(self.playback.workspace.resolve, self.playback.step.files)
-        match event:
-            case Reply() if self.turn.command == "/compact":
-                self.history = [
-                    *self.history,
-                    {"role": "assistant", "content": usable_blocks(event)},
-                ]
-            case Reply() | End() if self.turn.command != "/compact":
-                self.history, self.results = self.agent.messages, 0
+        is_second = inner is not event or self.playback.turn.command == "/compact"
+        loop = self.second if is_second else self.first
+        arrow = ARROWS[type(inner)].replace("code", "second" if is_second else "code")
+        step = Slide(narrate(event), arrow, marked_line(event), is_second_loop=is_second)
+        match inner:
+            case Request(body):
+                loop.body = body
+                if not is_second:
+                    self.note_append(body)
+            case Reply():
+                message = {"role": "assistant", "content": usable_blocks(inner)}
+                loop.body = loop.body | {"messages": [*loop.body["messages"], message]}
+                loop.reply, loop.results, step.reply = inner, 0, inner
+                found = self.playback.step.files if self.playback.step else {}
+                self.story.touched += map(self.playback.workspace.resolve, found)
             case ToolCall():
-                step.block = f"call-{self.newest()}-{self.results}"
+                step.block = f"call-{self.newest(loop)}-{loop.results}"
             case ToolResult():
-                step.block = f"result-{self.newest()}-{self.results}"
-                self.results += 1
-            case Nested() if json := sub_agents_message(inner):
-                step.adds.append(self.story.message(json))
-        self.add(step)
-        if isinstance(event, Request):
+                step.block = f"result-{self.newest(loop)}-{loop.results}"
+                loop.results += 1
+            case End(ok=False):
+                step.notes = [explain_end(inner, loop.reply).message]
+            case End() if is_second:
+                return  # The next step says what became of its answer.
+        self.add(step, loop.body)
+        if isinstance(inner, Request):
             self.story.note_request()
 
-    def before_request(self, body: Json) -> None:
+    def note_append(self, body: Json) -> None:
         """The loop yields no event for the append that comes before a request."""
-        self.request, self.history = body, body["messages"]
-        content = self.history[-1]["content"]
-        if isinstance(content, str) and self.turn.command != "/compact":
+        content = body["messages"][-1]["content"]
+        if isinstance(content, str):
             narration = Narration("prompt", PROMPT, one_line(content))
-            self.add(Slide(narration, "you code", line=1, prompt=content))
+            self.add(Slide(narration, "you code", line=1, prompt=content), body)
         elif self.story.steps[-1].block:
-            self.add(Slide(RESULTS, "code code", line_with('"content": results')))
+            self.add(Slide(RESULTS, "code code", line_with('"content": results')), body)
 
-    def newest(self) -> int:
-        return self.story.messages[id(self.history[-1])].id
+    def newest(self, loop: LoopState) -> int:
+        return self.story.messages[id(loop.body["messages"][-1])].id
 
-    def add_between_turns(self, step: Slide) -> None:
-        self.request, self.history = self.agent.request(), self.agent.messages
-        self.add(step)
-
-    def add(self, step: Slide) -> None:
-        step.setup = self.story.setup(self.request["system"], self.request["tools"])
-        self.story.add(step, self.history)
-
-
-def sub_agents_message(event: News) -> Json | None:
-    match event:
-        case Reply():
-            return {"role": "assistant", "content": usable_blocks(event)}
-        case ToolResult(call, content, is_error):
-            return {"role": "user", "content": [tool_result(call.id, content, is_error)]}
-    return None
+    def add(self, step: Slide, body: Json) -> None:
+        step.setup = self.story.setup(body["system"], body["tools"])
+        self.story.add(step, body["messages"])
 
 
 def own_files(workspace: Workspace) -> list[Path]:

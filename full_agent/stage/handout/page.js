@@ -4,10 +4,11 @@
 const $ = (id) => document.getElementById(id);
 const steps = [...$("steps").children];
 const stops = [$("start"), ...steps, $("end")];
-const ACTORS = { you: "You", code: "Our code", claude: "Claude", files: "The files" };
+const ACTORS = { you: "You", code: "Our code", second: "A second loop", claude: "Claude", files: "The files" };
 const FORWARD = ["ArrowRight", "PageDown", " ", "Enter"];
 const BACKWARD = ["ArrowLeft", "PageUp"];
 let at = 0; // Our place in `stops`, which is also the number of the step.
+let drawn; // The address that is on screen.
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -50,18 +51,18 @@ function drawConversation(step) {
   const fresh = history.filter((message) => !sentBefore(message));
   const { block = "", setup } = step.dataset;
   const result = block.startsWith("result") && $(block) ? [$(block)] : [];
-  const asides = [...step.querySelectorAll(".message[data-place='0']")];
+  const isSecond = "second" in step.dataset;
   const opened = (originals) => originals.map((original) => copy(original, true));
   const few = matchMedia("(max-width: 30rem)").matches ? 0 : 3; // On a phone, what is new must show.
   const sending = fresh.some((message) => Number(message.dataset.sent) === at);
   const shown = (message) => copy(message, step.contains(message) || message.contains($(block)));
   $("talk").replaceChildren(
-    group("resent", "Sent with every request", [copy($(`setup-${setup}`))]),
-    group("resent", "History, sent before: it goes again every time",
+    group("resent", isSecond ? "What a second loop sends" : "Sent with every request", [copy($(`setup-${setup}`))]),
+    group("resent", isSecond ? "Its history, sent before" : "History, sent before: it goes again every time",
       resent.length ? cards(resent, few, "earlier messages") : []),
-    group("new", sending ? "History, sent for the first time" : "History, not sent yet", fresh.map(shown)),
+    group("new", `${isSecond ? "Its history" : "History"}, ${sending ? "sent for the first time" : "not sent yet"}`,
+      fresh.map(shown)),
     group("new", "The result, not yet in the history", opened(result)),
-    group("new", "In the sub-agent's own history", opened(asides)),
     history.length ? "" : element("p", "faint", "The history is empty."),
   );
 }
@@ -118,9 +119,10 @@ function drawStep(step, target) {
   const subject = target === step ? step.dataset.block : target.id;
   const marked = $("talk").querySelector(`[data-copy-of="${subject}"]`);
   marked?.classList.add("marked");
-  $("talk").scrollTop = 0;
+  $("right").scrollTop = 0;
   const news = marked ?? $("talk").querySelector(".new:last-of-type");
-  const isColumn = overflows($("talk")); // Otherwise the window scrolls, and the sentence comes first.
+  const isColumn = overflows($("right")); // Otherwise the window scrolls, and the sentence comes first.
+  if (overflows($("left"))) $("left").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   if (isColumn) news?.scrollIntoView({ block: "start" });
   else if (target !== step) news?.scrollIntoView({ block: "end" });
 }
@@ -128,6 +130,8 @@ function drawStep(step, target) {
 // The address may also name a call or a result. We then show the step that brought it,
 // unless the reader is in the transcript, where the browser scrolls to it.
 function draw() {
+  if (location.hash === drawn) return;
+  drawn = location.hash;
   const target = $(location.hash.slice(1)) ?? stops[0];
   if (document.body.dataset.view === "transcript" && target.matches(".tool")) return;
   const wholeTranscript = target === $("transcript");
@@ -144,10 +148,12 @@ function draw() {
   $("next").setAttribute("aria-disabled", at === stops.length - 1);
   scrollTo(0, 0);
   if (step) drawStep(step, target);
+  if (wholeTranscript) steps[at - 1]?.scrollIntoView();
 }
 
 function move(by) {
   if (stops[at + by]) location.hash = stops[at + by].id;
+  draw(); // At once, or a quick second key would count from the old step.
 }
 
 function drawContents() {
@@ -158,7 +164,17 @@ function drawContents() {
     return element("li", "", link);
   });
   $("contents").lastChild.replaceChildren(...links);
-  links[at - 1]?.scrollIntoView({ block: "center" });
+  (links[at - 1] ?? links[0]).firstChild.focus();
+}
+
+function onKeyInContents(event) {
+  const item = event.target.closest("#contents li");
+  const other = { ArrowDown: item?.nextSibling, ArrowUp: item?.previousSibling }[event.key];
+  other?.firstChild.focus();
+  if (other) event.preventDefault();
+  if (event.key !== "Escape") return;
+  $("contents").open = false;
+  $("contents").firstChild.focus();
 }
 
 function overflows(box) {
@@ -172,16 +188,16 @@ function canScroll(box, by) {
 
 // A key that would press a button or scroll does that, and only otherwise takes a step.
 function onKey(event) {
-  if (event.key === "Escape") $("contents").open = false;
+  if ($("contents").open) return onKeyInContents(event);
   const by = FORWARD.includes(event.key) - BACKWARD.includes(event.key);
   const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
-  if (!by || modified || $("contents").open || document.body.dataset.view === "transcript") return;
-  const presses = [" ", "Enter"].includes(event.key) && event.target.closest("a, button, summary");
-  const boxes = [event.target.closest(".pane"), document.scrollingElement];
-  const scrolls = [" ", "PageDown", "PageUp"].includes(event.key) && boxes.some((box) => canScroll(box, by));
-  if (presses || scrolls) return;
+  if (!by || modified || document.body.dataset.view === "transcript") return;
+  if ([" ", "Enter"].includes(event.key) && event.target.closest("a, button, summary")) return;
   event.preventDefault();
-  move(by);
+  const boxes = [event.target.closest(".pane"), by > 0 && $("right"), document.scrollingElement];
+  const box = [" ", "PageDown", "PageUp"].includes(event.key) && boxes.find((one) => canScroll(one, by));
+  if (box) box.scrollBy(0, by * 0.75 * box.clientHeight);
+  else move(by);
 }
 
 async function onCopy({ target: button }) {
@@ -208,4 +224,7 @@ addEventListener("click", ({ target }) => {
 });
 addEventListener("keydown", onKey);
 addEventListener("hashchange", draw);
+addEventListener("beforeprint", () => {
+  for (const card of $("transcript").querySelectorAll(".card")) card.open = true;
+});
 draw();

@@ -12,10 +12,10 @@ from full_agent.safety.text_files import contents
 class Message:
     id: int
     json: Json
-    place: int = 0  # In the history, from 1. A sub-agent's message has none.
-    previous: "Message | None" = None  # So the last message of a history leads to all of it.
+    place: int  # In its history, from 1.
+    previous: "Message | None"  # So the last message of a history leads to all of it.
     first_sent: int = 0  # The step whose request first carried it.
-    followed: bool = False  # By another message, which then holds the results of its calls.
+    next: "Message | None" = None  # The last to follow it. That holds the results of its calls.
 
 
 @dataclass
@@ -28,7 +28,7 @@ class FileVersion:
 @dataclass
 class Slide:
     narration: Narration
-    arrow: str  # Who acts, and on whom: two of you, code, claude and files.
+    arrow: str  # Who acts, and on whom: two of you, code, second (loop), claude and files.
     line: int = 0  # Of the loop, or 0 for none.
     last: Message | None = None  # Of the history.
     adds: list[Message] = field(default_factory=list)  # The messages that first show here.
@@ -36,6 +36,7 @@ class Slide:
     setup: int = 0  # Which system prompt and tools go with this history.
     block: str = ""  # The id of the call or the result that this step is about.
     reply: Reply | None = None
+    is_second_loop: bool = False
     prompt: str = ""  # If the user typed one here.
     notes: list[str] = field(default_factory=list)
 
@@ -46,6 +47,7 @@ class Story:
     steps: list[Slide] = field(default_factory=list)
     setups: list[Json] = field(default_factory=list)
     messages: dict[int, Message] = field(default_factory=dict)  # By the identity of their JSON.
+    kept: list[Json] = field(default_factory=list)  # So that no such identity is used again.
     files: dict[Path, bytes | None] = field(default_factory=dict)  # As the last step left them.
     touched: list[Path] = field(default_factory=list)  # Those that may have changed since.
 
@@ -55,21 +57,21 @@ class Story:
         step.versions = self.new_versions()
         self.steps.append(step)
 
-    def message(self, json: Json, place: int = 0, previous: Message | None = None) -> Message:
-        self.messages[id(json)] = Message(len(self.messages) + 1, json, place, previous)
-        if previous:
-            previous.followed = True
-        return self.messages[id(json)]
-
     def new_messages(self, history: list[Json]) -> list[Message]:
         """A history changes only at its end."""
         known = len(history)
         while known and id(history[known - 1]) not in self.messages:
             known -= 1
         new = []
-        for index in range(known, len(history)):
-            previous = self.messages[id(history[index - 1])] if index else None
-            new.append(self.message(history[index], index + 1, previous))
+        for place, json in enumerate(history[known:], known + 1):
+            previous = self.messages[id(history[place - 2])] if place > 1 else None
+            message = previous.next if previous else None
+            if not (message and message.json == json):  # If so, we showed it before it was sent.
+                new.append(message := Message(len(self.messages) + 1, json, place, previous))
+            if previous:
+                previous.next = message
+            self.messages[id(json)] = message
+            self.kept.append(json)
         return new
 
     def note_request(self) -> None:
