@@ -12,7 +12,7 @@ from full_agent.stage.own_agent.scripted_chat import MAX_REQUESTS, Script, Scrip
 NO_REQUEST = (
     "A request to ANTHROPIC_BASE_URL, but none came. Read a line from standard input, and send it "
     "as a user message. If you do, is the API's URL written into your code? If a setting is "
-    "missing, put it in the shell: we load no .env, and pass on no key."
+    "missing, put it in the shell: we load no .env, and set only ANTHROPIC_API_KEY."
 )
 VERBS = {"read": "reads a file", "write": "writes a file"}
 
