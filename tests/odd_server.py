@@ -25,14 +25,17 @@ TOOLS = [
 
 
 async def list_tools(_, params):
-    at = int((params and params.cursor) or 0)
-    more = str(at + 2) if at + 2 < len(TOOLS) else None
+    at = {None: 0, "": 2, "last": 4}[params and params.cursor]  # A cursor may be any text.
+    more = {0: "", 2: "last"}.get(at)
     return types.ListToolsResult(tools=TOOLS[at : at + 2], next_cursor=more)
 
 
 async def call_tool(_, params):
     if params.name == "die":
         os._exit(1)
+    if params.arguments and "touch" in params.arguments:
+        await anyio.sleep(2)
+        open(params.arguments["touch"], "w").close()
     text = types.TextContent(type="text", text=f"{params.name} got {params.arguments}")
     return types.CallToolResult(content=[text], is_error=params.name == "fail")
 
@@ -42,7 +45,7 @@ async def on_stdio():
         await server.run(*streams, server.create_initialization_options())
 
 
-server = Server("odd", on_list_tools=list_tools, on_call_tool=call_tool)
+server = Server("odd", instructions="Echo twice.", on_list_tools=list_tools, on_call_tool=call_tool)
 if sys.argv[1:]:
     uvicorn.run(server.streamable_http_app(), host="127.0.0.1", port=int(sys.argv[1]))
 else:

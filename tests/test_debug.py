@@ -96,6 +96,22 @@ def test_guard_6_keeps_functions(debug):
     assert "Guard 6" in debug(edit("def price", "def cost"))[0]
 
 
+def test_guard_6_lets_a_function_be_renamed_with_its_callers(debug, desk):
+    source = "def sum(rows): return sum(r for r in rows)\nassert sum([1]) == 1\n"
+    debug(edit("def sum", "def total"), edit("assert sum", "assert total"), source=source)
+    assert desk.ran.status == 0
+    assert "+assert total" in desk.ran
+    renamed = SCRIPT.replace("price", "cost").replace("costs", "cost")
+    debug(call("write_file", path="s.py", content=renamed))
+    assert desk.ran.status == 0
+
+
+def test_a_misspelt_import_is_fixed_with_a_patch_and_the_scripts_output(debug, desk):
+    debug(edit("jsno", "json"), source="import jsno\nprint(6 * 7)\n")
+    assert "The script now prints: 42" in desk.ran
+    assert "+import json" in next(desk.workspace.glob("*/debug.patch")).read_text()
+
+
 def test_guard_7_refuses_a_fix_that_has_failed(debug):
     told = debug(
         edit("= 2", "= 3"), call("run_script"), edit("= 3", "= 4"), edit("= 4", "= 3  # ?")

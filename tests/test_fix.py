@@ -131,6 +131,8 @@ def test_system():
     assert getpass.getuser() == pwd.getpwuid(os.getuid()).pw_name
     assert open(".env.example").read()
 """
+XFAIL = "import m, pytest\n@pytest.mark.xfail(strict=True)\ndef test(): assert m.add(1, 2) == 3"
+ASSERTS = "import m\nassert m.add(1, 2) == 3"
 # Besides the usual bug and its tests: the project's other files, the change, and the right verdict.
 VERDICTS = {
     "breaks tests.py": ({"tests.py": UNITTEST.format(-1)}, {"m.py": FIXED}, "failed"),
@@ -174,6 +176,15 @@ VERDICTS = {
         {"m.py": FIXED},
         "passed",
     ),
+    "turns xdist off": (
+        {"pytest.ini": "[pytest]\naddopts = -p no:xdist"},
+        {"m.py": FIXED},
+        "passed",
+    ),
+    "a strict xfail": ({"test_m.py": XFAIL}, {"m.py": FIXED}, "passed"),
+    "another bug's xfail": ({"test_x.py": XFAIL.replace("3", "4")}, {"m.py": FIXED}, "passed"),
+    "plain asserts": ({"test_m.py": ASSERTS}, {"m.py": FIXED}, "passed"),
+    "edits plain asserts": ({"test_m.py": ASSERTS}, {"test_m.py": "assert 1"}, "failed"),
     "needs a host and a user": (
         {"test_s.py": SYSTEM, ".env.example": "A="},
         {"m.py": FIXED},
@@ -237,7 +248,7 @@ def test_fix_ends_on_green_and_leaves_the_original(bug):
     assert "a + b" in (bug.folder / "out.py").read_text()
     assert bug.api.results[0]["content"] == "[lines 2 to 2 of 2]\n    return a - b"
     assert "more than once" in bug.api.results[1]["content"]
-    assert bug.api.requests[0]["tools"][-1]["name"] == "web_search"
+    assert "web_search" not in str(bug.api.requests)
     assert str(bug.scratch) not in str(bug.api.requests)
     assert sys.prefix not in str(bug.api.requests)
     assert "never overwritten" in bug.run(*arguments)
@@ -262,8 +273,8 @@ def test_with_no_tests_its_own_must_first_fail(bug):
     ran = bug.run("fix", "m.py", "wrong", script=script)
     said = [result["content"] for result in bug.api.results]
     assert "must run and fail" in said[1]
-    assert "frozen" in said[3]
-    assert "Verdict: failed" in said[5]
+    assert "fail on the original" in said[3]
+    assert "is not taken" in said[5]
     assert ran.status == 0
     assert "The agent wrote test_bug.py itself" in ran
 
@@ -307,8 +318,63 @@ def test_partly_names_each_test_and_the_flag_that_it_shows_works(desk, box):
     assert (
         "Fixed: test_m.py::test_add Still failing: test_m.py::test_one test_n.py::test_two" in ran
     )
-    flags = ran.output.partition("leave it out with:")[2].partition("The result")[0].split()
+    flags = shlex.split(ran.output.partition("run again with:")[2].partition("The result")[0])
+    assert flags == ["--must-fix", "test_m.py::test_add"]
     assert desk.run("fix", "p", "wrong", *flags, script=[scripted(REPAIR)]).status == 0
+    breaks_zero = call("edit_file", path="m.py", old="a - b", new="3")
+    assert "Newly broken" in desk.run("fix", "p", "wrong", *flags, script=[scripted(breaks_zero)])
+
+
+def test_the_verdicts_own_line_says_that_only_a_part_ran(desk, box):
+    arguments = project(desk, {"m.py": BUG, "test_m.py": TESTS})
+    ran = desk.run(*arguments, "--tests", "p/test_m.py::test_add", script=[scripted(REPAIR)])
+    assert (
+        "Verdict: passed (1 passed, 0 failed, 0 skipped), but only a part of the tests ran." in ran
+    )
+
+
+def test_the_agent_may_mend_a_slip_in_its_own_test(bug):
+    slip = call("write_file", path="test_bug.py", content=TESTS.replace("== 3", "== 4"))
+    mend = call("edit_file", path="test_bug.py", old="== 4", new="== 3")
+    ran = bug.run("fix", "m.py", "wrong", script=[scripted(slip, call("run_tests"), REPAIR, mend)])
+    assert ran.status == 0
+    assert "-def test_add(): assert add(1, 2) == 4 +def test_add(): assert add(1, 2) == 3" in ran
+    assert "== 4" not in next(bug.workspace.glob("*/fix.patch")).read_text()
+
+
+def test_a_strict_xfail_needs_no_new_test_and_its_mark_is_named(desk, box):
+    ran = desk.run(*project(desk, {"m.py": BUG, "test_m.py": XFAIL}), script=[scripted(REPAIR)])
+    assert ran.status == 0
+    assert "Take the xfail mark off test_m.py::test" in ran
+
+
+def test_the_model_reads_each_distinct_failure_once_and_the_sizes_of_files(desk, box):
+    many = "import m, pytest, warnings\n@pytest.mark.parametrize('n', range(300))\n"
+    many += "def test(n):\n    warnings.warn('old')\n    assert n > 10 or m.add(1, 2) == 3"
+    desk.run(*project(desk, {"m.py": BUG, "test_m.py": many}))
+    prompt = desk.api.prompts[0]
+    assert prompt.count("m.add(1, 2) == 3") == 1
+    assert "11 failed, 289 passed" in prompt
+    assert "m.py (32 B)" in prompt
+    assert len(prompt) < 600
+
+
+def test_an_edit_that_a_failure_left_untested_is_called_so(bug):
+    script = [scripted(REPAIR), failure(400, "No.")]
+    assert "untested" in bug.run("fix", "m.py", "wrong", "--tests", "checks.py", script=script)
+
+
+def test_tests_with_a_dot_in_their_name_run(bug):
+    lay(bug.folder, {"test_m.v2.py": TESTS})
+    arguments = ["fix", "m.py", "wrong", "--tests", "test_m.v2.py"]
+    assert bug.run(*arguments, script=[scripted(REPAIR)]).status == 0
+
+
+@pytest.mark.parametrize("path", ["m.py", "."])
+def test_a_file_in_windows_1252_is_refused_by_its_cause(bug, path):
+    (bug.folder / "m.py").write_text(f"# Größe\n{BUG}", "cp1252")
+    assert "m.py is not UTF-8" in bug.run("fix", path, "wrong", "--tests", "checks.py")
+    assert not bug.api.requests
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
@@ -338,14 +404,25 @@ def test(n): assert not time.sleep(0.1)
 @pytest.mark.parametrize(
     ("files", "arguments", "cause"),
     [
-        ({"test_slow.py": SLOW}, [".", "--timeout", 5], "Choose fewer with --tests"),
+        ({"test_slow.py": SLOW}, [".", "--timeout", 5], "choose fewer with --tests"),
         ({"m.py": ""}, ["m.py"], "is empty"),
         ({"m.py": "\0\1"}, ["m.py"], "binary or UTF-16"),
         ({"m.py": BUG.encode("utf-16-le").decode()}, ["."], "m.py is binary or UTF-16"),
-        ({"my code.py": BUG}, ["my code.py", "--tests", "checks.py"], "name it m.py"),
+        (
+            {"my code.py": BUG},
+            ["my code.py", "--tests", "checks.py"],
+            "The tests import m, but the code is called my code",
+        ),
         ({"random.py": BUG}, ["random.py"], "Python's own random"),
         ({}, ["checks.py"], "holds tests"),
-        ({}, ["m.py", "--tests", "checks.py::test_typo"], "Check --tests"),
+        ({}, ["m.py", "--tests", "checks.py::test_typo"], "check --tests"),
+        ({"none.py": "x = 1"}, ["m.py", "--tests", "none.py"], "finds no test in none.py"),
+        ({}, [".", "--must-fix", "checks.py::test_zero"], "These fail: checks.py::test_add"),
+        (
+            {"pytest.ini": "[pytest]\naddopts = -p plug", "plug.py": "import no_coverage"},
+            ["."],
+            "No module named 'no_coverage' Pytest can't start",
+        ),
     ],
 )
 def test_what_cannot_work_is_named_before_any_request(bug, files, arguments, cause):
@@ -385,7 +462,9 @@ def test_the_agent_can_search_and_run_a_selection_that_is_no_cycle(bug):
 
 def test_it_goes_on_if_web_search_is_turned_off(bug):
     off = failure(400, "Web search is not enabled for this organization.")
-    ran = bug.run("fix", "m.py", "wrong", "--tests", "checks.py", script=[off, scripted(REPAIR)])
+    ran = bug.run(
+        "fix", "m.py", "wrong", "--tests", "checks.py", "--search", script=[off, scripted(REPAIR)]
+    )
     assert "does not take web_search" in ran
     assert "web_search" not in str(bug.api.requests[-1]["tools"])
     assert ran.status == 0

@@ -3,6 +3,7 @@
 import shlex
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -44,6 +45,37 @@ def test_mcp_with_a_server_that_we_did_not_write(desk, repo):
     assert "First" in desk.api.results[0]["content"]
     assert b"tools/list" in terminal.bytes
     assert b"tools/call git_log" in terminal.bytes
+
+
+@posix
+def test_the_model_and_the_user_learn_which_folder_is_which(desk, odd):
+    script = [scripted(call("list_files"), call("mcp_echo_it"))]
+    terminal = desk.terminal("mcp", *odd, "-p", "go", script=script, columns=400)
+    question = terminal.sees("Allow this tool")
+    terminal.press("y\r")
+    terminal.status()
+    assert str(desk.workspace) in desk.api.requests[0]["system"]
+    assert "Echo twice." in desk.api.requests[0]["system"]
+    assert (f'"." is {desk.folder}.' in question) == (odd[0] == "--mcp-command")
+    assert desk.api.results[0]["content"] == "(empty)"
+
+
+@posix
+def test_ctrl_c_cancels_a_call(desk, odd):
+    script = [scripted(call("mcp_echo_it", touch=str(desk.folder / "late")))]
+    terminal = desk.terminal("mcp", *odd, "--allow", "echo.it", script=script)
+    terminal.enter("go", then="MCP tools/call")
+    time.sleep(0.5)
+    terminal.press("\x03", then="Stopped.")
+    time.sleep(2.5)
+    assert not (desk.folder / "late").exists()
+
+
+def test_a_pointer_inside_a_pointer_keeps_its_parameter():
+    inner = {"properties": {"a": {}}, "required": ["a"]}
+    outer = {"allOf": [{"$ref": "#/$defs/In"}, {"$ref": "#/$defs/Out"}]}
+    schema = {"allOf": [{"$ref": "#/$defs/Out"}], "$defs": {"Out": outer, "In": inner}}
+    assert flat_schema(schema)["required"] == ["a"]
 
 
 def test_a_server_that_does_not_start_is_named(desk):

@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import shutil
 import socket
 import time
 
@@ -73,6 +74,7 @@ def test_from_a_key_to_a_download(site, desk, page):
     assert "a + b" in site.download("Download the fix").path().read_text()
     site.button("Start again").click()
     site.sees("Use m.py again")
+    assert not page.locator("label", has_text="Use m.py again").locator("input").is_checked()
     site.button("Reset the key").click()
     page.get_by_label("API key", exact=True).wait_for()
     assert dotenv.read_text("utf-16") == "# Mine\nOTHER=kept\n"
@@ -95,12 +97,41 @@ def test_a_run_survives_a_reload_needs_the_token_and_stops_at_once(site, desk, p
     assert page.get_by_label("What is wrong?").input_value() == "It subtracts."
 
 
+def upload(site, files):
+    for index, (name, source) in enumerate(files.items()):
+        file = {"name": name, "mimeType": "text/x-python", "buffer": source.encode()}
+        with site.page.expect_response(lambda response: "upload_file" in response.url):
+            site.page.locator("input[type=file]").nth(index).set_input_files(file)
+    site.page.get_by_label("What is wrong?").fill("It subtracts.")
+    time.sleep(0.3)
+    site.button("Fix it").click()
+
+
+def test_stop_in_a_hanging_request_ends_with_the_work_so_far(site, desk, page):
+    site.open(scripted(call("edit_file", path="mé.py", old="a - b", new="a + b")), STALL)
+    upload(site, {"me\u0301.PY": BUG, "test_m.v2.py": TESTS.replace("from m", "from mé")})
+    assert desk.api.stalling.wait(30)
+    site.button("Stop").click()
+    page.get_by_text("The edit is untested.", exact=True).wait_for(timeout=10_000)
+    assert "a + b" in site.download("Download the untested edit").path().read_text()
+    shutil.rmtree(desk.workspace)
+    page.reload()
+    site.sees("are gone")
+
+
+def test_advice_on_the_page_names_no_flag_and_no_temporary_path(site, desk, page):
+    site.open()
+    upload(site, {"random.py": BUG})
+    site.sees("Python's own random")
+    assert str(desk.scratch) not in page.inner_text("body")
+
+
 def test_stop_ends_running_code_and_is_no_timeout(site, page):
     site.open(scripted(call("execute_code", code="import time; time.sleep(99)")))
     site.paste_and_fix()
     site.sees("time.sleep(99)")
     site.button("Stop").click()
-    site.sees("Stopped before a verdict.")
+    site.sees("Stopped before a verdict")
     assert "out of time" not in page.inner_text("body")
 
 

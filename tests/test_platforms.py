@@ -173,6 +173,12 @@ def test_docker_limits_only_the_containers_own_processes():
     assert "nproc" not in command
 
 
+def test_docker_gets_no_proxy_and_podman_may_read_its_mounts_under_selinux():
+    mounts = [wrappers.Mount(Path("work"), PurePosixPath("/lesson/work"), writable=True)]
+    assert {"--env=HTTPS_PROXY=", "--env=all_proxy="} <= {*wrappers.container("docker", "", mounts)}
+    assert "work:/lesson/work:rw,z" in wrappers.container("podman", "", mounts)
+
+
 @pytest.fixture
 def sharing_only_home(desk, monkeypatch):
     """Podman, made to mount an empty folder for any outside the home folder, as Colima does."""

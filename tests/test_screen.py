@@ -17,7 +17,7 @@ from full_agent.console.step.beats import history_rows
 from full_agent.console.text import new_console
 from full_agent.console.waiting import tail
 from full_agent.conversation import Watchers
-from full_agent.lessons.fix.patch import patch
+from full_agent.lessons.lab.patch import patch
 from full_agent.safety.ctrl_c import TurnStopper
 from full_agent.stage.api.stand_in import scripted, text
 

@@ -4,8 +4,13 @@ import contextlib
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, wait
 from types import FrameType
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @contextlib.contextmanager
@@ -22,6 +27,29 @@ def held_back() -> Iterator[None]:
         signal.signal(signal.SIGINT, usual)
     if presses:
         signal.raise_signal(signal.SIGINT)
+
+
+def in_a_thread(
+    items: Generator[Item, None, Result], stopped: threading.Event | None = None
+) -> Generator[Item, None, Result]:
+    """A thread waits for each item, so that Ctrl-C or `stopped` ends even a wait on a socket."""
+
+    def advance(coming: Future[Any]) -> None:
+        try:
+            coming.set_result(next(items))
+        except Exception as ending:  # A StopIteration too, which holds the result.
+            coming.set_exception(ending)
+
+    while True:
+        coming: Future[Any] = Future()
+        threading.Thread(target=advance, args=[coming], daemon=True).start()
+        while not wait([coming], timeout=0.1).done:  # Between two waits, Python notices Ctrl-C.
+            if stopped and stopped.is_set():
+                raise KeyboardInterrupt
+        if isinstance(ending := coming.exception(), StopIteration):
+            result: Result = ending.value
+            return result
+        yield coming.result()
 
 
 class TurnStopper:

@@ -1,14 +1,13 @@
 """The two things that Windows needs and other systems don't: a higher wall, and a way to stop."""
 
-import contextlib
 import functools
 import os
-import queue
 import re
-import threading
 from collections.abc import Callable, Generator
 from pathlib import PurePath, PureWindowsPath
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
+
+from full_agent.safety.ctrl_c import in_a_thread
 
 HERE = os.name == "nt"
 DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
@@ -41,34 +40,3 @@ def interruptible(
         return in_a_thread(pieces) if HERE else pieces
 
     return start
-
-
-def in_a_thread(pieces: Generator[Piece, None, Last]) -> Generator[Piece, None, Last]:
-    """The thread waits, and we only look in on it."""
-    abandoned = threading.Event()
-    news: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def work() -> None:
-        try:
-            with contextlib.closing(pieces):
-                while not abandoned.is_set():
-                    news.put(next(pieces))
-        except Exception as ending:  # A StopIteration too, which holds the result.
-            news.put(ending)
-
-    try:
-        threading.Thread(target=work, daemon=True).start()
-        while not isinstance(item := next_of(news), Exception):
-            yield item
-    finally:
-        abandoned.set()
-    if not isinstance(item, StopIteration):
-        raise item
-    result: Last = item.value
-    return result
-
-
-def next_of(news: "queue.SimpleQueue[Any]") -> Any:
-    while True:
-        with contextlib.suppress(queue.Empty):
-            return news.get(timeout=0.1)  # Between two waits, Python notices a Ctrl-C.

@@ -84,7 +84,7 @@ def codemode(
         keep_original(folders, work, executor)
         lib = own_library or library.generate(server.tools)
         (folders.root / "LIB.py").write_text(lib, "utf-8")
-        agent = lab.agent(SYSTEM.format(library=lib), tools=[])
+        agent = lab.agent(SYSTEM.format(library=lib) + server.instructions, tools=[])
         relay = Relay(server, Workspace(work, MAX_FILE), started_here=not mcp_url)
         ask = partial(answer, lab, agent, workspace=relay.workspace)
         run = partial(relay.run, executor, timeout=timeout) if executor else None

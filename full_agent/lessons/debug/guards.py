@@ -1,6 +1,7 @@
 """Seven guards make a weak model usable. They live in the tools, where it can't argue with them."""
 
 import ast
+import builtins
 import re
 import sys
 from dataclasses import replace
@@ -148,10 +149,22 @@ def refuse_lost_function(old: str, new: str) -> None:
     before, after = parse(old), parse(new)
     if before and after:
         lost = functions(before) - functions(after)
+        if len(functions(after) - functions(before)) >= len(lost):  # They were only renamed.
+            lost = {name for name in lost if is_left_dangling(name.rpartition(".")[2], after)}
     else:
         lost = set(re.findall(r"\bdef (\w+)", old)) - set(re.findall(r"\bdef (\w+)", new))
     if lost:
-        raise Guard(6, f"That removes or renames {min(lost)}. Fix it from the inside.")
+        raise Guard(
+            6, f"That loses {min(lost)}. Fix it inside, or rename it and its callers in one write."
+        )
+
+
+def is_left_dangling(name: str, tree: ast.AST) -> bool:
+    """Whether the code still uses this name, and neither Python nor an import gives it."""
+    nodes = list(ast.walk(tree))
+    imported = [node.asname or node.name for node in nodes if isinstance(node, ast.alias)]
+    is_used = any(name in (getattr(node, "id", ""), getattr(node, "attr", "")) for node in nodes)
+    return is_used and name not in imported and not hasattr(builtins, name)
 
 
 def functions(tree: ast.AST) -> set[str]:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+from full_agent.console.text import fold
 from full_agent.events import AgentError, ContextFull, End, Reply, Request, ToolResult
 from full_agent.lessons.debug.crash import last_words
 from full_agent.lessons.debug.investigation import Investigation
@@ -19,7 +20,7 @@ from full_agent.lessons.debug.runner import Runner
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.editing import editing_tools
 from full_agent.lessons.lab.executor import open_executor
-from full_agent.lessons.lab.outcome import Outcome, report
+from full_agent.lessons.lab.outcome import Outcome, hand_over
 from full_agent.lessons.lab.settings import Lab
 from full_agent.loop import Agent
 from full_agent.safety.history import tool_result
@@ -68,15 +69,17 @@ def debug(
     try:
         lab.display.say(investigation.check())
         if investigation.crash:
-            stop_if_the_copy_is_at_fault(investigation.crash, script, home, set(given))
+            stop_if_the_copy_is_at_fault(investigation.crash, script, home, investigation.runner)
         repair(lab, investigation, max_steps, context * BYTES_A_TOKEN if context else math.inf)
         if investigation.crash and cache:
             investigation.crash = investigation.runner.once()
+        if not investigation.crash and investigation.edits:
+            printed = "\n".join(fold(investigation.runner.output, most=20)) or "(nothing)"
+            lab.display.say(f"The script now prints:\n{printed}")
         ok, summary = not investigation.crash, investigation.summary()
     finally:
-        diff = copies.diff(folders.original, files.root)
-        outcome = report(lab, Outcome(ok, summary, files.root, diff))
-        copies.deliver(files.root, output if diff or ok else None)
+        outcome = hand_over(lab, Outcome(ok, summary, files.root), folders, "debug.patch", home)
+        copies.deliver(files.root, output if outcome.diff or ok else None)
     return outcome
 
 

@@ -11,6 +11,7 @@ from dotenv import dotenv_values
 from full_agent.events import AgentError
 from full_agent.lessons.debug.crash import Crash
 from full_agent.lessons.debug.guards import GuardedWorkspace
+from full_agent.lessons.debug.runner import Runner
 from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.folders import Folders, start_with_copy
 from full_agent.lessons.lab.sandbox import ENVIRONMENT
@@ -78,10 +79,10 @@ def given_variables(named: Sequence[str], home: Path) -> dict[str, str]:
     return given
 
 
-def stop_if_the_copy_is_at_fault(crash: Crash, script: Path, home: Path, given: set[str]) -> None:
+def stop_if_the_copy_is_at_fault(crash: Crash, script: Path, home: Path, runner: Runner) -> None:
     """Else the model would "repair" code that works for the user."""
     name = "".join(re.findall(r"'(.+)'", crash.error)[:1])
-    if crash.error.startswith("ModuleNotFoundError"):
+    if crash.error.startswith("ModuleNotFoundError") and not runner.is_misspelt(name):
         raise AgentError(missing_module(name.split(".")[0], home))
     if crash.error.startswith("EOFError: EOF when"):
         raise AgentError(f"{ALONE} Give it what it needs as an argument, after a --.")
@@ -93,7 +94,7 @@ def stop_if_the_copy_is_at_fault(crash: Crash, script: Path, home: Path, given: 
         if any(os.path.exists(folder / os.path.expanduser(file)) for folder in (Path(), home)):
             raise AgentError(move_it(file))
     quoted = set(re.findall(r"""["'](\w+)["']""", code)) - {*ENVIRONMENT, "HOME", "PATH", "_"}
-    withheld = sorted(quoted & users_variables(home).keys() - given)
+    withheld = sorted(quoted & users_variables(home).keys() - runner.executor.sandbox.given.keys())
     if withheld and re.search("environ|getenv|dotenv", code):
         flags = " ".join(f"--env {name}" for name in withheld)
         raise AgentError(f"{ALONE} That may be why it fails. Pass {flags}, or NAME=VALUE for each.")

@@ -14,6 +14,13 @@ from full_agent.lessons.lab.sandbox import Ran
 from full_agent.lessons.lab.settings import Lab
 
 RUN_CACHED = Path(__file__).with_name("run_cached.py").read_text("utf-8")
+# Exits 0 if a module that is there has nearly this name. But ujson and lxml are no slips.
+IS_MISSPELT = """
+import difflib, pkgutil, sys
+names = [*sys.stdlib_module_names, *(module.name for module in pkgutil.iter_modules())]
+close = difflib.get_close_matches(sys.argv[1], names, cutoff=0.75)
+sys.exit(all(sys.argv[1].endswith(name) or name.endswith(sys.argv[1]) for name in close))
+"""
 
 
 @dataclass
@@ -25,6 +32,7 @@ class Runner:
     timeout: float
     cache: bool
     recorded: list[bytes] | None = None  # The other edited files, when the cache was filled.
+    output: str = ""  # Of the last run.
 
     def __post_init__(self) -> None:
         if self.cache and self.executor.sandbox.kind == "none":
@@ -48,6 +56,9 @@ class Runner:
         windows = os.name == "nt" and not self.executor.sandbox.image
         return self.run(["cmd", "/c", command] if windows else ["sh", "-c", command], command)
 
+    def is_misspelt(self, module: str) -> bool:
+        return self.run([self.executor.sandbox.python, "-c", IS_MISSPELT, module]).status == 0
+
     def once(self, cached: bool = False) -> Crash | None:
         """None if the script exits 0."""
         wrapper = ["-c", RUN_CACHED] if cached else []
@@ -55,6 +66,7 @@ class Runner:
         how = ", with the cache" if cached else ""
         self.lab.display.say(f"Running {self.script[0]}{how}.", "dim")
         ran = self.run([self.executor.sandbox.python, *wrapper, *self.script], crash=crash)
+        self.output = ran.output
         if ran.status == 0:
             return None
         if ran.status != 1:

@@ -1,18 +1,10 @@
-"""What the user is told and given at the end of a run."""
+"""What the user is told at the end of a run."""
 
-import os
 import shlex
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
-from full_agent.console.text import safe, short
 from full_agent.lessons.fix.judge import Judge
-from full_agent.lessons.fix.patch import patch
-from full_agent.lessons.fix.preparation import home, within
-from full_agent.lessons.fix.verdict import Verdict
-from full_agent.lessons.lab import Lab, Outcome, copies
-from full_agent.lessons.lab.outcome import report
+from full_agent.lessons.lab import Outcome, copies
+from full_agent.safety.text_files import decode
 
 
 def not_counted(names: list[str]) -> str:
@@ -21,62 +13,39 @@ def not_counted(names: list[str]) -> str:
     return f"Changes to these files don't count, as they are not source: {', '.join(names[:10])}."
 
 
-def conclude(judge: Judge, path: Path, named: Sequence[str | Path]) -> Outcome:
-    result = judge.folders.result
-    if judge.needs_tests:
-        no_test = "Verdict: failed. No test shows the bug, and the agent wrote none that does."
-        return Outcome(False, no_test, result)
+def conclude(judge: Judge) -> Outcome:
+    try:
+        judge.take_own_tests()
+    except ValueError:
+        if judge.needs_tests:
+            no_test = "Verdict: failed. No test shows the bug, and the agent wrote none that does."
+            return Outcome(False, no_test, judge.folders.result)
+    return judged(judge)
+
+
+def after_a_stop(judge: Judge) -> Outcome:
+    """No more code runs now. But if the last run tested these changes, its verdict stands."""
+    changes, _ = judge.changes()
+    if changes and changes == judge.last_changes:
+        return judged(judge)
+    summary = "Stopped before a verdict" + (", so the edit is untested." if changes else ".")
+    return Outcome(False, summary, judge.folders.result, word="untested" if changes else "failed")
+
+
+def judged(judge: Judge) -> Outcome:
     changes, ignored = judge.changes()
-    verdict = judge.verdict(changes)
-    (judge.folders.root / "verdict.txt").write_text(verdict.summary(most=None) + "\n", "utf-8")
-    notes = [verdict.summary(), not_counted(ignored)]
-    partly = verdict.word == "partly"
-    if partly:
+    verdict, is_part = judge.verdict(changes), bool(judge.targets) and not judge.lone_file
+    (judge.folders.root / "verdict.txt").write_text(verdict.summary(None, is_part) + "\n", "utf-8")
+    notes, advice = [verdict.summary(is_part=is_part), not_counted(ignored)], ""
+    if verdict.word == "partly":
         notes.append("We can't know whether what still fails belongs to this bug.")
-    if judge.own_tests:
-        notes.append(f"The agent wrote {', '.join(judge.own_tests)} itself, so read that too.")
-    if judge.targets and not judge.lone_file:
-        notes.append(f"Only these were run: {', '.join(judge.targets)}.")
-    advice = without_failures(verdict, judge, path, named) if partly else ""
-    summary = "\n".join(filter(None, notes))
-    return Outcome(verdict.word == "passed", summary, result, partly=partly, in_terminal=advice)
-
-
-def without_failures(
-    verdict: Verdict, judge: Judge, path: Path, named: Sequence[str | Path]
-) -> str:
-    """The flags for the fixed tests: each one's whole file, unless something in it still fails."""
-    failing_files = {name.partition("::")[0] for name in verdict.still_failing}
-    pairs = zip(judge.targets, named, strict=True)
-    places = {target.partition("::")[0]: str(name).partition("::")[0] for target, name in pairs}
-    flags = []
-    for name in verdict.fixed:
-        file, colons, test = name.partition(" (doctest")[0].partition("::")
-        shown = users_path(file, places, path)
-        flags.append(shlex.quote(f"{shown}{colons}{test}" if file in failing_files else shown))
-    return f"If it does not, leave it out with: --tests {' --tests '.join(dict.fromkeys(flags))}"
-
-
-def users_path(file: str, places: dict[str, str], path: Path) -> str:
-    for target, name in places.items():
-        if Path(file).is_relative_to(target):
-            return os.path.normpath(name / Path(file).relative_to(target))
-    return str(short(home(path) / file))
-
-
-def hand_over(lab: Lab, judge: Judge, path: Path, outcome: Outcome) -> Outcome:
-    folders = judge.folders
-    judge.assemble(folders.result, judge.changes()[0])
-    diff, file = copies.diff(folders.original, folders.result), folders.root / "fix.patch"
-    if diff:
-        file.write_bytes(patch(folders.original, folders.result))
-    outcome = replace(
-        outcome, result=folders.result / within(path), diff=diff, patch=file if diff else None
-    )
-    report(lab, outcome)
-    if diff:
-        command = shlex.join(["git", "-C", str(short(home(path))), "apply", str(file)])
-        lab.display.console.out(
-            safe(f"To apply it{'' if outcome.ok else ' all the same'}: {command}")
-        )
-    return outcome
+        flags = shlex.join(word for name in verdict.fixed for word in ("--must-fix", name))
+        advice = f"If it does not, run again with: {flags}"
+    if marked := sorted(judge.baseline.xfailed.intersection(verdict.fixed)):
+        notes.append(f"Take the xfail mark off {', '.join(marked)}, since it passes now.")
+    for name, first in judge.first_own_tests.items():
+        notes.append(f"The agent wrote {name} itself, so read that too.")
+        if change := copies.text_diff(decode(first), decode(judge.own_tests[name]), name):
+            notes.append(f"It changed that test later, like this:\n{change.rstrip()}")
+    summary, ok = "\n".join(filter(None, notes)), verdict.word == "passed"
+    return Outcome(ok, summary, judge.folders.result, word=verdict.word, in_terminal=advice)

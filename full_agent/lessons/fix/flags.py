@@ -1,6 +1,6 @@
 """The command `full-agent fix`."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 
 from full_agent.lessons.fix.lesson import MAX_CYCLES, TIMEOUT, fix
 from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
@@ -15,7 +15,11 @@ def main(command: Namespace) -> bool:
         "--tests", action="append", help="run only this file, folder or test id; can be repeated"
     )
     add_number(parser, "--max-cycles", MAX_CYCLES, "runs of all the tests")
-    parser.add_argument("--no-search", action="store_true", help="no web search")
+    about = "with the whole suite, pass once this test does and none is worse; can be repeated"
+    parser.add_argument("--must-fix", action="append", default=[], metavar="ID", help=about)
+    parser.add_argument(
+        "--search", action=BooleanOptionalAction, help="let it search the web (off)"
+    )
     add_output(parser, "the result")
     add_sandbox(parser, TIMEOUT)
     flags = parser.parse_args(command.words)
@@ -27,6 +31,7 @@ def main(command: Namespace) -> bool:
         max_cycles=flags.max_cycles,
         max_steps=flags.max_steps,
         timeout=flags.timeout,
-        search=not flags.no_search,
+        search=bool(flags.search),
+        must_fix=flags.must_fix,
         lab=new_lab(flags),
     ).ok

@@ -2,6 +2,7 @@
 
 import ast
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +14,7 @@ from full_agent.lessons.lab.report import Report, run_tests
 from full_agent.lessons.lab.syntax import parse
 
 Files = dict[str, bytes]
+RUN_ON_IMPORT = (ast.Assert, ast.For, ast.With, ast.Try)
 
 
 @dataclass
@@ -24,12 +26,18 @@ class Judge:
     targets: list[str]  # What pytest is pointed at. If empty, it looks for tests itself.
     timeout: float
     lone_file: bool = False
+    must_fix: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         original = self.folders.original
-        self.test_files = {name for name in copies.files(original) if holds_tests(original / name)}
+        names = copies.files(original)
+        named = [name for name in names if name in self.targets or is_named_test(name)]
+        self.scripts = [name for name in named if is_script_of_asserts(original / name)]
+        self.test_files = {name for name in names if holds_tests(original / name)}
+        self.test_files.update(self.scripts)
         self.scratch = self.executor.scratch()
         self.own_tests: Files = {}
+        self.first_own_tests: Files = {}
         self.last_changes: Files = {}
         self.baseline = self.last = self.test({})
         collected = (name for name in self.baseline.tests if "(doctest " not in name)
@@ -37,7 +45,7 @@ class Judge:
 
     @property
     def needs_tests(self) -> bool:
-        return not self.baseline.failing
+        return not (self.baseline.failing or self.baseline.xfailed)
 
     def changes(self) -> tuple[Files, list[str]]:
         """The changed source, and the names of the other changed files, which don't count."""
@@ -58,22 +66,36 @@ class Judge:
     def verdict(self, changes: Files) -> Verdict:
         if changes != self.last_changes:
             self.last, self.last_changes = self.test(changes), changes
-        return compare(self.baseline, self.last, changes)
+        return compare(self.baseline, self.last, changes, self.must_fix)
 
-    def accept_tests(self) -> str:
-        """The agent's own tests count only if one fails on the original. Then they are frozen."""
+    def take_own_tests(self) -> str:
+        """Where no test of the user's fails, the agent's count if they fail on the original.
+
+        It may change them later, as long as each one that failed there still does.
+        """
         original, work = self.folders.original, self.folders.work
+        if self.baseline.failing and not self.own_tests:
+            return ""
         new = [name for name in copies.changed(original, work) if not (original / name).exists()]
         tests = {name: (work / name).read_bytes() for name in new if holds_tests(work / name)}
-        if not tests:
-            raise ValueError(
-                "There is no new test with an assert. Write test_bug.py, to show the bug."
-            )
+        tests |= {name: (work / name).read_bytes() for name in self.own_tests if name in new}
+        if not tests and self.needs_tests:
+            raise ValueError("There is no new test with an assert. Write test_bug.py for the bug.")
+        if tests.items() <= self.own_tests.items():
+            return ""
+        tests = self.own_tests | tests
         report = self.test(tests, more=list(tests))
+        if lost := [
+            n for n in self.baseline.failing if report.tests.get(n) != self.baseline.tests[n]
+        ]:
+            raise ValueError(
+                f"Your test's change is not taken: {lost[0]} must fail on the original."
+            )
         if not any(name.partition("::")[0] in tests for name in report.failing):
             raise ValueError(f"{report.output}\nA test must run and fail on the original code.")
         self.own_tests, self.baseline, self.last, self.last_changes = tests, report, report, {}
-        return f"{report.output}\nYour tests fail on the original, and are frozen. Fix the code."
+        self.first_own_tests = tests | self.first_own_tests
+        return f"{report.output}\nYour tests fail on the original, as they should."
 
     def test(self, changes: Files, more: list[str] | None = None, only: str = "") -> Report:
         targets, more = ([only], []) if only else (self.targets, more or list(self.own_tests))
@@ -81,11 +103,11 @@ class Judge:
         folder = Path(self.scratch.name).resolve() / "work"  # Always the same: an id may hold it.
         self.discard(folder)
         self.assemble(folder, changes)
-        return run_tests(self.executor, folder, self.timeout, targets, more, unusual)
+        return run_tests(self.executor, folder, self.timeout, targets, more, unusual, self.scripts)
 
     def assemble(self, folder: Path, changes: Files) -> None:
         copies.copy(self.folders.original, folder)
-        for name, data in (changes | self.own_tests).items():
+        for name, data in (self.own_tests | changes).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data or b"\n")  # A patch can't hold an empty file.
 
@@ -101,6 +123,17 @@ def holds_tests(file: Path) -> bool:
     source = file.read_bytes() if file.suffix == ".py" else b""
     tree = parse(source) if b"def test" in source else None
     return any(map(is_test, tree.body if tree else []))
+
+
+def is_named_test(name: str) -> bool:
+    return PurePosixPath(name).match("test_*.py") or PurePosixPath(name).match("*_test.py")
+
+
+def is_script_of_asserts(file: Path) -> bool:
+    """Its asserts run when it is imported."""
+    tree = parse(file.read_bytes()) if file.suffix == ".py" else None
+    run = (node for node in (tree.body if tree else []) if isinstance(node, RUN_ON_IMPORT))
+    return any(isinstance(inner, ast.Assert) for node in run for inner in ast.walk(node))
 
 
 def is_test(node: ast.stmt) -> bool:

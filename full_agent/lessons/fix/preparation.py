@@ -3,21 +3,23 @@
 import re
 import subprocess
 import sys
+import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 from full_agent.events import AgentError
 from full_agent.lessons.fix.judge import Judge, holds_tests
+from full_agent.lessons.fix.verdict import holds, is_among
 from full_agent.lessons.lab import Lab, copies
+from full_agent.lessons.lab.editing import MAX_FILE
 from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.folders import start_with_copy
 from full_agent.lessons.lab.report import START, Report, need_pytest
 from full_agent.lessons.lab.sandbox import Sandbox
-from full_agent.safety.text_files import decode
+from full_agent.safety.text_files import contents, decode
 from full_agent.workspace import is_private
 
-# Pytest's exit statuses.
-RAN = (0, 1, 5)
-USAGE_ERROR = 4
+RAN = (0, 1, 5)  # Pytest's exit statuses, if it got to the tests.
 # Where a Python imports from. Setuptools keeps some editable installs in a table of its own.
 IMPORT_PATHS = """
 import os, sys
@@ -26,7 +28,9 @@ print(*sys.path, *(os.path.dirname(p) for table in tables for p in table.values(
 """
 
 
-def prepare(lab: Lab, path: Path, tests: list[str], timeout: float) -> Judge:
+def prepare(
+    lab: Lab, path: Path, tests: list[str], timeout: float, must_fix: Sequence[str]
+) -> Judge:
     """Copy the code twice, once to keep and once to work on, and run the tests as they are."""
     check_path(path)
     executor = open_executor(lab)
@@ -37,12 +41,13 @@ def prepare(lab: Lab, path: Path, tests: list[str], timeout: float) -> Judge:
     executor.trust(folders.original)
     executor.sandbox.imports = import_folders(executor.sandbox, home(path), folders.original)
     lab.display.say(f"Testing the original, for up to {timeout:g} s.", "dim")
-    judge = Judge(executor, folders, targets, timeout, lone_file=path.is_file())
+    judge = Judge(executor, folders, targets, timeout, path.is_file(), must_fix)
     check_baseline(judge, path)
+    check_named_tests(judge)
     if judge.baseline.named("uncollected"):
         errors = re.findall(r"(?m)^E +(\w*Error.*)", judge.baseline.output) or ["it hangs or exits"]
-        hint = "Unless that is the bug, stop the run, and give --python your own environment."
-        lab.display.complain(AgentError(f"Some tests can't be loaded: {errors[0]}. {hint}"))
+        problem = f"Some tests can't be loaded: {errors[0]}. Unless that is the bug, stop the run."
+        lab.display.complain(AgentError(problem, "Then give --python your own environment."))
     return judge
 
 
@@ -66,19 +71,32 @@ def check_path(path: Path) -> None:
     if path.is_dir():
         return
     check_text(path)
-    if path.suffix != ".py" or not path.read_bytes().strip():
-        raise AgentError(f"{path} is empty, or is no .py file. Name the file with the bug.")
+    if path.suffix != ".py":
+        raise AgentError(f"Python imports only names that end in .py. Rename {path.name}.")
+    if not path.read_bytes().strip():
+        raise AgentError(f"{path.name} is empty. Name the file with the bug.")
     if holds_tests(path):
-        raise AgentError(f"{path} holds tests, which we never change. Put them in their own file.")
+        raise AgentError(
+            f"{path.name} holds tests, which we never change. Put them in their own file."
+        )
     if path.stem in sys.stdlib_module_names:
-        raise AgentError(f"A test would import Python's own {path.stem}. Rename {path}.")
+        raise AgentError(f"A test would import Python's own {path.stem}. Rename {path.name}.")
 
 
 def check_text(file: Path) -> None:
     with file.open("rb") as stream:
-        if b"\0" in stream.read(100_000):
-            problem = f"{file.name} is binary or UTF-16, which Python can't run."
-            raise AgentError(f"{problem} Save it as UTF-8 text.")
+        data = stream.read(MAX_FILE)
+    if b"\0" in data:
+        raise AgentError(
+            f"{file.name} is binary or UTF-16, which Python can't run. Save it as UTF-8."
+        )
+    if data.decode(errors="replace").encode() != data:
+        raise AgentError(f"{file.name} is not UTF-8, so the agent can't edit it. Save it as UTF-8.")
+
+
+def importable(name: str) -> str:
+    """The name that Python would look for, for such as test_a.v2.py, A.PY or a loose accent."""
+    return re.sub(r"\W", "_", unicodedata.normalize("NFKC", Path(name).stem)) + ".py"
 
 
 def place_tests(tests: str, path: Path, original: Path) -> str:
@@ -91,7 +109,8 @@ def place_tests(tests: str, path: Path, original: Path) -> str:
     if path.is_dir() and source.is_relative_to(path.resolve()):
         target = original / source.relative_to(home(path))
     else:
-        target = original / source.name
+        is_python = source.suffix.lower() == ".py"
+        target = original / (importable(source.name) if is_python else source.name)
         if target.is_file() and target.read_bytes() != source.read_bytes():
             raise AgentError(f"The code has a {source.name} too. Give the tests another name.")
     if not target.exists():
@@ -122,18 +141,34 @@ def check_baseline(judge: Judge, path: Path) -> None:
             in_terminal="Or choose fewer with --tests, which takes a folder too.",
         )
     if pytest_could_not_start(report):
-        raise AgentError(f"{report.output}Pytest can't start. Try --python.", "Or check --tests.")
-    if report.named("uncollected"):
-        for file in sources:
+        raise AgentError(f"{report.output}Pytest can't start.", "Try --python, or check --tests.")
+    failing = {original / name.partition("::")[0] for name in report.failing}
+    said = report.output + "".join(decode(contents(file) or b"") for file in failing)
+    words = set(re.findall(r"\w+", said))
+    for file in sources:
+        if file.stem in words:  # Another file, such as a sample, may be in any encoding.
             check_text(file)
-        if path.is_file():
-            check_importable(path, report.output)
+    if report.named("uncollected") and path.is_file():
+        check_importable(path, report.output)
 
 
 def pytest_could_not_start(report: Report) -> bool:
-    if report.failing == [START] and report.status == USAGE_ERROR:
-        return "while loading conftest" not in report.output  # That failure may be the bug.
+    if report.failing == [START]:  # If the user's conftest.py fails or hangs, that may be the bug.
+        return not report.timed_out and START not in report.output
     return report.status not in RAN and not report.failing
+
+
+def check_named_tests(judge: Judge) -> None:
+    report = judge.baseline
+    for target in judge.targets:
+        is_found = any(is_among(name, [target]) or holds(name, target) for name in report.tests)
+        if target.endswith(".py") and not is_found:
+            raise AgentError(f"Pytest finds no test in {target}. Start each one's name with test_.")
+    failing = [*report.failing, *sorted(report.xfailed)]
+    for id in judge.must_fix:
+        if not any(is_among(name, [id]) or holds(name, id) for name in failing):
+            names = ", ".join(failing[:20]) or "none"
+            raise AgentError(f"--must-fix {id} names no test that fails. These fail: {names}")
 
 
 def check_importable(path: Path, output: str) -> None:
@@ -141,7 +176,6 @@ def check_importable(path: Path, output: str) -> None:
     missing = re.search(r"No module named '(\w+)", output)
     if missing and not re.search(rf"(import|from) .*\b{missing[1]}\b", decode(path.read_bytes())):
         raise AgentError(
-            f"The tests import {missing[1]}, but the only code is {path.name}. "
-            f"If that is what they mean, name it {missing[1]}.py.",
-            in_terminal="If not, name the whole folder.",
+            f"The tests import {missing[1]}, but the code is called {path.stem}. Change one.",
+            in_terminal="Or, if they need more files, name the whole folder.",
         )

@@ -1,6 +1,6 @@
 """The verdict is ours, never the model's. It compares each test, by its id, before and after."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from full_agent.lessons.lab.report import START, Report
@@ -15,15 +15,21 @@ class Verdict:
     broken: list[str]
     lost: list[str]  # Newly skipped, or gone.
     after: Report
+    must_fix: Sequence[str] = ()  # If any are named, other tests may go on failing.
 
     @property
     def word(self) -> str:
         if not self.fixed or self.broken or self.lost or self.after.tampered:
             return "failed"
-        return "partly" if self.still_failing else "passed"
+        if not self.must_fix:
+            return "partly" if self.still_failing else "passed"
+        wanted = [name for name in self.after.tests if is_among(name, self.must_fix)]
+        unfixed = set(wanted) & {*self.still_failing, *self.after.xfailed}
+        return "passed" if wanted and not unfixed else "failed"
 
-    def summary(self, most: int | None = MAX_NAMES) -> str:
-        lines = [f"Verdict: {self.word} ({self.after.counts()})."]
+    def summary(self, most: int | None = MAX_NAMES, is_part: bool = False) -> str:
+        part = ", but only a part of the tests ran" if is_part else ""
+        lines = [f"Verdict: {self.word} ({self.after.counts()}){part}."]
         if self.after.tampered:
             lines.append("A test of ours that must fail has passed: the code tampers with pytest.")
         if not self.fixed:
@@ -45,14 +51,16 @@ class Verdict:
         return f"{name} ({why})" if why and isinstance(why, str) else name
 
 
-def compare(before: Report, after: Report, changed: Collection[str]) -> Verdict:
+def compare(
+    before: Report, after: Report, changed: Collection[str], must_fix: Sequence[str]
+) -> Verdict:
     """`changed` names the files that the model changed."""
-    verdict, unloaded = Verdict([], [], [], [], after), before.named("uncollected")
+    verdict, unloaded = Verdict([], [], [], [], after, must_fix), before.named("uncollected")
     for name in before.tests | after.tests:
         was = before.tests.get(name) or earlier_outcome(name, unloaded, before.status)
         now = after.tests.get(name, "gone")
         if now == "passed":
-            if was in ("failed", "uncollected"):
+            if was in ("failed", "uncollected") or name in before.xfailed:
                 verdict.fixed.append(name)
         elif now in ("failed", "uncollected"):
             is_new = was in ("passed", "skipped", "new")
@@ -74,6 +82,11 @@ def earlier_outcome(name: str, unloaded: list[str], status: int | None) -> str:
     if collecting_stopped or any(holds(file, name) for file in unloaded):
         return "uncollected"
     return "new"
+
+
+def is_among(name: str, ids: Sequence[str]) -> bool:
+    """An id stands for all below it: a file for its tests, and a test for its cases."""
+    return any(name == id or name.startswith((f"{id}::", f"{id}[", f"{id}/")) for id in ids)
 
 
 def holds(file: str, test: str) -> bool:

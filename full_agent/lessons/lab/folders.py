@@ -8,6 +8,7 @@ from full_agent.console.budget import Budget
 from full_agent.events import AgentError
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.settings import Lab
+from full_agent.safety.text_files import contents
 
 # With these, git ignores a run, and pytest takes it for a virtual environment and stays out.
 # Otherwise the user's own pytest would collect the copies of their tests.
@@ -36,8 +37,12 @@ def start_run(lab: Lab, lesson: str, name: str | None = None) -> Folders:
     root.mkdir()
     for marker, text in MARKERS.items():
         (root / marker).parent.mkdir(exist_ok=True)
-        (root / marker).write_text(text)
+        (root / marker).write_bytes(text.encode())
     return Folders(root)
+
+
+def is_run(folder: Path) -> bool:
+    return contents(folder / "pyvenv.cfg") == MARKERS["pyvenv.cfg"].encode()
 
 
 def deliver_run(root: Path, output: str | Path | None) -> None:

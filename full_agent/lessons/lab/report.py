@@ -22,6 +22,7 @@ class Report:
     # By id: "passed", "failed", "skipped", "not run", or for a file, "uncollected".
     tests: dict[str, str] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)  # An error, or the files that skipped it.
+    xfailed: set[str] = field(default_factory=set)  # Those skipped ones that mark a known bug.
     status: int | None = None  # Pytest's, if it came to its end.
     tampered: bool = False
     timed_out: bool = False
@@ -33,6 +34,9 @@ class Report:
             self.status = detail
         elif outcome == "tampered":
             self.tampered = True
+        elif outcome == "xfailed":
+            self.xfailed.add(name)
+            self.note(name, "skipped", detail)
         elif outcome == "loaded":
             if self.tests.get(name) == "running":
                 del self.tests[name]
@@ -64,10 +68,12 @@ def run_tests(
     targets: Sequence[str] = (),
     more: Sequence[str] = (),
     unusual_names: Sequence[str] = (),
+    scripts: Sequence[str] = (),
 ) -> Report:
     """Run the `targets`, or else what pytest finds, and then `more`.
 
-    `unusual_names` are files of tests that pytest would not know by their names.
+    `unusual_names` are files of tests that pytest would not know by their names. Each of the
+    `scripts` is one test, made of plain asserts.
     """
     report, mark, last_line = Report(), MARK + uuid.uuid4().hex, time.monotonic()
 
@@ -77,7 +83,13 @@ def run_tests(
             report.note(*json.loads(line.partition(mark)[2]))
             last_line = time.monotonic()
 
-    job = {"mark": mark, "start": START, "more": more, "unusual_names": unusual_names}
+    job = {
+        "mark": mark,
+        "start": START,
+        "more": more,
+        "unusual_names": unusual_names,
+        "scripts": scripts,
+    }
     job["targets"] = [f"./{target}" for target in targets]  # So that none is taken for a flag.
     python = [executor.sandbox.python, "-I", "-B", "-X", "utf8", "-c", RUN_PYTEST]
     ran = executor.run([*python, json.dumps(job)], folder, timeout, listen=listen)
@@ -92,9 +104,9 @@ def need_pytest(executor: Executor) -> None:
     with executor.scratch() as folder:
         ran = executor.sandbox.run([executor.sandbox.python, "-I", "-c", probe], Path(folder), 60)
     if ran.status and ran.output:
-        raise AgentError(f"Python does not start in the sandbox:\n{ran}\nTry another --python.")
+        raise AgentError(f"Python does not start in the sandbox:\n{ran}", "Try another --python.")
     if ran.status:
         raise AgentError(
-            'The sandbox has no pytest. In the clone, run: pip install ".[lessons]". '
-            "Or name a Python that has it, with --python or --image."
+            'The sandbox has no pytest. In the clone, run: pip install ".[lessons]".',
+            "Or name a Python that has it, with --python or --image.",
         )

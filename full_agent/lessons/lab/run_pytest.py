@@ -3,7 +3,6 @@
 Its argument is a JSON object. See run_tests in report.py.
 """
 
-import importlib.util
 import json
 import os
 import sys
@@ -44,6 +43,14 @@ def name_of(item: Any) -> str:
 
 
 class Reporter:
+    def __init__(self) -> None:
+        self.failures: dict[object, list[Any]] = {}  # Reports, by where and how they failed.
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Any:
+        config.option.numprocesses = 0  # With xdist, other processes would run the tests.
+        yield
+
     def pytest_sessionstart(self, session: Any) -> None:
         tell(JOB["start"], "loaded")
         for name in [*JOB["unusual_names"], *JOB["more"], CANARY]:
@@ -56,11 +63,13 @@ class Reporter:
         tell(collector.nodeid, "running")  # An import may hang.
         report = (yield).get_result()
         if report.failed:
+            self.keep(report)
             tell(collector.nodeid, "uncollected", str(report.longrepr).rstrip().split("\n")[-1])
         elif report.skipped:
             tell(collector.nodeid, "skipped", [os.path.relpath(report.longrepr[0])])
         else:
-            tell(collector.nodeid, "loaded")
+            is_test = collector.nodeid in JOB["scripts"] and not report.result
+            tell(collector.nodeid, "passed" if is_test else "loaded")
 
     def pytest_collection_finish(self, session: Any) -> None:
         session.items.sort(key=is_canary)  # Last, after any tampering.
@@ -72,9 +81,11 @@ class Reporter:
         if not is_canary(item):
             tell(name_of(item), "running")
 
-    @pytest.hookimpl(tryfirst=True)
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_report_teststatus(self, report: Any) -> Any:
-        return ("", "", "") if is_canary(report) else None  # Nor is it counted.
+        """No dot for each test, and no count for ours."""
+        status = yield
+        status.force_result(("" if is_canary(report) else status.get_result()[0], "", ""))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
@@ -84,15 +95,31 @@ class Reporter:
                 tell("", "tampered")
             report.outcome, report.longrepr = "passed", None  # Its failure would only confuse.
         elif report.when == "call" or not report.passed:
+            if str(report.longrepr).startswith("[XPASS(strict)]"):  # A known bug is gone.
+                report.outcome, report.longrepr = "passed", None
+            is_known_bug = report.skipped and item.get_closest_marker("xfail")
             frames = call.excinfo.traceback if call.excinfo and report.skipped else []
-            tell(name_of(item), report.outcome, [os.path.relpath(str(f.path)) for f in frames])
+            files = [os.path.relpath(str(frame.path)) for frame in frames]
+            tell(name_of(item), "xfailed" if is_known_bug else report.outcome, files)
+            if report.failed:
+                self.keep(report)
+
+    def keep(self, report: Any) -> None:
+        crash = getattr(report.longrepr, "reprcrash", None)
+        place = (crash.path, crash.lineno) if crash else str(report.longrepr).split("\n")[-1]
+        self.failures.setdefault(place, []).append(report)
+
+    def pytest_sessionfinish(self) -> None:
+        """Each distinct failure once. The model pays for every line, with each later request."""
+        for first, *others in self.failures.values():
+            more = f", and {len(others)} more in the same place" if others else ""
+            print(f"FAILED {first.nodeid}{more}\n{first.longreprtext}\n{first.capstdout[-500:]}")
 
 
 if __name__ == "__main__":
-    options = ["-q", "--tb=short", "--color=no", "--rootdir=.", "--confcutdir=."]
+    options = ["-q", "--tb=short", "--no-summary", "--color=no", "--rootdir=.", "--confcutdir=."]
     options += ["-o", "console_output_style=classic"]
     options += ["--maxfail=0", "--continue-on-collection-errors"]  # We need every test's outcome.
-    options += ["-n0"] if importlib.util.find_spec("xdist") else []
     sys.path[:0] = [os.path.abspath("."), *filter(None, os.environ["PYTHONPATH"].split(os.pathsep))]
     tell(JOB["start"], "running")
     with tempfile.TemporaryDirectory() as cache:  # So that the folder stays as it is.

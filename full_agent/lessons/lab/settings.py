@@ -1,6 +1,7 @@
 """The settings that every lesson takes."""
 
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,13 +11,25 @@ from full_agent.console.budget import MAX_COST
 from full_agent.console.display import Display
 from full_agent.console.text import confirm
 from full_agent.conversation import Watchers
-from full_agent.events import Event
+from full_agent.events import Event, Json, Reply
 from full_agent.loop import MAX_STEPS, MAX_TOKENS, Agent
+from full_agent.safety.ctrl_c import in_a_thread
 from full_agent.tools import Tool
 from full_agent.workspace import Workspace
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
+
+
+@dataclass(kw_only=True)
+class StoppableAgent(Agent):
+    """For the page, whose Stop button must also end a wait for the API."""
+
+    stopped: threading.Event | None
+
+    def send(self, body: Json) -> Generator[Event, None, Reply]:
+        request = super().send(body)
+        return in_a_thread(request, self.stopped) if self.stopped else request
 
 
 @dataclass
@@ -32,6 +45,7 @@ class Lab:
     ask: Callable[[str], bool] = confirm
     max_cost: float = MAX_COST
     effort: str | None = None
+    stopped: threading.Event | None = None  # Once it is set, the run ends as at Ctrl-C.
     # Gets the Sandbox once one is chosen, and the Outcome, even if Ctrl-C ended the run.
     watch: Callable[[object], None] = lambda _: None
 
@@ -47,7 +61,7 @@ class Lab:
         return self.watchers.run(agent, prompt, workspace)
 
     def agent(self, system: str, tools: list[Tool], max_steps: int = MAX_STEPS) -> Agent:
-        return Agent(
+        return StoppableAgent(
             tools,
             system,
             self.model,
@@ -55,4 +69,5 @@ class Lab:
             max_steps,
             client=self.client,
             effort=self.effort,
+            stopped=self.stopped,
         )

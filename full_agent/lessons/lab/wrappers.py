@@ -98,10 +98,13 @@ def container(engine: str, name: str, mounts: list[Mount]) -> list[str]:
         wanted["nproc"] = PROCESSES
     else:  # In Docker, nproc would count the threads of the user's whole desktop.
         command += ["--pids-limit", str(PROCESSES)]
+        # Docker would copy the proxy settings from the user's config.json into the container.
+        proxies = [f"{kind}_proxy" for kind in ("http", "https", "ftp", "no", "all")]
+        command += [f"--env={name}=" for name in [*proxies, *map(str.upper, proxies)]]
     if engine == "docker" and os.name == "posix":
         command += ["--user", f"{os.getuid()}:{os.getgid()}"]  # Or its files would belong to root.
     for limit, value in wanted.items():
         command += ["--ulimit", f"{limit}={at_most(limit, value)}:{at_most(limit, value)}"]
-    for outside, inside, writable in mounts:
-        command += ["--volume", f"{outside}:{inside}:{'rw' if writable else 'ro'}"]
+    for outside, inside, writable in mounts:  # With z, SELinux lets it read these copies of ours.
+        command += ["--volume", f"{outside}:{inside}:{'rw' if writable else 'ro'},z"]
     return command

@@ -52,12 +52,20 @@ class Server:
     display: Display
     tools: list[types.Tool]
 
+    @property
+    def instructions(self) -> str:
+        words = self.client.instructions
+        return f"\n\nThe MCP server says how to use it:\n{words[:10_000]}" if words else ""
+
     def call(self, name: str, arguments: Json) -> str:
         self.display.say(f"  MCP tools/call {signature(name, arguments):.62}", "cyan")
+        running = self.portal.start_task_soon(self.client.call_tool, name, arguments)
         try:
-            result = self.portal.call(self.client.call_tool, name, arguments)
+            result = running.result()
         except Exception as error:
             raise ValueError(f"The MCP server gave no result: {cause(error)}") from error
+        finally:
+            running.cancel()  # After Ctrl-C, this tells the server to stop.
         text = result_text(result.model_dump(mode="json", exclude_none=True))
         if result.is_error:
             raise ValueError(text)
@@ -151,13 +159,14 @@ def as_if_started_here(words: list[str], cwd: Path) -> dict[str, str]:
 
 
 async def list_tools(client: Client) -> list[types.Tool]:
-    tools: list[types.Tool] = []
-    cursor = None
-    for _ in range(MAX_TOOLS):
-        page = await client.list_tools(cursor=cursor)
-        tools += page.tools
-        if not (cursor := page.next_cursor) and len(tools) <= MAX_TOOLS:
-            return tools
+    tools: dict[str, types.Tool] = {}
+    cursors: list[str | None] = [None]
+    while max(len(tools), len(cursors)) <= MAX_TOOLS:
+        page = await client.list_tools(cursor=cursors[-1])
+        tools |= {tool.name: tool for tool in page.tools}
+        if page.next_cursor in cursors and len(tools) <= MAX_TOOLS:  # None, or we would go round.
+            return list(tools.values())
+        cursors.append(page.next_cursor)
     raise ValueError(f"it lists over {MAX_TOOLS} tools")
 
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from full_agent.console.text import at_terminal, one_line, signature
 from full_agent.conversation import chat
 from full_agent.events import AgentError, Json
+from full_agent.lessons.lab.editing import lesson_file_tools
 from full_agent.lessons.lab.folders import start_run
 from full_agent.lessons.lab.settings import Lab
 from full_agent.lessons.mcp_chat.client import Address, Server, connect
 from full_agent.lessons.mcp_chat.translation import flat_schema, free_name, with_plain_names
 from full_agent.loop import MAX_STEPS, SYSTEM
-from full_agent.tools import Tool, file_tools
+from full_agent.tools import Tool
 from full_agent.workspace import MAX_BYTES, Workspace
 
 if TYPE_CHECKING:
@@ -21,7 +23,8 @@ if TYPE_CHECKING:
 
 TWO_PLACES = (
     " Tools whose names start with mcp_ act on an MCP server, which may have other files. "
-    "Only the others act on the workspace."
+    'Only the others act on the workspace, which is {workspace}. To the server, "." is another '
+    "folder, so give it full paths."
 )
 
 
@@ -38,9 +41,10 @@ def mcp_chat(
 ) -> bool:
     """The ordinary chat with a server's tools added. With a prompt, one turn of it."""
     lab, address = lab or Lab(), Address(mcp_url, mcp_command, mcp_headers, mcp_env)
-    workspace, consent = Workspace(lab.root), Consent(lab.ask, set(allow))
+    where = f'To the server, "." is {Path.cwd()}.' if mcp_command else ""
+    workspace, consent = Workspace(lab.root), Consent(lab.ask, set(allow), where)
     with connect(address, lab.display, start_run(lab, "mcp").root / "server.log") as server:
-        tools = file_tools(workspace)
+        tools = lesson_file_tools(workspace)
         lab.display.say("tools/list from the server becomes tools for Claude:")
         for listed in server.tools:
             name = free_name(f"mcp_{listed.name}", [tool.name for tool in tools])
@@ -49,7 +53,8 @@ def mcp_chat(
             lab.display.say(one_line(f"{listed.name} -> {name}({arguments})"), "cyan")
         if unknown := set(allow) - {listed.name for listed in server.tools}:
             raise AgentError(f"The server has no {min(unknown)}. --allow takes a name on the left.")
-        agent = lab.agent(SYSTEM + TWO_PLACES, tools, max_steps)
+        system = SYSTEM + TWO_PLACES.format(workspace=workspace.root) + server.instructions
+        agent = lab.agent(system, tools, max_steps)
         all_well = chat(agent, workspace, prompt=prompt or None, watchers=lab.watchers)
     if consent.refused and not at_terminal():
         flags = " ".join(f"--allow {name}" for name in sorted(consent.refused))
@@ -74,12 +79,12 @@ def as_tool(listed: "types.Tool", name: str, server: Server, consent: "Consent")
 class Consent:
     ask: Callable[[str], bool]
     allowed: set[str]
+    where: str
     refused: set[str] = field(default_factory=set)
 
     def require(self, name: str, arguments: Json) -> None:
-        question = (
-            f"{signature(name, arguments)} runs outside the wall. Allow this tool from now on?"
-        )
+        warning = f"{signature(name, arguments)} runs outside the wall. {self.where}".strip()
+        question = f"{warning}\nAllow this tool from now on?"
         if name not in self.allowed and not self.ask(question):
             self.refused.add(name)
             raise ValueError("The user has not allowed this tool.")

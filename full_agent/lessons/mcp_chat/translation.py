@@ -14,12 +14,13 @@ def free_name(name: str, taken: Collection[str]) -> str:
     return free_name(f"{name[:56]}_{len(taken)}", ()) if name in taken else name
 
 
-def flat_schema(schema: Json) -> Json:
+def flat_schema(schema: Json, above: tuple[Json, ...] = ()) -> Json:
     """The API takes no choice at a schema's root, so each branch's parameters move up to it."""
     flat = {key: value for key, value in schema.items() if key not in CHOICES}
     properties, required = dict(flat.get("properties", {})), list(flat.get("required", []))
     for choice in CHOICES:
-        branches = [flat_schema(followed(branch, schema)) for branch in schema.get(choice, [])]
+        path = (*above, schema)
+        branches = [flat_schema(followed(branch, path), path) for branch in schema.get(choice, [])]
         for branch in branches:
             properties = branch["properties"] | properties
             required += branch["required"] if choice == "allOf" else []
@@ -29,14 +30,14 @@ def flat_schema(schema: Json) -> Json:
     return flat | {"type": "object", "properties": properties, "required": sorted(set(required))}
 
 
-def followed(branch: object, root: Json) -> Json:
-    """A branch may be only a pointer, such as {"$ref": "#/$defs/Name"}."""
+def followed(branch: object, path: tuple[Json, ...]) -> Json:
+    """A branch may be a pointer, such as {"$ref": "#/$defs/Name"}. `path` starts at the root."""
     if not isinstance(branch, dict) or "$ref" not in branch:
         return branch if isinstance(branch, dict) else {}
-    target = root
+    target = path[0]
     for key in branch["$ref"].split("/")[1:]:
         target = target.get(key, {})
-    return {} if target is root else target
+    return {} if target in path else target  # It may lead back to itself.
 
 
 def with_plain_names(schema: Json) -> tuple[Json, dict[str, str]]:

@@ -58,20 +58,19 @@ class Job:
         self.stopped = threading.Event()
         self.display = PageDisplay(new_console(file=io.StringIO()), quiet=True)
         watchers = Watchers(self.display, others=[self.watch])
-        lab = replace(lab, watchers=watchers, ask=self.ask, watch=self.watch)
+        lab = replace(lab, watchers=watchers, ask=self.ask, watch=self.watch, stopped=self.stopped)
         self.thread = threading.Thread(target=self.work, args=[lesson, lab], daemon=True)
         self.thread.start()
 
     @property
     def running(self) -> bool:
-        """A stopped run may still wait on a silent API, but it sends and runs nothing more."""
-        return self.thread.is_alive() and not self.stopped.is_set()
+        return self.thread.is_alive()
 
     def work(self, lesson: Callable[[Lab], object], lab: Lab) -> None:
         try:
             lesson(lab)
         except (AgentError, OSError) as error:
-            self.problem = self.problem or for_the_page(error)
+            self.problem = for_the_page(error)
         except KeyboardInterrupt:
             self.problem = "You stopped the run."
 
@@ -103,7 +102,6 @@ class Job:
         return yes
 
     def stop(self) -> None:
-        self.problem = "You stopped the run."
         self.stopped.set()
         if question := self.question:
             question.answer(False)

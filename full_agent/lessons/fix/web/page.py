@@ -13,12 +13,20 @@ from full_agent.console.text import safe
 from full_agent.events import AgentError
 from full_agent.lessons import scenes
 from full_agent.lessons.fix import fix
+from full_agent.lessons.fix.preparation import importable
 from full_agent.lessons.fix.web import key
 from full_agent.lessons.fix.web.job import Job, for_the_page
 from full_agent.lessons.fix.web.state import Form, Upload
 from full_agent.lessons.fix.web.state import current as state
 from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.lab.folders import start_run
+
+ENDINGS = {  # A headline, what there is to download, and the start of that file's name.
+    "passed": ("The tests pass.", "the fix", ""),
+    "partly": ("Partly fixed.", "the partial fix", "partly_fixed_"),
+    "untested": ("The edit is untested.", "the untested edit", "untested_"),
+    "failed": ("Not fixed.", "the failed attempt", "not_fixed_"),
+}
 
 
 def main() -> None:
@@ -80,7 +88,7 @@ def ask_for_bug() -> None:
 def upload(label: str, earlier: Upload | None) -> Upload | None:
     """A browser can't be handed a file, so we offer the last run's beside the empty field."""
     file = st.file_uploader(label, type="py")
-    again = earlier and st.checkbox(f"Use `{earlier[0].replace('`', '')}` again", True, key=label)
+    again = earlier and st.checkbox(f"Use `{earlier[0].replace('`', '')}` again", False, key=label)
     if file:
         return file.name, file.getvalue()
     return earlier if again else None
@@ -101,7 +109,7 @@ def run_fix(form: Form, lab: Lab) -> None:
 
 def put(folder: str, upload: Upload) -> Path:
     name, data = upload
-    file = Path(folder, Path(name).name)
+    file = Path(folder, importable(name))
     file.write_bytes(data)
     return file
 
@@ -120,8 +128,7 @@ def running(job: Job) -> None:
 
 
 def finished(job: Job) -> None:
-    job.thread.join(1)  # After Stop, the result is usually there in a moment.
-    if job.problem:
+    if job.problem and not (job.outcome and job.outcome.ok):
         complain("The run did not finish.", job.problem)
     if job.outcome:
         show_outcome(job.outcome)
@@ -132,17 +139,16 @@ def finished(job: Job) -> None:
 
 
 def show_outcome(outcome: Outcome) -> None:
-    if outcome.ok:
-        st.success("The tests pass.")
-    else:
-        st.error("Partly fixed." if outcome.partly else "Not fixed.")
+    headline, label, prefix = ENDINGS[outcome.word]
+    (st.success if outcome.ok else st.error)(headline)
     st.text(safe(outcome.summary))
     st.code(safe(outcome.diff) or "No change.", language="diff")
     if outcome.patch:
-        label, prefix = ("the fix", "") if outcome.ok else ("the failed attempt", "not_fixed_")
-        file, patch = outcome.result, outcome.patch
-        st.download_button(f"Download {label}", file.read_bytes(), prefix + file.name)
-        st.download_button("Download it as a patch", patch.read_bytes(), prefix + patch.name)
+        try:
+            for file, what in ((outcome.result, label), (outcome.patch, "it as a patch")):
+                st.download_button(f"Download {what}", file.read_bytes(), prefix + file.name)
+        except OSError:
+            st.warning("This run's files are gone from the workspace. Only the diff is left.")
 
 
 def show_log(job: Job) -> None:
@@ -156,8 +162,9 @@ def show_log(job: Job) -> None:
         st.code(warning, language=None, wrap_lines=True)
     if job.problem or job.display.warnings:
         st.caption("To pass a flag, start `full-agent web` again with it.")
+    log = st.container(height=420, autoscroll=True)  # So that what is above it stays in view.
     for entry in job.log:
-        with st.container(border=True):
+        with log.container(border=True):
             st.text(f"{entry.time}  {entry.who}")
             for text in filter(None, (entry.input, entry.output)):
                 st.code(text, language=None, wrap_lines=True)

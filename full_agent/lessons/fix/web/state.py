@@ -13,7 +13,7 @@ Upload = tuple[str, bytes]  # A file's name and content.
 class Form:
     pasted: str = ""
     problem: str = ""
-    search: bool = True
+    search: bool = False
     code: Upload | None = None
     tests: Upload | None = None
 
