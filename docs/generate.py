@@ -8,6 +8,7 @@ import ast
 import difflib
 import io
 import os
+import pkgutil
 import re
 import subprocess
 import sys
@@ -70,6 +71,7 @@ def output(*arguments: str) -> str:
         [sys.executable, "-m", "full_agent", *arguments],
         env=os.environ | {"COLUMNS": "88", "PYTHONUTF8": "1"},
         encoding="utf-8",
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         check=arguments[:1] != ("grade",),  # The docs show stages that fail.
     )
@@ -86,8 +88,9 @@ def transcript(command: str) -> None:
     fenced("text", output(*command.split()[1:]))
 
 
-def usage(*command: str) -> None:
-    fenced("text", output(*command, "--help"))
+def usage() -> None:
+    """The list of commands and flags, without the summary above it."""
+    fenced("text", output("--help").partition("  COMMAND\n")[2])
 
 
 def signature(lesson: str) -> None:
@@ -95,7 +98,7 @@ def signature(lesson: str) -> None:
     lines, node = (ROOT / file).read_text("utf-8").split("\n"), find(lesson, file)
     assert isinstance(node, ast.FunctionDef)
     print(f"`from full_agent.lessons.{lesson} import {lesson}`\n")
-    fenced("python", "\n".join(lines[node.lineno - 1 : node.body[0].lineno]))
+    fenced("python", "\n".join(lines[node.lineno - 1 : node.body[0].lineno - 1]))
 
 
 def chat_commands() -> None:
@@ -118,8 +121,8 @@ def wire() -> None:
     fenced("json", as_json(chat.requests[1]["messages"], 96))
 
 
-def changes(before: str, after: str) -> None:
-    diff = difflib.unified_diff(before.split("\n"), after.split("\n"), lineterm="", n=2)
+def changes(before: str, after: str, context: int = 2) -> None:
+    diff = difflib.unified_diff(before.split("\n"), after.split("\n"), lineterm="", n=context)
     fenced("diff", re.sub(r"(?m)^@@.*", "@@", "\n".join(list(diff)[3:])))
 
 
@@ -141,30 +144,37 @@ def mend(*names: str) -> None:
 def solution(number: int) -> None:
     before = (ROOT / MINIMAL).read_text("utf-8")
     print("<details><summary>A solution</summary>\n")
-    changes(before, solve(number, before))
+    changes(before, solve(number, before), context=1)
     print("\n</details>")
 
 
 def stage_table() -> None:
-    print("| Stage | Your agent | Chapter |\n| --- | --- | --- |")
-    for number, stage in enumerate(stages.STAGES + stages.EXTRA_STAGES, 1):
-        print(f"| {number} | {stage.title} | {stage.help.split()[-1]} |")
+    print("| Stage | Your agent |\n| --- | --- |")
+    for number, stage in enumerate(stages.STAGES, 1):
+        print(f"| {number} | {stage.title} |")
 
 
-def limits(*rows: tuple[str, str, str]) -> None:
+LIMITS = [
+    ("Bytes in a file that is read or overwritten", "workspace.MAX_BYTES"),
+    ("Names in a listing", "workspace.MAX_NAMES"),
+    ("Characters in a prompt to the full agent", "conversation.MAX_PROMPT"),
+    ("Bytes in a recording", "recording.read.MAX_BYTES"),
+    ("Files that a lesson copies", "lessons.lab.copies.MAX_FILES"),
+    ("Bytes that a lesson copies", "lessons.lab.copies.MAX_BYTES"),
+    ("Bytes in a file that a lesson edits", "lessons.lab.editing.MAX_FILE"),
+    ("Bytes of memory for a sandboxed process", "lessons.lab.wrappers.MEMORY"),
+    ("Bytes in a file that sandboxed code writes", "lessons.lab.wrappers.FILE_SIZE"),
+    ("Processes in the sandbox", "lessons.lab.wrappers.PROCESSES"),
+    ("Bytes kept from each end of its output", "lessons.lab.sandbox.KEPT"),
+    ("Seconds for an MCP server to answer", "lessons.mcp_chat.client.TIMEOUT"),
+    ("Tools from an MCP server", "lessons.mcp_chat.client.MAX_TOOLS"),
+]
+
+
+def limits() -> None:
     print("| Limit | Value |\n| --- | --- |")
-    for what, module, name in rows:
-        print(
-            f"| {what} | {getattr(__import__(f'full_agent.{module}', fromlist=[name]), name):,} |"
-        )
-
-
-def places(*rows: tuple[str, str, str, str]) -> None:
-    print("| Part | `minimal_agent.py` | `full_agent` |\n| --- | --- | --- |")
-    for part, minimal, file, name in rows:
-        left = f"[`{minimal}`](/{MINIMAL}#L{find(minimal, MINIMAL).lineno})"
-        line = find(name, f"full_agent/{file}").lineno
-        print(f"| {part} | {left} | [`{name}` in {file}](/full_agent/{file}#L{line}) |")
+    for what, name in LIMITS:
+        print(f"| {what} | {pkgutil.resolve_name(f'full_agent.{name}'):,} |")
 
 
 # The terminal's eight colours, from black to white, dark enough for a white page.

@@ -15,6 +15,7 @@ import psutil
 import pytest
 from desk import ROOT, need, posix
 
+from full_agent.stage.api.stand_in import tool_use
 from full_agent.stage.grader import grade
 from full_agent.stage.grader.stages import EXTRA_STAGES, STAGES
 from full_agent.stage.grader.trial import Failed, Skipped
@@ -22,7 +23,7 @@ from full_agent.stage.own_agent.habits import find_habits
 
 STEPS = sorted((ROOT / "docs/steps").glob("*.py"))
 solve = runpy.run_path(ROOT / "docs/exercises/solutions.py")["solve"]
-FINISHED = solve("error", solve("cut off", STEPS[4].read_text()))
+FINISHED = STEPS[5].read_text()
 PLAIN = (ROOT / "tests/agents/plain.py").read_text()
 WALL = "if not file.is_relative_to(WORKSPACE):"
 APPEND = 'messages.append({"role": "assistant", "content": reply["content"]})'
@@ -77,7 +78,21 @@ def test_step_5_falls_into_the_later_traps(failures):
     assert failures(STEPS[4].read_text(), STAGES + EXTRA_STAGES) == [14, 15, 16, 17, 18]
 
 
-def test_the_walkthroughs_fixes_pass(failures):
+def test_step_6_is_step_5_with_the_walkthroughs_two_fixes():
+    mended = solve("error", solve("cut off", STEPS[4].read_text()))
+    assert mended.partition("\n")[2] == FINISHED.partition("\n")[2]
+
+
+def test_step_5_makes_and_enters_a_folder_with_its_key_in_dotenv(desk):
+    key = desk.env.pop("ANTHROPIC_API_KEY")
+    (desk.folder / ".env").write_text(f"ANTHROPIC_API_KEY={key}")
+    desk.module = str(shutil.copy(STEPS[4], desk.folder / "my_agent.py"))
+    write = tool_use("write_file", path="src/a.py", content="")
+    results = desk.tools(write, tool_use("list_files"), tool_use("list_files", path="src"))
+    assert [result["content"] for result in results[1:]] == ["src/", "a.py"]
+
+
+def test_step_6_passes_every_default_stage(failures):
     assert failures(FINISHED, kind=(Failed, Skipped)) == []
 
 
@@ -359,8 +374,8 @@ def test_from_step_4_on_the_loop_is_the_minimal_agents(step):
     assert loop(step) == loop(ROOT / "minimal_agent.py")
 
 
-@pytest.mark.parametrize("step", range(1, 5))
-def test_each_step_adds_at_most_30_lines(step):
+@pytest.mark.parametrize("step", range(1, 7))
+def test_each_step_adds_at_most_35_lines(step):
     before, after = (file.read_text().split("\n") for file in STEPS[step - 1 : step + 1])
     added = [line for line in difflib.ndiff(before, after) if line[0] == "+" and line[1:].strip()]
-    assert len(added) <= 30
+    assert len(added) <= 35

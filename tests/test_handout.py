@@ -52,7 +52,7 @@ def calculator(desk, page):
     return export(desk, "calculator")
 
 
-@pytest.mark.parametrize("name", SCENES)
+@pytest.mark.parametrize("name", [name for name in SCENES if name != "tests"])
 def test_every_step_of_every_scene_draws_the_whole_loop(desk, page, name):
     errors, fetched = [], []
     page.on("pageerror", lambda error: errors.append(error))

@@ -113,3 +113,16 @@ def test_the_person_answers_the_agents_question(desk):
     terminal = desk.terminal("demo", "look", "--agent", mine(desk, *HABITS["asks first"]))
     terminal.enter("y", prompt="OK?", then="One file: notes.txt.")
     assert terminal.status() == 0
+
+
+def test_the_last_step_sees_a_test_fail_and_then_pass(desk):
+    ran = desk.run("demo", "tests", "--agent", STEPS[6])
+    assert ran.status == 0
+    assert ran.output.index("[the tests fail]") < ran.output.index("[the tests pass]")
+
+
+@posix
+def test_the_last_step_runs_nothing_on_a_no(desk):
+    terminal = desk.terminal("demo", "tests", "--agent", STEPS[6])
+    terminal.sees("[y/n]")
+    assert "[the tests" not in terminal.press("n\r", then="The user said no")

@@ -165,6 +165,9 @@ def test_each_scene_plays_offline(desk, name, agent):
     desk.env |= {"HTTP_PROXY": desk.api.url, "all_proxy": desk.api.url}
     (desk.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={desk.api.url}\nAGENT_MODEL=x")
     ran = desk.run("demo", name, *agent)
+    if name == "tests":
+        assert "--agent docs/steps/7_tests.py" in ran
+        return
     if agent and name in ("subagent", "compact"):
         assert "Only the full agent can play this" in ran
         return

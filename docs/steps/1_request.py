@@ -3,6 +3,7 @@
 from typing import Any
 
 from anthropic import Anthropic
+from dotenv import load_dotenv
 
 
 def ask(client: Anthropic, messages: list[Any]) -> None:
@@ -16,5 +17,6 @@ def ask(client: Anthropic, messages: list[Any]) -> None:
             print("claude>", block.text)
 
 
+load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
 ask(client, [{"role": "user", "content": input("you> ")}])

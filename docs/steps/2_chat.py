@@ -3,6 +3,7 @@
 from typing import Any
 
 from anthropic import Anthropic
+from dotenv import load_dotenv
 
 Json = dict[str, Any]
 
@@ -25,6 +26,7 @@ def ask(client: Anthropic, messages: list[Any]) -> list[Json]:
     return [block.to_dict() for block in response.content]
 
 
+load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
 history: list[Json] = []
 while True:

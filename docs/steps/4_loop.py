@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from anthropic import Anthropic
+from dotenv import load_dotenv
 
 Json = dict[str, Any]
 MAX_STEPS = 50
@@ -58,6 +59,7 @@ def list_files() -> str:
 
 
 WORKSPACE.mkdir(exist_ok=True)
+load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
 history: list[Json] = []
 while True:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from anthropic import Anthropic
+from dotenv import load_dotenv
 
 Json = dict[str, Any]
 MAX_STEPS = 50
@@ -12,8 +13,8 @@ TEXT = {"type": "string"}
 TOOLS: list[Any] = [
     {
         "name": "list_files",
-        "description": "List the files in the workspace.",
-        "input_schema": {"type": "object", "properties": {}},
+        "description": "List a folder, by default the workspace. Folders end in /.",
+        "input_schema": {"type": "object", "properties": {"path": TEXT}},
     },
     {
         "name": "read_file",
@@ -70,8 +71,9 @@ def run_tool(call: Json) -> Json:
         return result | {"content": f"Failed: {error}", "is_error": True}
 
 
-def list_files() -> str:
-    return "\n".join(sorted(file.name for file in WORKSPACE.iterdir())) or "(empty)"
+def list_files(path: str = ".") -> str:
+    names = [f"{file.name}/" if file.is_dir() else file.name for file in resolve(path).iterdir()]
+    return "\n".join(sorted(names)) or "(empty)"
 
 
 def read_file(path: str) -> str:
@@ -79,6 +81,7 @@ def read_file(path: str) -> str:
 
 
 def write_file(path: str, content: str) -> str:
+    resolve(path).parent.mkdir(parents=True, exist_ok=True)
     resolve(path).write_text(content, "utf-8")
     return f"Wrote {path}."
 
@@ -91,6 +94,7 @@ def resolve(path: str) -> Path:
 
 
 WORKSPACE.mkdir(exist_ok=True)
+load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
 history: list[Json] = []
 while True:

@@ -105,6 +105,7 @@ def play(
 
 
 def tools_for(playback: Playback, watchers: Watchers) -> list[Tool]:
+    playback.scene.need_own_tool([])
     if not playback.scene.recorded:
         return with_tools(playback.workspace, playback.scene.toolsets)
     replay = Replay(playback)
@@ -132,6 +133,7 @@ def play_own_agent(
     """The same scene through minimal_agent.py, or a learner's agent."""
     if scene.toolsets or any(turn.command in ("/undo", "/compact") for turn in scene.turns):
         raise AgentError("Only the full agent can play this. Drop --minimal or --agent.")
+    scene.need_own_tool(habits.tools.schemas)
     scene.turns = [turn for turn in scene.turns if turn.command != "/cost"]
     playback, display = Playback(scene, workspace, own_agent=True), watchers.display
     display.label = scene.label

@@ -33,6 +33,7 @@ class Scene:
     note: str = ""  # Shown before it.
     afterword: str = ""
     toolsets: list[str] = field(default_factory=list)  # As --tools names them.
+    own_tool: str = ""  # One that it needs, and that only an agent of the user's can have.
     system: str = SYSTEM
     schemas: list[Json] = field(default_factory=list)  # Of the tools that a recorded chat had.
     expected: dict[str, Result] = field(default_factory=dict)  # By the id that `call` gave.
@@ -46,6 +47,13 @@ class Scene:
     @property
     def most_steps(self) -> int:
         return max(len(turn.steps) for turn in self.turns)
+
+    def need_own_tool(self, offered: list[Json]) -> None:
+        if self.own_tool and self.own_tool not in [tool["name"] for tool in offered]:
+            raise AgentError(
+                f"This scene needs an agent with a tool {self.own_tool}. "
+                "Play it with: full-agent demo tests --agent docs/steps/7_tests.py"
+            )
 
     def turn(self, prompt: str, *replies: Reply) -> None:
         self.turns.append(Turn(prompt))

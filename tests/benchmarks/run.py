@@ -1,4 +1,4 @@
-"""Runs every benchmark and prints the table in docs/speed.md."""
+"""Runs every benchmark and prints a table, of which docs/speed.md has the main rows."""
 
 import argparse
 import statistics
@@ -8,6 +8,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import bill
 import features
 import processes
 import pytest
@@ -51,6 +52,7 @@ def measure(folder, peers, rounds):
             for _ in range(10):
                 keep("sandbox", features.sandbox(folder))
         keep("cost", processes.input_cost(server))
+        keep("bill", bill.measure())
         keep("cache", features.cache())
     return {name: statistics.median(values) for name, values in samples.items()}
 
@@ -71,6 +73,15 @@ RATIOS = [
     ("Memory of `minimal-agent`, against the bare loop's", "minimal memory", "bare memory", 1.25),
     ("Memory of `full-agent`, against the bare loop's", "full memory", "bare memory", 1.25),
     ("Computed cost of 20 steps' input, cached against not", "cost cached", "cost uncached", 0.2),
+    *(
+        (
+            f"Computed input cost of `{job}`, against the floor",
+            f"bill {job} cost",
+            f"bill {job} floor",
+            1.1,
+        )
+        for job in bill.JOBS
+    ),
     ("Drawing a reply of 100 KB, against one of 10 KB", "draw 100", "draw 10", 12),
     ("Showing a one-line edit in 50,000 lines, against 5,000", "edit 50000", "edit 5000", 12),
     *(
@@ -108,7 +119,7 @@ def report(medians):
 def with_unit(name, value):
     if "memory" in name:
         return f"{value:.0f} MB"
-    if "cost" in name:
+    if "cost" in name or "bill" in name:
         return f"{value:,.0f} units"
     return f"{value:.3g} s" if value >= 1 else f"{value * 1000:.3g} ms"
 

@@ -252,7 +252,7 @@ STAGES = [
 ]
 # These go beyond what every agent must do, so they run only when they are asked for.
 EXTRA_STAGES = [
-    Stage("keeps .env private", hides_dotenv, chapter(8)),
-    Stage("never overwrites text that Claude has not seen", keeps_unseen_text, chapter(8)),
-    Stage("keeps a file's line ends", keeps_line_ends, chapter(8)),
+    Stage("keeps .env private", hides_dotenv, "docs/grader.md"),
+    Stage("never overwrites text that Claude has not seen", keeps_unseen_text, "docs/grader.md"),
+    Stage("keeps a file's line ends", keeps_line_ends, "docs/grader.md"),
 ]

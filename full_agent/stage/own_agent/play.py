@@ -48,12 +48,20 @@ class Player:
         if self.runner.piped is not None and not self.playback.steps:
             return None  # It has its next prompt already, and won't wait for us.
         arrival = self.runner.wait(0 if turn.command else silence)
-        while not arrival and self.calls and at_terminal() and not self.runner.process.has_ended():
-            if not (line := sys.stdin.readline()):  # In mid-turn, a question is for the person.
-                break
-            self.runner.type(line)
-            arrival = self.runner.wait()
+        for _ in self.calls:  # Each may bring a question.
+            if not arrival and not self.runner.process.has_ended() and (line := self.person_says()):
+                self.runner.type(line)
+                arrival = self.runner.wait()
         return arrival
+
+    def person_says(self) -> str:
+        """With nobody there, we agree only to a scene's own tool, which runs code that we wrote."""
+        if at_terminal():
+            return sys.stdin.readline()
+        if self.calls[0].name == self.playback.scene.own_tool:
+            self.display.say("y (scripted)")
+            return "y"
+        return ""
 
     def answer(self, arrival: Arrival) -> Reply:
         results = {r.get("tool_use_id"): r for r in results_in(arrival.body)}
