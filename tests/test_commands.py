@@ -92,13 +92,13 @@ def test_a_tool_that_changes_the_folder_moves_no_recording(desk):
 
 
 def press_at_line(number, lines):
-    """A real Ctrl-C at the nth line that runs in the agent or its recorder, once a reply is in."""
+    """A real Ctrl-C at the nth line that runs in the agent or its recorder."""
     files = ("loop.py", "workspace.py", "drafts.py", "conversation.py", "write.py", "undo.py")
 
     def trace(frame, event, _):
         if not frame.f_code.co_filename.endswith(files):
             return None
-        if event == "line" and (lines or frame.f_code.co_name == "loop"):
+        if event == "line" and (lines or frame.f_code.co_name == "enter"):
             lines.append(frame.f_lineno)
             if len(lines) == number:
                 signal.raise_signal(signal.SIGINT)
@@ -116,17 +116,21 @@ def test_after_ctrl_c_at_any_line_undo_works_and_the_recording_opens(tmp_path, m
             record = tmp_path / f"{number}.jsonl"
 
             def typed(number=number, lines=lines):
+                yield "first\n"
                 press_at_line(number, lines)
                 yield "go\n"
                 sys.settrace(None)
                 yield from ["/undo\n", "exit\n"]
 
             monkeypatch.setattr(sys, "stdin", Typed(typed()))
-            api.script = [write()]
-            chat(Agent(file_tools(workspace), client=api.client()), workspace, record=record)
-            assert not list(workspace.root.iterdir()), number
+            api.script = [write("first"), say(), write()]
+            agent = Agent(file_tools(workspace), client=api.client())
+            chat(agent, workspace, record=record, quiet=True)
+            # If the second turn had not begun, /undo has taken back the first.
+            left = [file.name for file in workspace.root.iterdir()]
+            assert (left, len(agent.messages)) in [(["first"], 4), ([], 0)], number
             scene, _ = demo.open_scene(str(record), tmp_path / f"again-{number}")
-            assert as_history(scene.turns) == [], number
+            assert as_history(scene.turns) == agent.messages, number
             if len(lines) < number:
                 break
     signal.signal(signal.SIGINT, usual)

@@ -4,9 +4,10 @@ import shutil
 import time
 
 import pytest
-from desk import ROOT, need, posix
+from desk import ROOT, failure, need, posix, say
 from test_grader import APPEND, CHANGED_TO_EDIT, FINISHED, HABITS, STEPS, WALL, mine
 
+from full_agent.stage.api.stand_in import scripted, tool_use
 from full_agent.stage.scenes import COMMENTED
 
 
@@ -126,3 +127,10 @@ def test_the_last_step_runs_nothing_on_a_no(desk):
     terminal = desk.terminal("demo", "tests", "--agent", STEPS[6])
     terminal.sees("[y/n]")
     assert "[the tests" not in terminal.press("n\r", then="The user said no")
+
+
+def test_a_recording_with_a_failed_turn_and_a_bad_call_plays_to_its_end(desk):
+    bad = scripted(tool_use("write_file", path="a"))
+    desk.run("--record", "r", script=[bad, failure(400, "No."), say("Last.")], typed="a\nb\n")
+    assert "Last." in desk.run("demo", "r", "--minimal", "--workspace", "out")
+    assert not list((desk.folder / "out").iterdir())

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from desk import posix, read, say, write
+from desk import STALL, posix, read, say, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -125,3 +125,10 @@ def test_a_block_plays_unless_a_field_that_it_needs_has_the_wrong_type(kind, fie
     block = USUAL | fields | {"type": kind}
     needed = ["id", "name", "input"] if kind.endswith("tool_use") else {kind} & USUAL.keys()
     assert plays(block) == all(type(block[field]) is type(USUAL[field]) for field in needed)
+
+
+@posix
+def test_the_replay_of_a_stopped_turn_can_itself_be_recorded(desk):
+    desk.run("--record", "r", script=[write(), STALL], meanwhile=desk.ctrl_c)
+    desk.run("demo", "r", "--record", "again")
+    assert desk.run("demo", "again").status == 0

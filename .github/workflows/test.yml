@@ -31,7 +31,7 @@ jobs:
       - run: python -m pip install -e ".[test]"
       - name: Play every scene
         run: |
-          for scene in $(full-agent demo --list | cut -d' ' -f1); do
+          for scene in $(full-agent demo --list | cut -d' ' -f1 | grep -vx tests); do
             full-agent demo "$scene" --quiet
           done
           full-agent demo --minimal

@@ -39,11 +39,13 @@ def is_valid_tool(tool: object) -> bool:
 
 def may_follow(line: Json, before: Json) -> bool:
     match before:
-        case {"type": "stop" | "summary" | "error"} | {
+        case {"type": "stop" | "summary"} | {
             "type": "prompt",
             "text": "/clear" | "/undo",
         }:
             return line["type"] in ["prompt"]
+        case {"type": "error"}:
+            return line["type"] in ["prompt", "stop"]
         case {"type": "prompt"}:
             return line["type"] in ["prompt", "reply", "stop", "error"]
     return True

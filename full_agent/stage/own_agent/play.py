@@ -38,6 +38,7 @@ class Player:
         if self.runner.piped is None:
             self.runner.type(turn.prompt)
         self.stepper.start_turn()
+        self.calls = []
         reply, silence = None, 2 if self.history or turn.command else math.inf
         while arrival := self.next_request(turn, silence):
             reply, silence = self.answer(arrival), 0
@@ -63,7 +64,7 @@ class Player:
             return "y"
         return ""
 
-    def answer(self, arrival: Arrival) -> Reply:
+    def answer(self, arrival: Arrival) -> Reply | None:
         results = {r.get("tool_use_id"): r for r in results_in(arrival.body)}
         for call in self.calls:
             if result := results.get(call.id):
@@ -72,6 +73,10 @@ class Player:
         self.step(Request(arrival.body), arrival.refusal)
         if arrival.refusal:
             raise AgentError(f"The API would refuse that request. {arrival.refusal}")
+        if self.playback.scene.recorded and not self.playback.steps:  # The request failed then.
+            self.calls = []
+            self.runner.answer(AgentError(f"The recorded turn stopped. {self.playback.turn.error}"))
+            return None
         reply = self.in_its_own_tools(self.playback.answer(arrival.body))
         self.history = [*self.history, {"role": "assistant", "content": reply.message["content"]}]
         self.calls = reply.calls
@@ -93,7 +98,8 @@ class Player:
     def translated(self, block: Json) -> Json:
         """A scene names our tools. The agent's may have other names and arguments."""
         role = OUR_TOOLS.get(block["name"]) if block["type"] == "tool_use" else None
-        if not role or not self.tools.schemas:
+        needed = {"read": {"path"}, "write": {"path", "content"}}.get(role or "", set())
+        if not role or not self.tools.schemas or needed - block["input"].keys():
             return block
         if not self.tools.can(role):
             raise AgentError(
@@ -101,7 +107,7 @@ class Player:
             )
         path = str(block["input"].get("path", "."))
         if role == "write":
-            call = self.tools.write(path, self.text_of(path), block["input"].get("content", ""))
+            call = self.tools.write(path, self.text_of(path), block["input"]["content"])
         else:
             call = self.tools.roles[role].call(path)
         return call | {"id": block["id"]}
