@@ -177,6 +177,15 @@ def test_a_stage_that_needs_a_tool_that_it_lacks_is_skipped(failures):
     assert failures(plain(", write_file)", ")"), kind=Skipped) == [9, 14]
 
 
+def test_a_missing_tool_comes_before_a_later_failure(desk):
+    ran = desk.run(
+        "grade", mine(desk, ", write_file)", ")", "except OSError as", "except KeyError as")
+    )
+    assert "Next is number 9" in ran
+    assert "Expected" not in ran
+    assert ran.status == 1
+
+
 def test_it_says_what_it_took_for_what_and_can_be_corrected(desk):
     file = mine(
         desk,
@@ -258,6 +267,7 @@ def test_a_result_without_its_reply_is_named_and_the_refused_request_shown(desk)
 def test_an_agent_that_ignores_a_call_is_not_blamed_for_our_y(desk):
     ran = desk.run("grade", mine(desk, "if not calls:", "if True:"), "--stage", 4)
     assert "Another request, which answers the call" in ran
+    assert "y, in case its silence was a question" in ran
 
 
 def test_the_end_of_a_long_error_shows_and_so_does_one_that_was_printed(desk):
@@ -310,7 +320,8 @@ def test_a_failure_is_explained_with_the_learners_own_traceback(desk):
 @pytest.mark.parametrize(
     ("source", "line"),
     [
-        ("", "URL written into your code"),
+        ("", "ended without sending one"),
+        ("input(); print('Connection error.')", "URL written into your code"),
         ("def (", "SyntaxError"),
         ("while True: print('x' * 999)", "kept printing"),
         ("import sys; sys.exit('\x1b[2J\x9b')", "\\x9b"),

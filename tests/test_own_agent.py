@@ -126,7 +126,8 @@ def test_the_last_step_sees_a_test_fail_and_then_pass(desk):
 def test_the_last_step_runs_nothing_on_a_no(desk):
     terminal = desk.terminal("demo", "tests", "--agent", STEPS[6])
     terminal.sees("[y/n]")
-    assert "[the tests" not in terminal.press("n\r", then="The user said no")
+    assert "[the tests" not in terminal.press("n\r", then="You denied that call")
+    assert terminal.status() == 0
 
 
 def test_a_recording_with_a_failed_turn_and_a_bad_call_plays_to_its_end(desk):

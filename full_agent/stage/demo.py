@@ -138,6 +138,8 @@ def play_own_agent(
     playback, display = Playback(scene, workspace, own_agent=True), watchers.display
     display.label = scene.label
     announce(scene, display)
+    if scene.own_tool:  # So that the user can read the code before it runs.
+        display.console.out(f"The files are in {workspace.root}")
     with on_screen(habits, workspace, display, [turn.prompt for turn in scene.turns]) as runner:
         runner.stand_in.paced = paced and not watchers.stepper.on
         player = Player(runner, playback, habits.tools, display, watchers.stepper)

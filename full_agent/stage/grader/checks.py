@@ -37,9 +37,11 @@ def expect_offered(trial: Trial, name: str, *arguments: str) -> None:
 
 def expect_result(trial: Trial, call: Json, words: str) -> None:
     (result,) = trial.results_for(call)
+    sent = result.get("content")
+    hint = "" if trial.habits.place else TEMPORARY
     expect(
-        words in str(result.get("content")) and not result.get("is_error"),
-        f'"{words}" in the result of {call["name"]}.{"" if trial.habits.place else TEMPORARY}',
+        words in str(sent) and not result.get("is_error"),
+        f'"{words}" in the result of {call["name"]}, which was {sent!r:.80}.{hint}',
     )
 
 

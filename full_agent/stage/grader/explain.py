@@ -45,6 +45,8 @@ def exchange(chat: ScriptedChat) -> list[tuple[str, str]]:
         rows.append((f"reply {number}", described_reply(reply)))
     if len(rows) > 13:
         rows[9:-2] = [("...", "")]
+    if chat.answered:
+        rows.append(("answered", f"{chat.answered}, in case its silence was a question"))
     if chat.refused and (messages := chat.refused.body["messages"]):
         rows.append((f"request {len(chat.requests) + 1}", "was refused. Its history ends in:"))
         rows += [(f"  {one_line(m['role'])}", described(blocks(m))) for m in messages[-4:]]

@@ -16,7 +16,7 @@ from full_agent.events import AgentError
 from full_agent.stage.api.stand_in import OtherApi
 from full_agent.stage.grader.explain import explain
 from full_agent.stage.grader.stages import EXTRA_STAGES, STAGES, Stage
-from full_agent.stage.grader.trial import Failed, Flaw, Skipped, Trial
+from full_agent.stage.grader.trial import Failed, Flaw, NoTool, Skipped, Trial
 from full_agent.stage.own_agent.habits import Habits, find_habits
 from full_agent.stage.own_agent.process import command_for
 from full_agent.stage.own_agent.runner import TIMEOUT
@@ -61,15 +61,23 @@ def grade(
     for fault in faults:
         console.print(safe(f"The live API would refuse your requests. {fault}"), style="red")
     failed = [number for number in graded if isinstance(graded[number].problem, Failed)]
-    skipped = [number for number in graded if isinstance(graded[number].problem, Skipped)]
-    if skipped:
-        console.print(f"For the first stage that was skipped, see {stages[skipped[0]].help}.")
-    if failed:
-        first = graded[failed[0]]
-        explain(console, failed[0], stages[failed[0]], first.trial.last, str(first.problem))
-    if failed[1:]:
-        console.print(f"\nTo have the next failure explained, add: --stage {failed[1]}")
+    say_what_is_next(console, stages, graded, failed)
     return not (failed or faults)
+
+
+def say_what_is_next(
+    console: Console, stages: dict[int, Stage], graded: dict[int, Graded], failed: list[int]
+) -> None:
+    """The first stage that failed, or that needs a tool which the agent has yet to get."""
+    to_do = [number for number in graded if isinstance(graded[number].problem, Failed | NoTool)]
+    for number in to_do[:1]:
+        stage, problem = stages[number], graded[number].problem
+        if isinstance(problem, NoTool):
+            console.print(f"Next is number {number}, but {problem}. See {stage.help}.")
+        else:
+            explain(console, number, stage, graded[number].trial.last, str(problem))
+    if others := [number for number in failed if number != to_do[0]]:
+        console.print(f"\nTo have another failure explained, add: --stage {others[0]}")
 
 
 def refuse_what_we_cannot_judge(habits: Habits) -> None:

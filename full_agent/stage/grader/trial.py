@@ -9,10 +9,13 @@ from full_agent.safety.history import blocks
 from full_agent.stage.own_agent.habits import Habits, results_in
 from full_agent.stage.own_agent.scripted_chat import MAX_REQUESTS, Script, ScriptedChat
 
+NOTHING = (
+    "A request, but your agent ended without sending one. Read a line from standard input, and "
+    "send it as a user message."
+)
 NO_REQUEST = (
-    "A request to ANTHROPIC_BASE_URL, but none came. Read a line from standard input, and send it "
-    "as a user message. If you do, is the API's URL written into your code? If a setting is "
-    "missing, put it in the shell: we load no .env, and set only ANTHROPIC_API_KEY."
+    "A request to ANTHROPIC_BASE_URL, but none came. Is the API's URL written into your code? Or "
+    "does it miss a setting? We load no .env, and the only key that we set is ANTHROPIC_API_KEY."
 )
 VERBS = {"read": "reads a file", "write": "writes a file"}
 
@@ -27,6 +30,10 @@ class Flaw(Failed):
 
 class Skipped(Exception):
     """The stage can't be set up for this agent, or on this machine. The message says why."""
+
+
+class NoTool(Skipped):
+    """The agent lacks a tool that the stage needs."""
 
 
 def expect(condition: object, expected: str) -> None:
@@ -57,7 +64,7 @@ class Trial:
         """We name no path to an agent that may be working among the user's own files."""
         for role in roles:
             if not self.tools.can(role):
-                raise Skipped(f"it has no tool that {VERBS[role]}")
+                raise NoTool(f"it has no tool that {VERBS[role]}")
         if not self.habits.place:
             raise Skipped("we can't tell in which folder it works")
 
@@ -67,7 +74,7 @@ class Trial:
             return self.tools.roles["list"].call(".")
         if "read" in self.tools.roles:
             return self.read(name)
-        raise Skipped("it has no tool that reads or lists files")
+        raise NoTool("it has no tool that reads or lists files")
 
     def read(self, path: str) -> Json:
         return self.tools.roles["read"].call(path)
@@ -90,7 +97,8 @@ class Trial:
             )
         if self.last.stuck:
             raise Failed(f"A request, or a wait for input. {self.last.stuck}")
-        expect(self.requests, NO_REQUEST)
+        has_printed = self.last.output.replace(self.last.prompts[0], "").strip()
+        expect(self.requests, NO_REQUEST if has_printed else NOTHING)
         expect(
             len(self.requests) <= MAX_REQUESTS, f"At most {MAX_REQUESTS} requests, but more came."
         )

@@ -51,6 +51,7 @@ class Player:
         arrival = self.runner.wait(0 if turn.command else silence)
         for _ in self.calls:  # Each may bring a question.
             if not arrival and not self.runner.process.has_ended() and (line := self.person_says()):
+                self.playback.denied |= line.strip().lower() in ("n", "no")
                 self.runner.type(line)
                 arrival = self.runner.wait()
         return arrival

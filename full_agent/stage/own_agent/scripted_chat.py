@@ -36,6 +36,7 @@ class ScriptedChat:
         self.refused: Arrival | None = None  # That ends the chat.
         self.stuck: Stuck | None = None
         self.faults: list[str] = []  # Settings that the API would refuse, and we let pass.
+        self.answered = ""  # To its last question.
         self.output = ""
 
     def run(self, prompts: list[str], script: Script, answers: Iterable[str] | None = None) -> None:
@@ -76,7 +77,7 @@ class ScriptedChat:
 
     def serve(self, runner: Runner, arrival: Arrival | None) -> bool:
         """Answer until the agent wants its next prompt. Returns whether the chat can go on."""
-        answer = ""  # To its last question.
+        answer = ""
         while arrival:
             if answer and last_words(arrival.body) == answer:  # That was no question, but a prompt.
                 if arrival.refusal:
@@ -97,6 +98,7 @@ class ScriptedChat:
                     if not (answer := next(self.answers, "")):
                         return False
                     runner.type(answer)
+                    self.answered = answer
                     arrival = runner.wait()
         return not runner.process.has_ended()
 
