@@ -104,7 +104,7 @@ def run_stages(console: Console, habits: Habits, stages: dict[int, Stage]) -> di
     """Run them side by side, and print each one's line in order."""
     graded: dict[int, Graded] = {}
     cancelled = threading.Event()
-    with ThreadPoolExecutor((os.cpu_count() or 1) + 2) as pool:  # Some of them only wait.
+    with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:  # Some of them only wait.
         runs = {n: pool.submit(run_stage, stages[n], habits, cancelled) for n in stages}
         try:
             for number, stage in stages.items():

@@ -79,13 +79,17 @@ class Process:
     def silence(self) -> float:
         """Seconds since it printed or computed. On a slow machine, silent need not mean idle."""
         with contextlib.suppress(psutil.Error):
-            parent = psutil.Process(self.popen.pid)
-            family = [parent, *parent.children(recursive=True)]
-            seconds = sum(sum(member.cpu_times()[:2]) for member in family)
-            is_ready = psutil.LINUX and any(m.status() in ("running", "disk-sleep") for m in family)
-            if is_ready or seconds != self.cpu_seconds:
-                self.last_sign, self.cpu_seconds = time.monotonic(), seconds
+            if self.is_computing():
+                self.last_sign = time.monotonic()
         return time.monotonic() - self.last_sign
+
+    def is_computing(self) -> bool:
+        parent = psutil.Process(self.popen.pid)
+        if wants_to_run(parent):
+            return True
+        family = [parent, *parent.children(recursive=True)]
+        before, self.cpu_seconds = self.cpu_seconds, sum(sum(m.cpu_times()[:2]) for m in family)
+        return self.cpu_seconds != before or any(map(wants_to_run, family))
 
     def end(self) -> None:
         """End the process and, where the system has groups of processes, all that it started."""
@@ -94,6 +98,11 @@ class Process:
         self.popen.kill()
         self.popen.wait()
         self.keys.close()
+
+
+def wants_to_run(process: psutil.Process) -> bool:
+    """Other systems call a process "running" even while it waits for a key."""
+    return psutil.LINUX and process.status() in ("running", "disk-sleep")
 
 
 def start(

@@ -99,7 +99,7 @@ class Runner:
 
     def next_arrival(self) -> Arrival | None:
         with contextlib.suppress(queue.Empty):
-            arrival = self.arrivals.get(timeout=0.04)
+            arrival = self.arrivals.get(timeout=0.03)
             if not (self.held and self.held.body == arrival.body):
                 return arrival
             arrival.answer.set_result(self.held.answer.result())  # Its SDK has tried again.
@@ -108,4 +108,4 @@ class Runner:
     def is_waiting(self, silence: float) -> bool:
         """A line that was left open is most likely a prompt or a question, so we wait less."""
         is_open = not "".join(self.process.pieces[-9:]).endswith("\n") and self.process.printed
-        return self.process.silence() > max(silence, 0.2 if is_open else 1)
+        return self.process.silence() > max(silence, 0.14 if is_open else 1)
