@@ -144,7 +144,7 @@ class Commands:
         self.display.say("\n".join(report))
 
     def compact(self, wishes: str) -> None:
-        """go on from a summary of the history: /compact, or /compact keep the plan"""
+        """go on from a summary of the history: /compact keep the plan"""
         old = list(self.agent.messages)
         if not old:
             raise AgentError("The history is empty, so there is nothing to summarise.")
