@@ -257,7 +257,7 @@ def test_a_clicker_reaches_the_end_of_a_tall_step(desk, page, key):
 
 def test_in_a_low_window_the_marked_line_is_in_sight(calculator, page):
     page.set_viewport_size({"width": 1093, "height": 550})
-    go(page, calculator, "step-21")
+    go(page, calculator, "step-16")  # The turn ends, on the last line of the loop.
     line, pane = (page.locator(s).bounding_box() for s in ("#left [aria-current]", "#left"))
     assert line["y"] + line["height"] <= pane["y"] + pane["height"] + 1
 

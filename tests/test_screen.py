@@ -198,6 +198,6 @@ def test_a_history_that_is_cut_keeps_the_newest_and_the_turns_prompt():
 
 @posix
 def test_j_shows_as_many_schemas_as_fit(desk):
-    terminal = desk.terminal("demo", "--step")
+    terminal = desk.terminal("demo", "subagent", "--step")  # Its schemas do not all fit.
     terminal.sees("j: JSON")
     assert '"properties"' in terminal.press("j", then="j: back")
