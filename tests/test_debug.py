@@ -6,7 +6,7 @@ import pytest
 from desk import failure, say
 from test_fix import lay
 
-from full_agent.lessons.debug.runner import Runner
+from full_agent.lessons.debug.runner import ScriptRunner
 from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
@@ -252,7 +252,7 @@ def test_the_cache_skips_only_what_has_not_changed(tmp_path, box):
     for name in ("original", "result"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "s.py").write_text(SLOW)
-    runner = Runner(lab, Executor(box), Folders(tmp_path), ["s.py"], 30, cache=True)
+    runner = ScriptRunner(lab, Executor(box), Folders(tmp_path), ["s.py"], 30, cache=True)
     assert runner.run_script().tail.startswith("loading\ngot 111")
 
     def after(old, new, run):
@@ -290,7 +290,7 @@ def test_the_cache_skips_an_imported_loader_unless_it_has_effects(
     files = {"loader.py": LOADER.format(effect), "n": "1", "s.py": f"{script}\nraise KeyError"}
     for name in ("original", "result"):
         lay(tmp_path / name, files)
-    runner = Runner(Lab(tmp_path), Executor(box), Folders(tmp_path), ["s.py"], 30, cache=True)
+    runner = ScriptRunner(Lab(tmp_path), Executor(box), Folders(tmp_path), ["s.py"], 30, cache=True)
     assert runner.run_script().error == "KeyError"
     assert ("loading" not in runner.run_script().tail) == is_skipped
 

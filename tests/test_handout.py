@@ -333,7 +333,7 @@ def test_markup_stays_text(desk, page):
     assert page.locator("img, [onerror], a:not([href^='#'])").count() == 0
     assert page.locator("script").count() == 1
     assert page.inner_text("#m1 p") == attack
-    assert page.inner_text("#m4 > p") == attack
+    assert page.inner_text("#steps .message.assistant > p") == attack
     assert page.locator(".file b").all_inner_texts() == [name, name]
     assert KEY not in page.content()
 

@@ -107,7 +107,7 @@ def ctrl_c_at(line):
 
     def trace(frame, event, _):
         nonlocal line
-        if not frame.f_code.co_filename.endswith(files):
+        if os.path.basename(frame.f_code.co_filename) not in files:
             return None
         if event == "line" and (line := line - 1) == 0:
             pressed.append(True)

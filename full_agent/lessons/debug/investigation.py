@@ -8,13 +8,13 @@ from full_agent.console.text import one_line, signature
 from full_agent.events import ToolResult
 from full_agent.lessons.debug.crash import Crash, Frames, first_words, report
 from full_agent.lessons.debug.guards import Guard, GuardedWorkspace, is_library
-from full_agent.lessons.debug.runner import Runner
+from full_agent.lessons.debug.runner import ScriptRunner
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.syntax import parse
 
 
 class Investigation:
-    def __init__(self, files: GuardedWorkspace, runner: Runner) -> None:
+    def __init__(self, files: GuardedWorkspace, runner: ScriptRunner) -> None:
         self.files, self.runner = files, runner
         self.crash: Crash | None = None  # That of the last run, if it failed.
         self.report = ""

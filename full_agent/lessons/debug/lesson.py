@@ -16,7 +16,7 @@ from full_agent.lessons.debug.preparation import (
     script_name,
     stop_if_the_copy_is_at_fault,
 )
-from full_agent.lessons.debug.runner import Runner
+from full_agent.lessons.debug.runner import ScriptRunner
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.editing import editing_tools
 from full_agent.lessons.lab.executor import open_executor
@@ -64,7 +64,9 @@ def debug(
     executor = open_executor(lab)
     executor.sandbox.given = given
     executor.trust(folders.original)
-    investigation = Investigation(files, Runner(lab, executor, folders, command, timeout, cache))
+    investigation = Investigation(
+        files, ScriptRunner(lab, executor, folders, command, timeout, cache)
+    )
     ok, summary = False, "Stopped before a verdict."
     try:
         lab.display.say(investigation.check())

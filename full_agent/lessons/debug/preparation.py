@@ -11,7 +11,7 @@ from dotenv import dotenv_values
 from full_agent.events import AgentError
 from full_agent.lessons.debug.crash import Crash
 from full_agent.lessons.debug.guards import GuardedWorkspace
-from full_agent.lessons.debug.runner import Runner
+from full_agent.lessons.debug.runner import ScriptRunner
 from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.folders import Folders, start_with_copy
 from full_agent.lessons.lab.sandbox import ENVIRONMENT
@@ -79,7 +79,9 @@ def given_variables(named: Sequence[str], home: Path) -> dict[str, str]:
     return given
 
 
-def stop_if_the_copy_is_at_fault(crash: Crash, script: Path, home: Path, runner: Runner) -> None:
+def stop_if_the_copy_is_at_fault(
+    crash: Crash, script: Path, home: Path, runner: ScriptRunner
+) -> None:
     """Else the model would "repair" code that works for the user."""
     name = "".join(re.findall(r"'(.+)'", crash.error)[:1])
     if crash.error.startswith("ModuleNotFoundError") and not runner.is_misspelt(name):

@@ -24,7 +24,7 @@ sys.exit(all(sys.argv[1].endswith(name) or name.endswith(sys.argv[1]) for name i
 
 
 @dataclass
-class Runner:
+class ScriptRunner:
     lab: Lab
     executor: Executor
     folders: Folders

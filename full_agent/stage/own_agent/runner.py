@@ -45,6 +45,7 @@ class Runner:
         self.held: Arrival | None = None  # The last one, if we kept the agent waiting.
         self.current = Arrival({})
         self.typed = 0  # Lines.
+        self.printed_before_answer = 0
         self.stand_in = StandIn(self.hold, on_refusal=self.hold)
         environment = self.stand_in.environment() | self.settings
         self.process = Process(self.command, self.folder, environment, self.piped is not None)
@@ -68,6 +69,7 @@ class Runner:
         return answer
 
     def answer(self, reply: Reply | AgentError) -> None:
+        self.printed_before_answer = self.process.printed
         self.current.answer.set_result(reply)
         self.held = self.current if time.monotonic() - self.current.time > 0.5 else None
 
@@ -87,7 +89,7 @@ class Runner:
             if self.stand_in.open_requests:
                 self.process.last_sign = time.monotonic()
                 deadline = time.monotonic() + self.timeout
-            elif self.process.has_ended() or self.is_waiting(silence):
+            elif self.process.has_ended() or (self.is_waiting(silence) and not self.may_retry()):
                 self.meanwhile()
                 return None
             if self.process.printed - printed > MAX_OUTPUT:
@@ -104,6 +106,10 @@ class Runner:
                 return arrival
             arrival.answer.set_result(self.held.answer.result())  # Its SDK has tried again.
         return None
+
+    def may_retry(self) -> bool:
+        """If we kept it waiting, its SDK may have given up, and be asleep until its next try."""
+        return bool(self.held) and self.process.printed == self.printed_before_answer
 
     def is_waiting(self, silence: float) -> bool:
         """A line that was left open is most likely a prompt or a question, so we wait less."""
