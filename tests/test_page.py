@@ -8,6 +8,7 @@ import time
 
 import pytest
 from desk import KEY, STALL, failure, need, say
+from playwright.sync_api import expect
 from test_fix import BUG, REPAIR, TESTS, lay
 
 from full_agent.stage.api.stand_in import scripted, text
@@ -94,7 +95,7 @@ def test_a_run_survives_a_reload_needs_the_token_and_stops_at_once(site, desk, p
     site.button("Stop").click()
     page.get_by_text("You stopped the run.").wait_for(timeout=10_000)  # The API stalls for 20 s.
     site.button("Start again").click()
-    assert page.get_by_label("What is wrong?").input_value() == "It subtracts."
+    expect(page.get_by_label("What is wrong?")).to_have_value("It subtracts.")
 
 
 def upload(site, files):
