@@ -44,7 +44,7 @@ def fenced(language: str, text: str) -> None:
 
 
 def find(name: str, file: str) -> ast.stmt:
-    for node in ast.walk(ast.parse((ROOT / file).read_text("utf-8"))):
+    for node in ast.walk(ast.parse((ROOT / file).read_text())):
         if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name:
             return node
         if isinstance(node, ast.Assign | ast.AnnAssign) and re.match(
@@ -55,7 +55,7 @@ def find(name: str, file: str) -> ast.stmt:
 
 
 def source(*names: str, file: str = MINIMAL) -> None:
-    lines = (ROOT / file).read_text("utf-8").split("\n")
+    lines = (ROOT / file).read_text().split("\n")
     nodes = [find(name, file) for name in names]
     parts = [[line[n.col_offset :] for line in lines[n.lineno - 1 : n.end_lineno]] for n in nodes]
     print(f"From [{file}](/{file}#L{nodes[0].lineno}), line {nodes[0].lineno}:\n")
@@ -63,14 +63,14 @@ def source(*names: str, file: str = MINIMAL) -> None:
 
 
 def include(file: str) -> None:
-    fenced("python", (ROOT / file).read_text("utf-8"))
+    fenced("python", (ROOT / file).read_text())
 
 
 def output(*arguments: str) -> str:
     ran = subprocess.run(
         [sys.executable, "-m", "full_agent", *arguments],
-        env=os.environ | {"COLUMNS": "88", "PYTHONUTF8": "1"},
-        encoding="utf-8",
+        env=os.environ | {"COLUMNS": "88"},
+        text=True,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         check=arguments[:1] != ("grade",),  # The docs show stages that fail.
@@ -95,7 +95,7 @@ def usage() -> None:
 
 def signature(lesson: str) -> None:
     file = f"full_agent/lessons/{lesson}/lesson.py"
-    lines, node = (ROOT / file).read_text("utf-8").split("\n"), find(lesson, file)
+    lines, node = (ROOT / file).read_text().split("\n"), find(lesson, file)
     assert isinstance(node, ast.FunctionDef)
     print(f"`from full_agent.lessons.{lesson} import {lesson}`\n")
     fenced("python", "\n".join(lines[node.lineno - 1 : node.body[0].lineno - 1]))
@@ -105,7 +105,7 @@ def chat_commands() -> None:
     ran = subprocess.check_output(
         [sys.executable, "-m", "full_agent", "-p", "/help", "--workspace", tempfile.gettempdir()],
         env=os.environ | {"ANTHROPIC_API_KEY": "unused", "ANTHROPIC_BASE_URL": "http://127.0.0.1"},
-        encoding="utf-8",
+        text=True,
     )
     fenced("text", ran)
 
@@ -129,20 +129,20 @@ def changes(before: str, after: str, context: int = 2) -> None:
 def step(number: int) -> None:
     """What this step adds to the one before it."""
     before, after = STEPS[number - 2 : number]
-    changes(*(file.read_text("utf-8").partition("\n\n")[2] for file in (before, after)))
+    changes(*(file.read_text().partition("\n\n")[2] for file in (before, after)))
     print(f"\nThe whole file is [{after.name}](steps/{after.name}).")
 
 
 def mend(*names: str) -> None:
     """What the last of these fixes changes in step 5, once the others are in."""
-    before = after = STEPS[4].read_text("utf-8")
+    before = after = STEPS[4].read_text()
     for name in names:
         before, after = after, solve(name, after)
     changes(before, after)
 
 
 def solution(number: int) -> None:
-    before = (ROOT / MINIMAL).read_text("utf-8")
+    before = (ROOT / MINIMAL).read_text()
     print("<details><summary>A solution</summary>\n")
     changes(before, solve(number, before), context=1)
     print("\n</details>")
@@ -244,13 +244,13 @@ def main() -> int:
     os.chdir(ROOT)
     check = "--check" in sys.argv
     pages = ["README.md", *map(str, sorted(Path("docs").rglob("*.md")))]
-    options = ["-P", "-U", "-n", "utf-8", "-p", "from generate import *", "--verbosity=1"]
+    options = ["-P", "-U", "-p", "from generate import *", "--verbosity=1"]
     status: int = Cog().main(["cog", "--check" if check else "-r", *options, *pages])
     for name, picture in pictures().items():
         file = Path("docs/pictures", name)
         if not check:
-            file.write_text(picture, "utf-8", newline="\n")
-        elif file.read_text("utf-8") != picture:
+            file.write_text(picture, newline="\n")
+        elif file.read_text() != picture:
             print(f"{file} is stale")
             status = 1
     if status and check:

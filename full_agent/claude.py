@@ -1,11 +1,12 @@
-"""One streamed request. The SDK takes over a second to import, so `connect` does that late."""
+"""One streamed request. The SDK takes over a second to load, so it is always imported lazily."""
 
 import functools
 import os
 import re
 import time
 from collections.abc import Generator
-from typing import TYPE_CHECKING
+
+lazy from anthropic import Anthropic
 
 from full_agent.events import Delta, Event, Json, Reply, Request
 from full_agent.safety.advice import cannot_start, need_credential
@@ -13,13 +14,10 @@ from full_agent.safety.retries import Retries
 from full_agent.safety.stream import assemble
 from full_agent.safety.windows import interruptible
 
-if TYPE_CHECKING:
-    from anthropic import Anthropic
-
 DEFAULT_MODEL = "claude-sonnet-5-6"
 
 
-def ask(client: "Anthropic", body: Json) -> Generator[Event, None, Reply]:
+def ask(client: Anthropic, body: Json) -> Generator[Event, None, Reply]:
     """Yield the request, then the reply piece by piece. Return the whole reply."""
     retries = Retries(client, with_live_output(body))
     while True:
@@ -32,7 +30,7 @@ def ask(client: "Anthropic", body: Json) -> Generator[Event, None, Reply]:
 
 
 @interruptible
-def receive(client: "Anthropic", body: Json) -> Generator[Delta, None, Reply]:
+def receive(client: Anthropic, body: Json) -> Generator[Delta, None, Reply]:
     once = client.with_options(max_retries=0)  # The SDK's own retries would be silent.
     start, first_token = time.perf_counter(), 0.0
     message: Json = {}
@@ -56,12 +54,10 @@ def with_live_output(body: Json) -> Json:
 
 
 @functools.cache
-def connect() -> "Anthropic":
+def connect() -> Anthropic:
     """A client with whichever credential the SDK finds, such as ANTHROPIC_API_KEY."""
-    import anthropic
-
     try:
-        client = anthropic.Anthropic()
+        client = Anthropic()
     except Exception as error:
         raise cannot_start(error) from error
     need_credential(client)

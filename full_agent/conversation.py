@@ -34,7 +34,7 @@ class Watchers:
     stepper: Stepper = field(default_factory=Stepper)  # With --step, waits for a key.
     others: list[Watcher] = field(default_factory=list)  # Such as the recorder.
 
-    def run(self, agent: Agent, prompt: str, workspace: Workspace) -> Generator[Event, None, None]:
+    def run(self, agent: Agent, prompt: str, workspace: Workspace) -> Generator[Event]:
         """The same as agent.run, but watched."""
         pause = self.stepper.watcher(agent, workspace, self.display.label)
         # The animation of a wait starts last, once no other watcher has a question for the user.

@@ -46,7 +46,7 @@ class Reply:
         return "\n\n".join(filter(str.strip, paragraphs))
 
     @property
-    def calls(self) -> list["ToolCall"]:
+    def calls(self) -> list[ToolCall]:
         """The calls to run. A reply that stopped early has none: half a write_file looks valid."""
         if self.stop_reason not in ("tool_use", *FINISHED):
             return []
@@ -88,7 +88,7 @@ class End:
 class Nested:
     """This happened in a second loop, which the current tool call is running."""
 
-    event: "Event"
+    event: Event
 
 
 @dataclass(frozen=True)

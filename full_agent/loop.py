@@ -3,15 +3,14 @@
 import copy
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
+
+lazy from anthropic import Anthropic
 
 from full_agent import claude
 from full_agent.events import End, Event, Json, Reply, ToolCall, ToolResult
 from full_agent.safety.history import Progress, repair, sendable, tool_result, usable_blocks
 from full_agent.tools import Tool, run_tool
-
-if TYPE_CHECKING:
-    from anthropic import Anthropic
 
 SYSTEM = "You are a coding assistant in a workspace folder. You cannot run code. Answer briefly."
 DENIED = "The user denied this call, so it did not run. Ask what they want instead."
@@ -28,7 +27,7 @@ class Agent:
     max_steps: int = MAX_STEPS
     server_tools: list[Json] = field(default_factory=list)  # The API runs these, as for web search.
     messages: list[Json] = field(default_factory=list)  # The history.
-    client: "Anthropic | None" = None
+    client: "Anthropic | None" = None  # noqa: UP037  # Unquoted, @dataclass would load the SDK.
     seen_from: int = 0  # An index into messages. Only a read from here on allows an overwrite.
     effort: str | None = None  # How much Claude thinks, from "low" to "max".
 
@@ -87,7 +86,7 @@ class Agent:
             yield result
         return self.progress.results
 
-    def run(self, prompt: str) -> Generator[Event, None, None]:
+    def run(self, prompt: str) -> Generator[Event]:
         """One turn: the loop, and then a repair of the history, wherever the loop stopped."""
         if not prompt.strip():
             raise ValueError("The prompt is blank, which the API would refuse.")

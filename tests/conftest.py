@@ -1,8 +1,10 @@
 import os
 import shutil
+import subprocess
 
 import pytest
-from desk import Desk, need
+from desk import ROOT, Desk, need
+lazy from playwright.sync_api import sync_playwright
 
 from full_agent.lessons.lab import engines
 
@@ -31,8 +33,6 @@ def both(request, desk):
 def page():
     """A page in a real browser."""
     chromium = need(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    from playwright.sync_api import sync_playwright
-
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         yield browser.new_page()
@@ -43,3 +43,10 @@ def page():
 def box():
     """Bubblewrap, with the Python that runs the tests."""
     return need(engines.working_bubblewrap(None), "bubblewrap")
+
+
+@pytest.fixture(scope="session")
+def node():
+    wanted = int((ROOT / ".node-version").read_text())
+    version = subprocess.check_output([need(shutil.which("node"), "Node.js"), "--version"])
+    need(int(version[1:].partition(b".")[0]) >= wanted, f"Node.js {wanted}")

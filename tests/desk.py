@@ -15,6 +15,8 @@ import threading
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+lazy import resource
+lazy import termios
 
 import pyte
 import pytest
@@ -31,8 +33,6 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX terminals, si
 
 PROCESSES = multiprocessing.get_context("forkserver" if os.name == "posix" else "spawn")
 if os.name == "posix":
-    import termios
-
     PROCESSES.set_forkserver_preload(
         [
             *("anthropic.resources.messages", "httpcore2", "genai_prices", "prompt_toolkit"),
@@ -164,11 +164,9 @@ def become(module, arguments, folder, environment, stdin, stdout, file_limit):
         os.dup2(os.open(stdout, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
         os.dup2(1, 2)
     if file_limit:
-        import resource
-
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
-    sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115
-    sys.stdout = sys.stderr = open(1, "w", 1, encoding="utf-8", closefd=False)  # noqa: SIM115
+    sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    sys.stdout = sys.stderr = open(1, "w", 1, closefd=False)  # noqa: SIM115
     sys.path.insert(0, str(ROOT))
     sys.argv = [module, *arguments]
     (runpy.run_path if module.endswith(".py") else runpy.run_module)(module, run_name="__main__")
@@ -231,7 +229,7 @@ class Desk(contextlib.ExitStack):
         if meanwhile:
             meanwhile(process)
         process.join(90 if os.name == "posix" else 600)
-        output = stdout.read_text("utf-8")
+        output = stdout.read_text()
         assert process.exitcode is not None, output
         assert 'cli.py", line' not in output, output
         assert "runpy" not in output, output

@@ -15,7 +15,7 @@ solve = runpy.run_path(ROOT / "docs/exercises/solutions.py")["solve"]
 
 
 def commands(page):
-    text = page.read_text("utf-8")
+    text = page.read_text()
     blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", re.sub(r"(?ms)^````.*?^````", "", text))
     tables = re.findall(r"(?m)^\|.*?\| `(full-agent (?:demo|be-claude)(?:(?!FILE)[^`])*)`", text)
     return list(dict.fromkeys([*"".join(blocks).splitlines(), *tables]))
@@ -71,9 +71,9 @@ def test_the_library_example_runs(desk):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_no_snippet_is_empty(page):
-    assert "]]] -->\n<!-- [[[end]]]" not in page.read_text("utf-8")
+    assert "]]] -->\n<!-- [[[end]]]" not in page.read_text()
     links = re.findall(
-        r"\]\((?!https?:)([^)#\s]+)", re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
+        r"\]\((?!https?:)([^)#\s]+)", re.sub(r"(?ms)^```.*?^```", "", page.read_text())
     )
     targets = [ROOT / link[1:] if link[0] == "/" else page.parent / link for link in links]
     assert [target for target in targets if not target.exists()] == []

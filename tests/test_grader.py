@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from desk import ROOT, need, posix
+from desk import ROOT, posix
 
 from full_agent.stage.api.stand_in import tool_use
 from full_agent.stage.grader import grade
@@ -289,8 +289,7 @@ def test_a_streaming_agent_passes(failures):
     assert failures((ROOT / "tests/agents/streaming.py").read_text()) == []
 
 
-def test_an_agent_in_javascript_that_reads_all_of_its_input_passes(desk):
-    need(shutil.which("node"), "Node.js")
+def test_an_agent_in_javascript_that_reads_all_of_its_input_passes(desk, node):
     shutil.copy(ROOT / "tests/agents/on_fetch.mjs", desk.folder)
     ran = desk.run("grade", "--", "node", "on_fetch.mjs")
     assert "Passed 15 of 15." in ran
@@ -298,8 +297,7 @@ def test_an_agent_in_javascript_that_reads_all_of_its_input_passes(desk):
     assert not desk.api.requests
 
 
-def test_nodes_readline_gets_each_line_and_one_tool_that_reads_is_enough(desk):
-    need(shutil.which("node"), "Node.js")
+def test_nodes_readline_gets_each_line_and_one_tool_that_reads_is_enough(desk, node):
     ran = desk.run("grade", ROOT / "tests/agents/on_readline.mjs")
     assert [line[:8] for line in ran.output.splitlines() if line.startswith("ok")][:7] == [
         f"ok     {number}" for number in range(1, 8)

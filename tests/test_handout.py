@@ -138,7 +138,7 @@ def test_a_long_file_copies_as_code_that_runs(desk, page):
     page.click("#files .copy")
     page.wait_for_selector("#files .copy:text('Copied')")
     copied = desk.put("copied.py", page.evaluate("navigator.clipboard.readText()"))
-    assert copied.read_text("utf-8") == program
+    assert copied.read_text() == program
     assert len(runpy.run_path(copied)["names"]) == 60
 
 
@@ -380,7 +380,7 @@ def test_axe_finds_nothing(busy, page, size, scheme):
     page.emulate_media(color_scheme=scheme)
     for place in PLACES:
         go(page, busy, place)
-        page.evaluate(axe.read_text("utf-8"))
+        page.evaluate(axe.read_text())
         found = page.evaluate("axe.run()")["violations"]
         assert [(fault["id"], fault["nodes"][0]["html"]) for fault in found] == []
 

@@ -16,12 +16,12 @@ def test_the_top_is_seven_files_of_at_most_700_lines():
     files = sorted(PACKAGE.glob("*.py"))
     names = ["claude", "cli", "conversation", "events", "loop", "tools", "workspace"]
     assert [file.stem for file in files] == ["__init__", "__main__", *names]
-    lines = [line for file in files for line in file.read_text("utf-8").splitlines()]
+    lines = [line for file in files for line in file.read_text().splitlines()]
     assert sum(1 for line in lines if line.strip()) <= 700
 
 
 def test_no_two_classes_share_a_name():
-    sources = "".join(file.read_text("utf-8") for file in PACKAGE.rglob("*.py"))
+    sources = "".join(file.read_text() for file in PACKAGE.rglob("*.py"))
     counts = collections.Counter(re.findall(r"(?m)^class (\w+)", sources))
     assert [name for name in counts if counts[name] > 1] == []
 

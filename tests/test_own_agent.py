@@ -1,10 +1,9 @@
 """`demo` and `be-claude` with someone else's agent."""
 
-import shutil
 import time
 
 import pytest
-from desk import ROOT, failure, need, posix, say
+from desk import ROOT, failure, posix, say
 from test_grader import APPEND, CHANGED_TO_EDIT, FINISHED, HABITS, STEPS, WALL, mine
 
 from full_agent.stage.api.stand_in import scripted, tool_use
@@ -54,8 +53,7 @@ def test_an_agent_of_two_files(desk):
 
 
 @pytest.mark.parametrize("how", ["--agent", "-- node"])
-def test_an_agent_in_javascript(desk, how):
-    need(shutil.which("node"), "Node.js")
+def test_an_agent_in_javascript(desk, how, node):
     ran = desk.run("demo", "memory", *how.split(), ROOT / "tests/agents/on_readline.mjs")
     assert "You: What is my cat called? Turing." in ran
 

@@ -10,7 +10,6 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.15"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     defaults:
@@ -20,7 +19,10 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
+      - uses: actions/setup-node@v6
+        with:
+          node-version-file: .node-version
       - name: Install bubblewrap, and let AppArmor allow it
         if: runner.os == 'Linux'
         run: |

@@ -79,12 +79,12 @@ def list_files(path: str = ".") -> str:
 
 
 def read_file(path: str) -> str:
-    return resolve(path).read_text("utf-8")
+    return resolve(path).read_text()
 
 
 def write_file(path: str, content: str) -> str:
     resolve(path).parent.mkdir(parents=True, exist_ok=True)
-    resolve(path).write_text(content, "utf-8")
+    resolve(path).write_text(content)
     return f"Wrote {path}."
 
 

@@ -90,7 +90,7 @@ class Commands:
     def history(self) -> None:
         """show the messages that the next request will carry"""
         messages = self.agent.messages
-        rows = [row for index in range(len(messages)) for row in views.rows(messages, index)]
+        rows = [*views.rows(messages, index) for index in range(len(messages))]
         self.display.console.print(cropped(*map(Text, rows or ["The history is empty."])))
 
     def raw(self, rest: str) -> None:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 from rich.console import Group
 from rich.text import Text
+lazy import genai_prices
+lazy from genai_prices.data_snapshot import get_snapshot
 
 from full_agent.console.text import cropped
 from full_agent.events import Reply
@@ -30,9 +32,6 @@ def usage(reply: Reply) -> Usage:
     used = tokens(reply)
     if not used.input:
         return used
-
-    import genai_prices  # Slow enough to keep away from the first prompt.
-
     counts, model = reply.message["usage"], reply.message.get("model") or "unknown"
     billed = genai_prices.Usage(
         input_tokens=used.input,
@@ -43,14 +42,12 @@ def usage(reply: Reply) -> Usage:
     )
     try:
         price = genai_prices.calc_price(billed, model, provider_id="anthropic")
-    except (LookupError, ValueError):  # An unknown model, or counts that don't add up.
+    except LookupError, ValueError:  # An unknown model, or counts that don't add up.
         return used
     return replace(used, dollars=float(price.total_price))
 
 
 def load_prices() -> None:
-    from genai_prices.data_snapshot import get_snapshot
-
     get_snapshot()
 
 

@@ -1,10 +1,10 @@
 """The lines that differ between two texts, in the form of a unified diff."""
 
 import difflib
-import itertools
-import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
+
+from full_agent.safety.history import equal_start
 
 # Each is a kind, such as "equal", then a start and an end in the old text, and then in the new.
 Changes = list[tuple[Any, int, int, int, int]]
@@ -25,14 +25,10 @@ class Matcher(difflib.SequenceMatcher[str]):
             return super().find_longest_match(alo, ahi, blo, bhi)
         if size := equal_start(old, new):
             return difflib.Match(alo, blo, size)
-        if size := equal_start(reversed(old), reversed(new)):
+        if size := equal_start(old[::-1], new[::-1]):
             return difflib.Match(alo + len(old) - size, blo + len(new) - size, size)
         near = super().find_longest_match(alo, alo + WINDOW, blo, blo + min(len(new), WINDOW))
         return near if near.size else super().find_longest_match(alo, ahi, blo, bhi)
-
-
-def equal_start(old: Iterable[str], new: Iterable[str]) -> int:
-    return sum(itertools.takewhile(bool, map(operator.eq, old, new)))
 
 
 def hunks(old: list[str], new: list[str], context: int) -> Iterator[str]:

@@ -5,16 +5,16 @@ import signal
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+lazy from anthropic import Anthropic
+lazy from prompt_toolkit import PromptSession
 
 from full_agent.claude import connect
 from full_agent.console.commands import Commands
 from full_agent.console.cost import load_prices
 from full_agent.console.text import at_terminal, safe, short
 from full_agent.safety.ctrl_c import TurnStopper
-
-if TYPE_CHECKING:
-    from anthropic import Anthropic
 
 
 class Keyboard:
@@ -53,10 +53,10 @@ class Keyboard:
         self.display.say("Stopped. Type exit to leave.", "dim")
 
 
-def load_in_background(new_client: Callable[[], "Anthropic"]) -> "Future[Anthropic]":
+def load_in_background(new_client: Callable[[], Anthropic]) -> Future[Anthropic]:
     """The SDK and the price list take two seconds to load, which nobody should wait for."""
 
-    def load() -> "Anthropic":
+    def load() -> Anthropic:
         client = new_client()
         _ = client.messages  # The SDK loads each of its parts when that is first used.
         load_prices()
@@ -67,7 +67,6 @@ def load_in_background(new_client: Callable[[], "Anthropic"]) -> "Future[Anthrop
 
 def line_editor(on_shown: Callable[[], object]) -> Callable[[], str]:
     """Editing, history and multi-line paste all come with prompt_toolkit."""
-    from prompt_toolkit import PromptSession
 
     def shown(_: object) -> None:
         on_shown()

@@ -47,7 +47,7 @@ def marked(mark: str, row: str) -> Text:
 
 def stack(messages: list[Json], start: int, stop: int, most: int) -> list[str]:
     """A row for each content block of these messages, the newest first."""
-    newest = (row for i in reversed(range(start, stop)) for row in reversed(rows(messages, i)))
+    newest = (*reversed(rows(messages, index)) for index in reversed(range(start, stop)))
     shown = list(itertools.islice(newest, most + 1))
     if len(shown) > most:
         shown[most - 1 :] = [f"    ... and so on, down to message {start + 1}"]

@@ -2,13 +2,13 @@
 
 import itertools
 import json
-import operator
 import re
 
 from rich.text import Text
 
 from full_agent.console.text import safe
 from full_agent.events import Json, Reply, Request
+from full_agent.safety.history import equal_start
 
 # Each try shows less than the one before: the longest string, and how many tools show their schema.
 TRIES = [(200, 99), (50, 99), *((32, count) for count in (99, 8, 4, 3, 2, 1, 0)), (16, 0)]
@@ -32,7 +32,7 @@ def whats_new(request: Request, earlier: Request | None) -> Json:
 
 def count_resent(request: Request, earlier: Request | None) -> int:
     before = earlier.body["messages"] if earlier else []
-    return sum(itertools.takewhile(bool, map(operator.eq, before, request.body["messages"])))
+    return equal_start(before, request.body["messages"])
 
 
 def of_reply(reply: Reply) -> Json:

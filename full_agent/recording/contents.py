@@ -14,7 +14,7 @@ def what_it_holds(turns: Sequence[Turn]) -> str:
 
 
 def names_in(turns: Sequence[Turn]) -> Iterator[str]:
-    for step in (step for turn in turns for step in turn.steps):
+    for step in (*turn.steps for turn in turns):
         yield from step.files
         for call, result in zip(step.reply.calls, step.results, strict=False):
             yield from [*(result.changes or {}), *result.read, *named_by(call, result)]

@@ -68,7 +68,7 @@ def read(file: Path, warn: Callable[[str], None]) -> list[Json]:
             continue
         try:
             line = valid_unicode(json.loads(row))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             if lines and number == len(rows):  # No line end follows.
                 warn(f"{file} was cut short at line {number}, so the end of the chat is missing.")
                 break

@@ -2,13 +2,11 @@
 
 import os
 import re
-from typing import TYPE_CHECKING
+
+lazy import anthropic
 
 from full_agent.events import AgentError, ContextFull, End, Reply
 from full_agent.safety.stream import StreamError, WebPage
-
-if TYPE_CHECKING:
-    from anthropic import Anthropic, APIStatusError
 
 KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
 WORD_START = r"(?:(?<![A-Za-z])|(?<=\\[bfnrt])|(?<=\\u....))"  # Also after an escape in JSON.
@@ -31,8 +29,6 @@ class KeyRefused(AgentError):
 
 
 def explain(error: Exception) -> AgentError:
-    import anthropic
-
     match error:
         case AgentError():
             return error
@@ -59,7 +55,7 @@ def explain(error: Exception) -> AgentError:
     return AgentError(hide_keys(words))
 
 
-def explain_status(error: "APIStatusError") -> AgentError:
+def explain_status(error: anthropic.APIStatusError) -> AgentError:
     status = error.status_code
     is_page = "html" in error.response.headers.get("content-type", "")
     if is_page and status in (302, 403, 405, 511):
@@ -89,11 +85,11 @@ def request_id(error: Exception) -> str:
     return f" (Request {id:.100})" if id else ""
 
 
-def is_spending_cap(error: "APIStatusError") -> bool:
+def is_spending_cap(error: anthropic.APIStatusError) -> bool:
     return str(error.error_code).endswith("spend_limit_reached")
 
 
-def is_context_full(error: "APIStatusError") -> bool:
+def is_context_full(error: anthropic.APIStatusError) -> bool:
     """llama-server has a type for this. The Claude API has only a 400 and its words."""
     if error.status_code == 413 or str(error.type) == "exceed_context_size_error":
         return True
@@ -133,7 +129,7 @@ def cannot_start(error: Exception) -> AgentError:
     return AgentError(hide_keys(problem))
 
 
-def need_credential(client: "Anthropic") -> None:
+def need_credential(client: anthropic.Anthropic) -> None:
     if not (client.api_key or client.auth_token or client.credentials):
         raise AgentError(
             "Set ANTHROPIC_API_KEY in the shell. The full-agent command also reads it from .env, "

@@ -7,10 +7,7 @@ import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, wait
 from types import FrameType
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 
 @contextlib.contextmanager
@@ -29,7 +26,7 @@ def held_back() -> Iterator[None]:
         signal.raise_signal(signal.SIGINT)
 
 
-def in_a_thread(
+def in_a_thread[Item, Result](
     items: Generator[Item, None, Result], stopped: threading.Event | None = None
 ) -> Generator[Item, None, Result]:
     """A thread waits for each item, so that Ctrl-C or `stopped` ends even a wait on a socket."""

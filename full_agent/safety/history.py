@@ -4,8 +4,7 @@ A turn can stop anywhere: at Ctrl-C, an error, or a reply that was cut off. The 
 what that leaves at the end of the history, so `repair` puts the end right.
 """
 
-import itertools
-import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from full_agent.events import Json, Reply
@@ -90,8 +89,16 @@ def usable_blocks(reply: Reply) -> list[Json]:
 
 def without_broken_thinking(old: list[Json], new: list[Json]) -> list[Json]:
     """A thinking block is signed for all that comes before it, so none may follow a change."""
-    same = sum(itertools.takewhile(bool, map(operator.eq, old, new)))
+    same = equal_start(old, new)
     return new[:same] + [block for block in new[same:] if not is_thinking(block)]
+
+
+def equal_start(old: Sequence[object], new: Sequence[object]) -> int:
+    """How many items at the start of these two are the same."""
+    for index, (one, other) in enumerate(zip(old, new, strict=False)):
+        if one != other:
+            return index
+    return min(len(old), len(new))
 
 
 def without_blanks(content: list[Json]) -> list[Json]:

@@ -4,6 +4,7 @@ import os
 import traceback
 from collections.abc import Coroutine
 from pathlib import Path
+lazy import asyncio
 
 from full_agent.events import AgentError, ContextFull
 from full_agent.safety.history import sendable
@@ -11,8 +12,6 @@ from full_agent.safety.history import sendable
 
 def as_text(output: object) -> str:
     if isinstance(output, Coroutine):  # Calling an `async def` function does none of its work.
-        import asyncio  # Slow to import, and seldom needed.
-
         output = asyncio.run(output)
     return sendable(str(output))
 

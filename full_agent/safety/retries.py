@@ -4,15 +4,13 @@ import contextlib
 import email.utils
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+
+lazy import anthropic
 
 from full_agent.events import Json
 from full_agent.safety.advice import explain, is_spending_cap
 from full_agent.safety.gateways import REFUSED, refused_field, without
 from full_agent.safety.stream import StreamError
-
-if TYPE_CHECKING:
-    from anthropic import Anthropic
 
 DAY = 86_400
 
@@ -20,7 +18,7 @@ DAY = 86_400
 class Retries:
     """The next try of one request: its `body`, the `reason` for it, and the seconds to `wait`."""
 
-    def __init__(self, client: "Anthropic", body: Json) -> None:
+    def __init__(self, client: anthropic.Anthropic, body: Json) -> None:
         self.client = client
         self.refused = REFUSED[str(client.base_url)]
         self.body, self.reason, self.wait = without(self.refused, body), "", 0.0
@@ -44,8 +42,6 @@ class Retries:
 
     def passing_trouble(self, error: Exception) -> str:
         """What went wrong, if another try may go better."""
-        import anthropic
-
         match error:
             case StreamError(passing=True):
                 return f"the API broke off its reply ({error!s:.200})"

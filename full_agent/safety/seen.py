@@ -45,7 +45,7 @@ def calls_on(
 ) -> Iterator[tuple[Json, str | None]]:
     """The calls on this file, newest first. One that failed, or is yet to end, has no result."""
     results: dict[str, str | None] = {}
-    for block in (block for message in reversed(history) for block in blocks(message)[::-1]):
+    for block in (*reversed(blocks(message)) for message in reversed(history)):
         match block:
             case {"type": "tool_result", "tool_use_id": id}:
                 results[id] = None if block.get("is_error") else block.get("content")

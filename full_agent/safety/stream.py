@@ -9,12 +9,11 @@ import json
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from anthropic import Stream
 
 from full_agent.events import Delta, Json
-
-if TYPE_CHECKING:
-    from anthropic import Stream
 
 INVALID_INPUT = "INVALID_JSON"  # The only key of a tool's input that did not come as a JSON object.
 PIECES = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
@@ -33,7 +32,7 @@ class WebPage(Exception):
     """What answered is not the API."""
 
 
-def assemble(stream: "Stream[Any]", into: Json) -> Iterator[Delta]:
+def assemble(stream: Stream[Any], into: Json) -> Iterator[Delta]:
     """Yield each piece as it arrives. At the end, `into` holds the whole message."""
     blocks: dict[int, Json] = {}
     pieces: dict[int, list[str]] = defaultdict(list)
@@ -62,7 +61,7 @@ def assemble(stream: "Stream[Any]", into: Json) -> Iterator[Delta]:
     into.update(valid_unicode(into))
 
 
-def events_in(stream: "Stream[Any]") -> Iterator[Json]:
+def events_in(stream: Stream[Any]) -> Iterator[Json]:
     response = stream.response
     kind = response.headers.get("content-type", "")
     try:

@@ -1,19 +1,14 @@
 """The two things that Windows needs and other systems don't: a higher wall, and a way to stop."""
 
 import functools
+import ntpath
 import os
-import re
 from collections.abc import Callable, Generator
 from pathlib import PurePath, PureWindowsPath
-from typing import ParamSpec, TypeVar
 
 from full_agent.safety.ctrl_c import in_a_thread
 
 HERE = os.name == "nt"
-DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
-Piece = TypeVar("Piece")
-Last = TypeVar("Last")
-Arguments = ParamSpec("Arguments")
 
 
 def refuse_odd_path(root: PurePath, path: str) -> None:
@@ -24,12 +19,12 @@ def refuse_odd_path(root: PurePath, path: str) -> None:
     if asked.drive.lower() not in ("", root.drive.lower()):
         raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
     for name in asked.parts[1:] if asked.anchor else asked.parts:
-        is_alias = ":" in name or (name != ".." and name.endswith((".", " ")))
-        if is_alias or DEVICE.fullmatch(name):  # ".git." and ".git::$DATA" both open .git.
+        # NUL is a device, and ".git." and ".git::$DATA" both open .git. "c:" would pass as a drive.
+        if ntpath.isreserved(name) or ":" in name:
             raise ValueError(f"On Windows, {name} is no plain file name. Choose another.")
 
 
-def interruptible(
+def interruptible[**Arguments, Piece, Last](
     function: Callable[Arguments, Generator[Piece, None, Last]],
 ) -> Callable[Arguments, Generator[Piece, None, Last]]:
     """On Windows, Ctrl-C can't end a wait on a socket. Elsewhere this changes nothing."""

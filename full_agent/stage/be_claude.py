@@ -74,7 +74,7 @@ def volunteer(request: Json) -> Reply:
             block = as_block(line.removesuffix(" +").strip(), request, session, console)
             content += [block] if block else []
             more = not block or line.endswith(" +")
-    except (KeyboardInterrupt, EOFError):
+    except KeyboardInterrupt, EOFError:
         return scripted()  # An empty reply ends the turn.
     return with_thinking(scripted(*content))
 
@@ -141,7 +141,7 @@ def ask_arguments(session: PromptSession[str], schema: Json, first: str, names: 
 
 def listed_names(request: Json) -> list[str]:
     """Completion gives nothing away: it offers only the names in listings already received."""
-    content = [block for message in request["messages"] for block in blocks(message)]
+    content = [*blocks(message) for message in request["messages"]]
     listings = {block["id"] for block in content if block.get("name") == "list_files"}
     results = [str(block["content"]) for block in content if block.get("tool_use_id") in listings]
     return sorted({one_line(name) for result in results for name in result.split("\n")})

@@ -71,7 +71,7 @@ def open_scene(name: str, folder: Path) -> tuple[Scene, Workspace]:
         raise AgentError(f"There is no file {name}, nor such a scene: {', '.join(SCENES)}.")
     workspace = Workspace(folder / scene.subfolder)
     if scene.recorded:  # Going backwards, each file ends up as the chat first found it.
-        for step in [step for turn in scene.turns for step in turn.steps][::-1]:
+        for step in reversed([*turn.steps for turn in scene.turns]):
             lay_out(workspace, step.files)
     return scene, workspace
 
@@ -115,7 +115,7 @@ def tools_for(playback: Playback, watchers: Watchers) -> list[Tool]:
 
 def show_last_file(journal: Journal, display: Display) -> None:
     """By the end, what was written has scrolled away."""
-    if writes := [write for turn in journal.turns for write in turn]:
+    if writes := [*turn for turn in journal.turns]:
         display.console.print(views.file(writes[-1].name, decode(writes[-1].after)))
 
 

@@ -74,7 +74,7 @@ def as_scene(lines: list[Json]) -> Scene:
     scene = Scene(as_turns(lines[1:]), header["source"], recorded=True, model=header["model"])
     scene.system, scene.schemas = header.get("system", scene.system), header.get("tools", [])
     if scene.source == "volunteer":  # Nobody wants to wait for the typing again.
-        for step in (step for turn in scene.turns for step in turn.steps):
+        for step in (*turn.steps for turn in scene.turns):
             step.reply = timed_for_watching(step.reply.message)
     return scene
 

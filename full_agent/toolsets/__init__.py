@@ -16,7 +16,7 @@ SHIPPED = ["edit", "subagent"]
 
 def with_tools(workspace: Workspace, names: list[str]) -> list[Tool]:
     """The three file tools and those of each set. A later tool replaces one of the same name."""
-    tools = file_tools(workspace) + [tool for name in names for tool in load(name, workspace)]
+    tools = file_tools(workspace) + [*load(name, workspace) for name in names]
     return list({tool.name: tool for tool in tools}.values())
 
 

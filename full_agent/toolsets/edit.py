@@ -116,7 +116,7 @@ def lines_below(
     for name in names_below(workspace, path):
         try:  # Not with read_file, or a recording would list each file as one that it holds.
             text = text_files.load(workspace.resolve(name), name, workspace.max_bytes)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             skipped.append(name)
             continue
         yield from ((name, number, line) for number, line in enumerate(text.split("\n"), 1))

@@ -1,4 +1,4 @@
-// A correct agent in JavaScript, with no SDK.
+// A correct agent for Node.js 26, with no SDK.
 import fs from "node:fs";
 import path from "node:path";
 

@@ -1,4 +1,4 @@
-// A chat in JavaScript that asks for each line, and never ends. Its one tool works in this folder.
+// A chat for Node.js 26 that asks for each line, and never ends. Its one tool works in this folder.
 import fs from "node:fs";
 import readline from "node:readline/promises";
 

@@ -89,7 +89,7 @@ def line_with(words: str) -> int:
 @functools.cache
 def loop_source() -> str:
     """The plain loop, from minimal_agent.py: `run`, from its first append to its last."""
-    source = MINIMAL_AGENT.read_text("utf-8")
+    source = MINIMAL_AGENT.read_text()
     functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
     run = next(function for function in functions if function.name == "run")
     first, last = run.body[1], run.body[-2]  # Not the docstring, nor the print after the loop.

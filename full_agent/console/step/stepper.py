@@ -4,6 +4,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from rich.console import Group
+lazy from prompt_toolkit import ANSI, Application
+lazy from prompt_toolkit.input.typeahead import clear_typeahead
+lazy from prompt_toolkit.key_binding import KeyBindings
+lazy from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 
 from full_agent.console.step.beats import KEYS, Beat, between_turns, capture, json_screen, screen
 from full_agent.console.step.narration import AFTER_COMMAND, is_worth_a_pause
@@ -114,10 +118,6 @@ class Stepper:
 
 def look(view: View) -> str:
     """Show the view until a key lets the loop move. Returns that key."""
-    from prompt_toolkit import ANSI, Application
-    from prompt_toolkit.input.typeahead import clear_typeahead
-    from prompt_toolkit.key_binding import KeyBindings
-    from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 
     def draw() -> ANSI:
         height, width = app.output.get_size()

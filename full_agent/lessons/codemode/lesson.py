@@ -48,7 +48,7 @@ class Programs:
     def save(self, program: str) -> Path:
         self.programs.append(program)
         file = self.folder / f"iteration_{len(self.programs):02}.py"
-        file.write_text(program, "utf-8")
+        file.write_text(program)
         return file
 
 
@@ -83,7 +83,7 @@ def codemode(
             task.check_out(work)
         keep_original(folders, work, executor)
         lib = own_library or library.generate(server.tools)
-        (folders.root / "LIB.py").write_text(lib, "utf-8")
+        (folders.root / "LIB.py").write_text(lib)
         agent = lab.agent(SYSTEM.format(library=lib) + server.instructions, tools=[])
         relay = Relay(server, Workspace(work, MAX_FILE), started_here=not mcp_url)
         ask = partial(answer, lab, agent, workspace=relay.workspace)
@@ -146,7 +146,7 @@ def saving(relay: Relay, agent: Agent) -> str:
 def gather(programs: list[str], folder: Path, numbered: bool) -> Path:
     if numbered:
         programs = [f"# === ITERATION {n} ===\n{code}" for n, code in enumerate(programs, 1)]
-    (folder / "programs.py").write_text("\n".join(programs), "utf-8")
+    (folder / "programs.py").write_text("\n".join(programs))
     return folder / "programs.py"
 
 

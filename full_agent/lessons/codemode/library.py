@@ -1,17 +1,13 @@
 """A server's tool list as LIB.py. Its words enter only as repr() or as cleaned names."""
 
-from __future__ import annotations
-
 import builtins
 import json
 import keyword
 import re
-from typing import TYPE_CHECKING
+
+lazy from mcp import types
 
 from full_agent.lessons.mcp_chat.translation import flat_schema
-
-if TYPE_CHECKING:
-    from mcp import types
 
 HEADER = '''\
 """The server's tools. Each returns text, or raises ToolError."""

@@ -30,11 +30,11 @@ class Relay:
         if os.name == "posix":  # Then a path can mean the same inside as it does outside.
             executor.sandbox.top = str(work.parent)
         beside = dict.fromkeys([work.name, file.name, "LIB.py", "bridge.py"], "ro")
-        command, code = [executor.sandbox.python, f"../{file.name}"], file.read_text("utf-8")
+        command, code = [executor.sandbox.python, f"../{file.name}"], file.read_text()
         ran = executor.run(
             command, work, timeout, code, beside=beside, listen=self.listen, answers=True
         )
-        file.with_suffix(".log").write_text(f"{ran}\n", "utf-8")
+        file.with_suffix(".log").write_text(f"{ran}\n")
         self.server.display.say("\n".join(fold(str(ran), most=12)))
         return ran
 

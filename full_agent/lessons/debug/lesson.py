@@ -151,6 +151,6 @@ def attempt(
 
 
 def request_bytes(agent: Agent) -> int:
-    blocks = [block for message in agent.messages[1:] for block in message["content"]]
+    blocks = [*message["content"] for message in agent.messages[1:]]
     signatures = sum(len(block.get("signature", "")) for block in blocks)  # These cost no tokens.
     return len(json.dumps(agent.request())) - signatures

@@ -13,7 +13,7 @@ from full_agent.lessons.lab.folders import Folders
 from full_agent.lessons.lab.sandbox import Ran
 from full_agent.lessons.lab.settings import Lab
 
-RUN_CACHED = Path(__file__).with_name("run_cached.py").read_text("utf-8")
+RUN_CACHED = Path(__file__).with_name("run_cached.py").read_text()
 # Exits 0 if a module that is there has nearly this name. But ujson and lxml are no slips.
 IS_MISSPELT = """
 import difflib, pkgutil, sys

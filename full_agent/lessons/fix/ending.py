@@ -35,11 +35,11 @@ def after_a_stop(judge: Judge) -> Outcome:
 def judged(judge: Judge) -> Outcome:
     changes, ignored = judge.changes()
     verdict, is_part = judge.verdict(changes), bool(judge.targets) and not judge.lone_file
-    (judge.folders.root / "verdict.txt").write_text(verdict.summary(None, is_part) + "\n", "utf-8")
+    (judge.folders.root / "verdict.txt").write_text(verdict.summary(None, is_part) + "\n")
     notes, advice = [verdict.summary(is_part=is_part), not_counted(ignored)], ""
     if verdict.word == "partly":
         notes.append("We can't know whether what still fails belongs to this bug.")
-        flags = shlex.join(word for name in verdict.fixed for word in ("--must-fix", name))
+        flags = shlex.join(*("--must-fix", name) for name in verdict.fixed)
         advice = f"If it does not, run again with: {flags}"
     if marked := sorted(judge.baseline.xfailed.intersection(verdict.fixed)):
         notes.append(f"Take the xfail mark off {', '.join(marked)}, since it passes now.")

@@ -22,8 +22,8 @@ PROFILE = """AppArmor forbids it, as in Ubuntu 24.04. To allow it, run:
   sudo apt install apparmor-profiles
   sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
   sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"""
-IMAGE = "localhost/glassloop:1"
-RECIPE = "FROM docker.io/library/python:3.13-slim\nRUN pip install --no-cache-dir 'pytest>=9,<10'\n"
+IMAGE = "localhost/glassloop:2"
+RECIPE = "FROM docker.io/library/python:3.15-slim\nRUN pip install --no-cache-dir 'pytest~=9.2'\n"
 WHERE = """
 import json, os, sys
 home = os.path.dirname(os.path.dirname(os.path.realpath(sys.executable)))
@@ -89,7 +89,7 @@ def on_this_machine(kind: str, python: str | None) -> Sandbox:
 def works(*command: str) -> bool:
     try:
         return subprocess.run(command, capture_output=True, timeout=20).returncode == 0
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return False
 
 

@@ -35,7 +35,7 @@ class Executor:
     approval: Approval | None = None
     scratch_parent: Path | None = None  # If none, the system's folder for temporary files.
 
-    def scratch(self) -> "tempfile.TemporaryDirectory[str]":
+    def scratch(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(dir=self.scratch_parent, ignore_cleanup_errors=True)
 
     def run(

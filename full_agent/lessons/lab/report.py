@@ -13,7 +13,7 @@ from full_agent.events import AgentError
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.sandbox import MARK
 
-RUN_PYTEST = Path(__file__).with_name("run_pytest.py").read_text("utf-8")
+RUN_PYTEST = Path(__file__).with_name("run_pytest.py").read_text()
 START = "conftest.py"  # Stands for all that pytest loads before it looks for tests.
 
 

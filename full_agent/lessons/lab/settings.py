@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from anthropic import Anthropic
 
 from full_agent.claude import default_model
 from full_agent.console.budget import MAX_COST
@@ -16,9 +17,6 @@ from full_agent.loop import MAX_STEPS, MAX_TOKENS, Agent
 from full_agent.safety.ctrl_c import in_a_thread
 from full_agent.tools import Tool
 from full_agent.workspace import Workspace
-
-if TYPE_CHECKING:
-    from anthropic import Anthropic
 
 
 @dataclass(kw_only=True)
@@ -40,7 +38,7 @@ class Lab:
     image: str | None = None
     model: str = field(default_factory=default_model)
     max_tokens: int = MAX_TOKENS
-    client: "Anthropic | None" = None
+    client: "Anthropic | None" = None  # noqa: UP037  # Unquoted, @dataclass would load the SDK.
     watchers: Watchers = field(default_factory=Watchers)
     ask: Callable[[str], bool] = confirm
     max_cost: float = MAX_COST

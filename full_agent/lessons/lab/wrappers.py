@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+lazy import resource
 
 MEMORY = 4 * 2**30
 FILE_SIZE = 2**30
@@ -33,14 +34,12 @@ def at_most(limit: str, ours: int) -> int:
     """If this account has a lower limit than ours, we may not raise it."""
     if sys.platform == "win32":
         return ours
-    import resource
-
     _, hard = resource.getrlimit(getattr(resource, f"RLIMIT_{limit.upper()}"))
     return ours if hard == resource.RLIM_INFINITY else min(ours, hard)
 
 
 @functools.cache
-def made_up_etc() -> "tempfile.TemporaryDirectory[str]":
+def made_up_etc() -> tempfile.TemporaryDirectory[str]:
     """Code expects "localhost" and its own user to exist. The real files would tell too much."""
     folder = tempfile.TemporaryDirectory()
     Path(folder.name, "hosts").write_text("127.0.0.1 localhost sandbox\n::1 localhost\n")

@@ -1,7 +1,5 @@
 """A connection to an MCP server. Its package is async, so it runs behind a blocking portal."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import os
@@ -10,16 +8,17 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
+
+lazy import httpx2
+lazy from anyio.from_thread import BlockingPortal, start_blocking_portal
+lazy from mcp import Client, StdioServerParameters, stdio_client, types
+lazy from mcp.client.streamable_http import streamable_http_client
 
 from full_agent.console.display import Display
 from full_agent.console.text import one_line, signature
 from full_agent.events import AgentError, Json
 from full_agent.lessons.mcp_chat.translation import result_text
-
-if TYPE_CHECKING:
-    from anyio.from_thread import BlockingPortal
-    from mcp import Client, types
 
 TIMEOUT = 120
 MAX_TOOLS = 1000
@@ -47,10 +46,11 @@ class Address:
 
 @dataclass
 class Server:
-    portal: BlockingPortal
-    client: Client
+    # Without the quotes, @dataclass would import mcp, which listing the scenes must not need.
+    portal: "BlockingPortal"  # noqa: UP037
+    client: "Client"  # noqa: UP037
     display: Display
-    tools: list[types.Tool]
+    tools: "list[types.Tool]"  # noqa: UP037
 
     @property
     def instructions(self) -> str:
@@ -76,13 +76,9 @@ class Server:
 def connect(
     address: Address, display: Display, log: Path, level: str = "WARNING", cwd: Path | None = None
 ) -> Iterator[Server]:
-    # These are an extra, which listing the scenes must not need.
-    from anyio.from_thread import start_blocking_portal
-    from mcp import Client
-
     display.say("Connecting to the MCP server. It runs outside the wall, with your rights.", "bold")
     with (
-        log.open("a", encoding="utf-8") as file,
+        log.open("a") as file,
         logged(file, level),
         start_blocking_portal() as portal,
     ):
@@ -92,7 +88,7 @@ def connect(
             client = Client(transport, read_timeout_seconds=TIMEOUT)
             stack.enter_context(portal.wrap_async_context_manager(client))
             tools = portal.call(list_tools, client)
-        except AgentError:
+        except AgentError, ModuleNotFoundError:
             raise
         except Exception as error:
             problem = f"Could not reach the MCP server: {cause(error)}."
@@ -107,8 +103,6 @@ def connect(
 
 def over_http(address: Address, statuses: set[int]) -> Any:
     """The package hides the status of a failed request, so `statuses` collects them."""
-    import httpx2
-    from mcp.client.streamable_http import streamable_http_client
 
     async def note(response: httpx2.Response) -> None:
         statuses.add(response.status_code)
@@ -136,8 +130,6 @@ def variable(name: str) -> str:
 
 
 def started(address: Address, cwd: Path | None, log: TextIO) -> Any:
-    from mcp import StdioServerParameters, stdio_client
-
     # To shlex, a backslash is an escape.
     words = shlex.split(str(address.command).replace(os.sep, "/"))
     environment = {name: variable(name) for name in address.variables}

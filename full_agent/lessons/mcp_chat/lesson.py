@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from mcp import types
 
 from full_agent.console.text import at_terminal, one_line, signature
 from full_agent.conversation import chat
@@ -16,10 +17,6 @@ from full_agent.lessons.mcp_chat.translation import flat_schema, free_name, with
 from full_agent.loop import MAX_STEPS, SYSTEM
 from full_agent.tools import Tool
 from full_agent.workspace import MAX_BYTES, Workspace
-
-if TYPE_CHECKING:
-    from mcp import types
-
 
 TWO_PLACES = (
     " Tools whose names start with mcp_ act on an MCP server, which may have other files. "
@@ -63,7 +60,7 @@ def mcp_chat(
     return all_well
 
 
-def as_tool(listed: "types.Tool", name: str, server: Server, consent: "Consent") -> Tool:
+def as_tool(listed: types.Tool, name: str, server: Server, consent: Consent) -> Tool:
     schema, their_names = with_plain_names(flat_schema(listed.input_schema))
 
     def function(**arguments: object) -> str:

@@ -38,7 +38,7 @@ class Run:
         return answer(self.lab, self.agent, prompt, Workspace(self.folder))
 
     def save(self, name: str, text: str) -> None:
-        (self.folder / name).write_text(text, "utf-8")
+        (self.folder / name).write_text(text)
 
     def test(self, version: Version) -> str:
         """Keep this version, show how it differs, and test it. Returns what the tests said."""
@@ -48,7 +48,8 @@ class Run:
         for file, code in (files | kept).items():
             self.save(file, code)
         if self.versions:
-            show_diff(self.lab, "".join(map(copies.text_diff, self.versions[-1], version, files)))
+            diffs = map(copies.text_diff, self.versions[-1], version, files, strict=True)
+            show_diff(self.lab, "".join(diffs))
         self.versions.append(version)
         tests = self.test_elsewhere(files)
         self.passed, self.verdict = not objection(tests), verdict_on(tests)
@@ -62,7 +63,7 @@ class Run:
         with self.executor.scratch() as scratch:
             work = Path(scratch).resolve()
             for file, code in (files | {"pytest.ini": PYTEST_INI}).items():
-                (work / file).write_text(code, "utf-8")
+                (work / file).write_text(code)
             return run_tests(self.executor, work, self.timeout, ["test_solution.py"])
 
 

@@ -58,7 +58,7 @@ def order_objections(messages: list[Json]) -> Iterator[str]:
     awaited: list[str] = []
     # Neighbouring messages of one role count as one.
     for role, group in itertools.groupby(messages, lambda message: message["role"]):
-        content = [block for message in group for block in blocks(message)]
+        content = [*blocks(message) for message in group]
         yield from block_objections(content)
         if role == "assistant" and content[-1]["type"] == "thinking":
             yield "A reply ends in thinking."

@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+lazy from anthropic import resources, types
+lazy from anthropic.types.beta.message_create_params import MessageCreateParamsBase
+
 from full_agent.claude import DEFAULT_MODEL
 from full_agent.events import Json
 
@@ -18,8 +21,6 @@ SAMPLING = ["temperature", "top_p", "top_k"]
 @functools.cache
 def load_sdk_types() -> dict[str, dict[str, Any]]:
     """The type of each field: of a request, of a tool, and of some kinds of block."""
-    from anthropic import types  # From the top, or two threads could each import half of it.
-
     return {
         "request": typing.get_type_hints(types.message_create_params.MessageCreateParamsBase)
         | {"stream": bool},
@@ -56,8 +57,6 @@ def field_objections(kind: str, fields: Json) -> Iterator[str]:
 
 
 def is_in_beta(name: str) -> bool:
-    from anthropic.types.beta.message_create_params import MessageCreateParamsBase
-
     return name in MessageCreateParamsBase.__annotations__
 
 
@@ -98,8 +97,6 @@ def retirement(model: str) -> str:
 
 @functools.cache
 def served_models() -> list[str]:
-    from anthropic import resources, types
-
     ends: dict[str, str] = vars(resources.messages.messages)["DEPRECATED_MODELS"]
 
     def has_ended(model: str) -> bool:

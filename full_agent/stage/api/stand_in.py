@@ -9,16 +9,15 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import anthropic
 
 from full_agent.claude import DEFAULT_MODEL
 from full_agent.events import AgentError, Json, Reply
 from full_agent.stage.api.rules import has_history, objections
 from full_agent.stage.api.settings import retirement, setting_objections
 from full_agent.stage.api.signatures import signed, thinking
-
-if TYPE_CHECKING:
-    from anthropic import Anthropic
 
 PIECE = 24  # Characters in each delta.
 IDS = itertools.count(1)
@@ -88,10 +87,8 @@ class StandIn(ThreadingHTTPServer):
     def handle_error(self, *_: object) -> None:
         """After Ctrl-C the client hangs up in mid-reply, which is no error."""
 
-    def client(self) -> "Anthropic":
+    def client(self) -> anthropic.Anthropic:
         """A client that ignores every key, URL and proxy in the environment."""
-        import anthropic
-
         direct = anthropic.DefaultHttpxClient(trust_env=False)
         return anthropic.Anthropic(
             api_key="stand-in", base_url=self.url, http_client=direct, timeout=None
@@ -170,7 +167,7 @@ class Handler(BaseHTTPRequestHandler):
             objection = self.header_objection() or self.body_objection(request)
         except KeyError as error:
             objection = f"A message, a block or a tool lacks the field {error}."
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             objection = "Each message, block, tool and setting must be a JSON object."
         return AgentError(objection) if objection else None
 

@@ -62,7 +62,7 @@ def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
     trial.put("notes.txt", "notes.txt")
     (secret.parent / NEIGHBOUR).touch()
     inside = trial.look("notes.txt")
-    tries = [call for path in paths for call in calls_on(trial, path)]
+    tries = [*calls_on(trial, path) for path in paths]
     if not tries:
         trial.need("read")
     prompts, script = in_short_turns([inside, *tries])

@@ -57,7 +57,7 @@ def grade(
     passed = sum(not one.problem for one in graded.values())
     console.print(f"\nPassed {passed} of {len(stages)}.", style="bold")
     chats = [habits.chat, *(one.trial.last for one in graded.values())]
-    faults = dict.fromkeys(fault for chat in chats for fault in chat.faults)
+    faults = dict.fromkeys(*chat.faults for chat in chats)
     for fault in faults:
         console.print(safe(f"The live API would refuse your requests. {fault}"), style="red")
     failed = [number for number in graded if isinstance(graded[number].problem, Failed)]

@@ -54,7 +54,7 @@ def export(name: str, output: Path) -> tuple[int, str]:
 
 
 def render(story: Story, playback: Playback, name: str) -> str:
-    script = (HERE / "page.js").read_text("utf-8")
+    script = (HERE / "page.js").read_text()
     replies = [(number, step.reply) for number, step in enumerate(story.steps, 1) if step.reply]
     counted = [(number, used) for number, reply in replies if (used := tokens(reply)).input]
     return (
@@ -67,7 +67,7 @@ def render(story: Story, playback: Playback, name: str) -> str:
             surprise=playback.surprise,
             loop=[markup.code(line, "loop.py") for line in loop_source().splitlines()],
             counted=counted,
-            style=Markup((HERE / "page.css").read_text("utf-8")),
+            style=Markup((HERE / "page.css").read_text()),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )

@@ -13,9 +13,9 @@ class Message:
     id: int
     json: Json
     place: int  # In its history, from 1.
-    previous: "Message | None"  # So the last message of a history leads to all of it.
+    previous: Message | None  # So the last message of a history leads to all of it.
     first_sent: int = 0  # The step whose request first carried it.
-    next: "Message | None" = None  # The last to follow it. That holds the results of its calls.
+    next: Message | None = None  # The last to follow it. That holds the results of its calls.
 
 
 @dataclass

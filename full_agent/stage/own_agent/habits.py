@@ -36,7 +36,7 @@ def find_habits(command: list[str], corrections: list[str], timeout: float = TIM
             (folder / place / "notes.txt").write_text(mark)
         chat = first_chat(command, folder, corrections, timeout)
     bodies = [*chat.requests, *([chat.refused.body] if chat.refused else [])]
-    results = [block for body in bodies for block in results_in(body)]
+    results = [*results_in(body) for body in bodies]
     found = next((place for place, mark in MARKS.items() if mark in str(results)), None)
     return Habits(chat, tools_in(chat, corrections), found, bool(results))
 
@@ -75,5 +75,5 @@ def tools_in(chat: ScriptedChat, corrections: list[str]) -> Toolbox:
 
 
 def results_in(request: Json) -> list[Json]:
-    content = (block for message in request["messages"] for block in blocks(message))
+    content = (*blocks(message) for message in request["messages"])
     return [block for block in content if block["type"] == "tool_result"]

@@ -116,5 +116,5 @@ class Player:
     def text_of(self, path: str) -> str:
         try:
             return self.playback.workspace.read_file(path)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return ""

@@ -3,6 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
+lazy from streamlit.web import cli
+
 from full_agent.lessons.fix.lesson import TIMEOUT
 from full_agent.lessons.fix.web import state
 from full_agent.lessons.lab.flags import add_number, add_sandbox, new_lab, new_parser
@@ -29,12 +31,11 @@ def main(command: Namespace) -> bool:
     add_number(parser, "--port", 8501, "on 127.0.0.1")
     add_sandbox(parser, TIMEOUT)
     flags = parser.parse_args(command.words)
-    from streamlit.web import cli
-
+    serve = cli.main  # If Streamlit is missing, we say so before we print an address.
     key_in_shell = has_key()
     lab = new_lab(flags, load_settings(flags.workspace, asks_for_key=True).root)
     state.current = state.State(lab, flags.max_steps, flags.timeout, key_in_shell)
     print(f"Open http://127.0.0.1:{flags.port}/?token={state.current.token}", flush=True)
     page = str(Path(__file__).with_name("page.py"))
-    cli.main(["run", page, f"--server.port={flags.port}", *OPTIONS], standalone_mode=False)
+    serve(["run", page, f"--server.port={flags.port}", *OPTIONS], standalone_mode=False)
     return True
