@@ -15,6 +15,7 @@ from full_agent.safety.stream import assemble
 from full_agent.safety.windows import interruptible
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
+type Client = Anthropic  # A dataclass loads the type of each field, but not what an alias names.
 
 
 def ask(client: Anthropic, body: Json) -> Generator[Event, None, Reply]:

@@ -5,8 +5,6 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-lazy from anthropic import Anthropic
-
 from full_agent import claude
 from full_agent.events import End, Event, Json, Reply, ToolCall, ToolResult
 from full_agent.safety.history import Progress, repair, sendable, tool_result, usable_blocks
@@ -27,7 +25,7 @@ class Agent:
     max_steps: int = MAX_STEPS
     server_tools: list[Json] = field(default_factory=list)  # The API runs these, as for web search.
     messages: list[Json] = field(default_factory=list)  # The history.
-    client: "Anthropic | None" = None  # noqa: UP037  # Unquoted, @dataclass would load the SDK.
+    client: claude.Client | None = None
     seen_from: int = 0  # An index into messages. Only a read from here on allows an overwrite.
     effort: str | None = None  # How much Claude thinks, from "low" to "max".
 

@@ -39,10 +39,12 @@ def test_a_paused_turn_is_sent_back():
     assert not api.refused
 
 
-def test_the_prompt_needs_no_sdk():
-    imports = "import sys, full_agent.cli"
-    code = f"{imports}; print('anthropic' in sys.modules, 'rich' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False", b"True"]
+@pytest.mark.parametrize("module", ["cli", "stage.demo", "lessons.scenes", "lessons.fix.web.flags"])
+def test_no_slow_library_loads_before_it_is_used(module):
+    code = f"import sys, full_agent.{module}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    slow = {"anthropic", "asyncio", "genai_prices", "mcp", "prompt_toolkit", "streamlit"}
+    assert slow & set(loaded) == set()
 
 
 def test_one_prompt_and_its_exit_status(desk):

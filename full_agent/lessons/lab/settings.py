@@ -5,9 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-lazy from anthropic import Anthropic
-
-from full_agent.claude import default_model
+from full_agent.claude import Client, default_model
 from full_agent.console.budget import MAX_COST
 from full_agent.console.display import Display
 from full_agent.console.text import confirm
@@ -38,7 +36,7 @@ class Lab:
     image: str | None = None
     model: str = field(default_factory=default_model)
     max_tokens: int = MAX_TOKENS
-    client: "Anthropic | None" = None  # noqa: UP037  # Unquoted, @dataclass would load the SDK.
+    client: Client | None = None
     watchers: Watchers = field(default_factory=Watchers)
     ask: Callable[[str], bool] = confirm
     max_cost: float = MAX_COST

@@ -44,13 +44,14 @@ class Address:
             raise AgentError("--mcp-header goes with --mcp-url, and --mcp-env with --mcp-command.")
 
 
-@dataclass
 class Server:
-    # Without the quotes, @dataclass would import mcp, which listing the scenes must not need.
-    portal: "BlockingPortal"  # noqa: UP037
-    client: "Client"  # noqa: UP037
-    display: Display
-    tools: "list[types.Tool]"  # noqa: UP037
+    """No dataclass, since that would import mcp, which listing the scenes must not need."""
+
+    def __init__(
+        self, portal: BlockingPortal, client: Client, display: Display, tools: list[types.Tool]
+    ) -> None:
+        self.portal, self.client = portal, client
+        self.display, self.tools = display, tools
 
     @property
     def instructions(self) -> str:
