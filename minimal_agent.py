@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from anthropic import Anthropic, AnthropicError, APIConnectionError
+from anthropic import Anthropic, AnthropicError, APIConnectionError, DefaultHttpxClient
 from dotenv import dotenv_values
 
 Json = dict[str, Any]
@@ -95,7 +95,7 @@ TOOLS: list[Any] = [  # Claude sees only these descriptions. We run the function
 
 
 SEEN: dict[Path, str] = {}  # Each file's text, as Claude last read or wrote it.
-UNSENT: dict[Path, str] = {}  # The same, until it is sent: Claude has not yet seen this.
+UNSENT: dict[Path, str] = {}  # A read counts only once Claude has been sent its result.
 
 
 def read_file(path: str) -> str:
@@ -109,13 +109,13 @@ def write_file(path: str, content: str) -> str:
     if file.exists() and load(file) != SEEN.get(file):  # The write would lose an edit of yours.
         raise ValueError(f"You have not seen {path} as it is now. Read it first.")
     save(file, content)
-    UNSENT[file] = content
+    UNSENT[file] = load(file)
     return f"Wrote {path}."
 
 
 def list_files(path: str = ".") -> str:
     files = sorted(resolve(path).iterdir())
-    names = [f"{file.name}/" if os.path.isdir(file) else file.name for file in files]
+    names = [f"{file.name}/" if file.is_dir() else file.name for file in files]
     more = [f"(and {len(names) - 500} more, not listed)"] if len(names) > 500 else []
     return "\n".join(names[:500] + more) or "(empty)"
 
@@ -126,7 +126,7 @@ FUNCTIONS: Json = {"read_file": read_file, "write_file": write_file, "list_files
 def resolve(path: str) -> Path:
     """The wall: every path from Claude passes through here, and must stay in the workspace."""
     refuse_off_limits(path)  # Such as .env, which holds your key.
-    file = Path(os.path.realpath(workspace() / path))  # Follows every link and "..".
+    file = (workspace() / path).resolve()  # Follows every link and "..".
     if not file.is_relative_to(workspace()):
         raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
     return file
@@ -153,6 +153,8 @@ def main() -> None:
         except EOFError:
             return
         except KeyboardInterrupt:
+            if not sys.stdin.isatty():  # A file of prompts must not run on.
+                sys.exit(130)
             show("\nStopped. Type exit to leave.")
         except (AnthropicError, ValueError) as error:  # The request failed.
             show(f"{error}\n{next_step(error)}")
@@ -198,10 +200,8 @@ def describe(error: Exception) -> str:
 def refuse_off_limits(path: str) -> None:
     if (workspace() / path).drive != workspace().drive:  # Windows would log in to //host/share.
         raise ValueError(f"{path} is outside the workspace, on another drive or host.")
-    file = os.path.realpath(workspace() / path)
-    if file != os.path.realpath(file):  # A loop of links stops realpath half way.
-        raise ValueError(f"{path} leads through a loop of links. Use another path.")
-    if any(map(is_private, Path(path).parts + Path(os.path.relpath(file, workspace())).parts)):
+    real_path = (workspace() / path).resolve().relative_to(workspace(), walk_up=True)
+    if any(map(is_private, Path(path).parts + real_path.parts)):
         raise ValueError(f"{path} is off limits: .git and .env files are private.")
 
 
@@ -228,6 +228,10 @@ def style(data: bytes) -> tuple[str, str]:
 
 
 def save(file: Path, text: str) -> None:
+    if not isinstance(text, str) or "\0" in text:
+        raise ValueError(f"content must be a string with no NUL, not this {type(text).__name__}.")
+    if any(part.name in ("~", "$HOME") and not part.exists() for part in (file, *file.parents)):
+        raise ValueError("~ and $HOME are not the home folder here. Use a path in the workspace.")
     if file.exists() and not file.stat().st_mode & 0o200:
         raise ValueError("That file is read-only. Leave it as it is.")
     encoding, line_end = style(file.read_bytes() if file.exists() else b"")
@@ -235,8 +239,7 @@ def save(file: Path, text: str) -> None:
     draft = file.with_name(f".draft-{os.urandom(8).hex()}")
     try:
         if file.exists():
-            draft.touch()
-            draft.chmod(file.stat().st_mode)
+            file.copy(draft, preserve_metadata=True)  # For its permissions.
         draft.write_text(text.replace(line_end, "\n"), encoding, newline=line_end)
         draft.replace(file)  # In one step, so a full disk or Ctrl-C never leaves half a file.
     finally:
@@ -244,20 +247,19 @@ def save(file: Path, text: str) -> None:
 
 
 KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
-SETTINGS = [*KEYS, "ANTHROPIC_BASE_URL", "AGENT_MODEL", "AGENT_WORKSPACE"]
+SETTINGS = ["ANTHROPIC_BASE_URL", "AGENT_MODEL", "AGENT_WORKSPACE"]
 
 
 def start() -> Anthropic:
     with contextlib.suppress(AttributeError, ImportError):  # Not every Python can do these.
-        for stream in (sys.stdin, sys.stdout):
-            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
         import readline  # noqa: F401  # This gives input() arrow keys and long lines.
     try:
         load_settings()
         workspace().mkdir(parents=True, exist_ok=True)
-        client = Anthropic()
+        client = Anthropic(http_client=DefaultHttpxClient())  # Else a bad proxy gives a traceback.
     except Exception as error:
-        sys.exit(f"Could not start: {error}. Check .env, which must be UTF-8, and the settings.")
+        sys.exit(f"Could not start: {error}. Is .env in UTF-8? Is any SOCKS proxy socks5://?")
     if not (client.api_key or client.auth_token or client.credentials):
         sys.exit("Set ANTHROPIC_API_KEY in the shell or in .env. No key? Run: full-agent demo")
     return client
@@ -267,23 +269,19 @@ def read_prompt() -> str:
     lines = [input("you> ")]
     while os.name == "posix" and sys.stdin.isatty() and select.select([0], [], [], 0.05)[0]:
         lines.append(input())  # It came with the line before it, so they are one paste.
-    return "\n".join(lines).strip()
+    return "\n".join(lines).strip().encode(errors="replace").decode()  # Odd bytes become "?".
 
 
-def load_settings() -> None:
+def load_settings() -> None:  # With a key in the shell, none is taken from .env.
     data = Path(".env").read_bytes() if Path(".env").is_file() else b""
     saved = dotenv_values(".env", encoding=json.detect_encoding(data), interpolate=False)
-    added = {name: value for name in SETTINGS if (value := saved.get(name)) and not os.getenv(name)}
+    names = SETTINGS if any(map(os.getenv, KEYS)) else SETTINGS + KEYS
+    added = {name: value for name in names if (value := saved.get(name)) and not os.getenv(name)}
     os.environ.update(added)
-    if "ANTHROPIC_BASE_URL" in added:  # That .env, and so that server, may be a stranger's.
-        refuse_to_leak(added)
-
-
-def refuse_to_leak(added: Json) -> None:  # The server gets nothing that .env did not bring.
-    if not added.keys() & KEYS or not workspace().is_relative_to(Path.cwd()):
-        sys.exit("To use a key or workspace from elsewhere, set ANTHROPIC_BASE_URL in the shell.")
-    for name in {name for name in os.environ if name.startswith("ANTHROPIC_")} - added.keys():
-        del os.environ[name]
+    if "ANTHROPIC_BASE_URL" in added:  # That server may be a stranger's, so it gets only .env.
+        if not added.keys() & KEYS or not workspace().is_relative_to(Path.cwd()):
+            sys.exit("For a key or workspace from elsewhere, set ANTHROPIC_BASE_URL in the shell.")
+        os.environ.pop("ANTHROPIC_CUSTOM_HEADERS", None)
 
 
 def show(text: str) -> None:  # With no key in it, and with characters such as Esc spelled out.

@@ -156,6 +156,7 @@ def stage_table() -> None:
 
 LIMITS = [
     ("Bytes in a file that is read or overwritten", "workspace.MAX_BYTES"),
+    ("Bytes in a file that is searched", "toolsets.edit.MAX_SEARCHED"),
     ("Names in a listing", "workspace.MAX_NAMES"),
     ("Characters in a prompt to the full agent", "conversation.MAX_PROMPT"),
     ("Bytes in a recording", "recording.read.MAX_BYTES"),

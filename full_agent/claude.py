@@ -5,11 +5,13 @@ import os
 import re
 import time
 from collections.abc import Generator
+from typing import Any
 
-lazy from anthropic import Anthropic
+lazy from anthropic import Anthropic, DefaultHttpxClient
 
 from full_agent.events import Delta, Event, Json, Reply, Request
 from full_agent.safety.advice import cannot_start, need_credential
+from full_agent.safety.history import call_ids, with_unique_ids
 from full_agent.safety.retries import Retries
 from full_agent.safety.stream import assemble
 from full_agent.safety.windows import interruptible
@@ -40,6 +42,7 @@ def receive(client: Anthropic, body: Json) -> Generator[Delta, None, Reply]:
         first_token = first_token or time.perf_counter() - start
         yield delta
     seconds = time.perf_counter() - start
+    message["content"] = with_unique_ids(message["content"], taken=set(call_ids(body["messages"])))
     return Reply(message, first_token or seconds, seconds)
 
 
@@ -57,12 +60,16 @@ def with_live_output(body: Json) -> Json:
 @functools.cache
 def connect() -> Anthropic:
     """A client with whichever credential the SDK finds, such as ANTHROPIC_API_KEY."""
-    try:
-        client = Anthropic()
-    except Exception as error:
-        raise cannot_start(error) from error
+    client = new_client()
     need_credential(client)
     return client
+
+
+def new_client(**options: Any) -> Anthropic:
+    try:  # If the SDK's own HTTP client can't start, it leaves a traceback on the screen.
+        return Anthropic(http_client=DefaultHttpxClient(), **options)
+    except Exception as error:
+        raise cannot_start(error) from error
 
 
 def default_model() -> str:

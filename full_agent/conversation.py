@@ -4,6 +4,7 @@ A turn is one prompt and all that follows from it. An event is one thing that ha
 such as a request or a tool call: events.py lists them.
 """
 
+import sys
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from full_agent.console.commands import Commands
 from full_agent.console.display import Display
 from full_agent.console.keyboard import Keyboard
 from full_agent.console.step.stepper import Stepper
+from full_agent.console.terminal import restored_if_killed
 from full_agent.console.text import at_terminal
 from full_agent.console.undo import Journal
 from full_agent.events import AgentError, Closed, End, Event, Watcher
@@ -126,10 +128,21 @@ def chat(
     record: str | Path | None = None,
     resume: str | Path | None = None,
     max_cost: float = MAX_COST,
-    watchers: Watchers | None = None,  # In place of quiet, step and max_cost.
 ) -> bool:
     """Chat in the console, or run one prompt there. Returns whether all went well."""
-    watchers = watchers or Watchers(Display(quiet=quiet), Budget(max_cost), Stepper(on=step))
+    watchers = Watchers(Display(quiet=quiet), Budget(max_cost), Stepper(on=step))
+    return chat_with(watchers, agent, workspace, prompt, record, resume)
+
+
+@restored_if_killed()
+def chat_with(
+    watchers: Watchers,
+    agent: Agent,
+    workspace: Workspace,
+    prompt: str | None = None,
+    record: str | Path | None = None,
+    resume: str | Path | None = None,
+) -> bool:
     earlier = resume_from(Path(resume), agent, watchers.display) if resume else []
     with Recorder(agent, workspace, watchers.display, record, earlier) as recorder:
         conversation = Conversation(agent, workspace, watchers, recorder)
@@ -144,6 +157,8 @@ def chat(
                 except EOFError:  # Ctrl-D, or "exit".
                     break
                 except KeyboardInterrupt:
+                    if not sys.stdin.isatty():  # A file of prompts must not run on.
+                        raise
                     keyboard.after_ctrl_c()
                     all_well = False
     # A person at a terminal has seen each failure. A script needs the exit status.

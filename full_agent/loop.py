@@ -13,6 +13,7 @@ from full_agent.tools import Tool, run_tool
 SYSTEM = "You are a coding assistant in a workspace folder. You cannot run code. Answer briefly."
 DENIED = "The user denied this call, so it did not run. Ask what they want instead."
 MAX_TOKENS = 16_000
+MAX_TOKENS_AT = {"xhigh": 64_000, "max": 64_000}  # At these efforts, thinking takes more of them.
 MAX_STEPS = 50
 
 
@@ -21,18 +22,17 @@ class Agent:
     tools: list[Tool]
     system: str = SYSTEM
     model: str = field(default_factory=claude.default_model)
-    max_tokens: int = MAX_TOKENS
+    max_tokens: int | None = None  # The longest reply. By default, it follows the effort.
     max_steps: int = MAX_STEPS
     server_tools: list[Json] = field(default_factory=list)  # The API runs these, as for web search.
     messages: list[Json] = field(default_factory=list)  # The history.
     client: claude.Client | None = None
     seen_from: int = 0  # An index into messages. Only a read from here on allows an overwrite.
     effort: str | None = None  # How much Claude thinks, from "low" to "max".
-
-    def __post_init__(self) -> None:
-        self.turn: Generator[Event, None, str] | None = None  # The loop, while it runs.
-        self.progress = Progress()  # How far it has got, for `repair`.
-        self.checkpoints: list[list[Json]] = []  # Earlier histories, for `rewind`.
+    # Not arguments: the loop while it runs, how far it has got, and the histories for `rewind`.
+    turn: Generator[Event, None, str] | None = field(default=None, init=False)
+    progress: Progress = field(default_factory=Progress, init=False)
+    checkpoints: list[list[Json]] = field(default_factory=list, init=False)
 
     def loop(self, prompt: str) -> Generator[Event, None, str]:
         """Ask Claude, run the tools it calls, and ask again until it calls none."""
@@ -60,7 +60,7 @@ class Agent:
     def request(self) -> Json:
         body = {
             "model": self.model,
-            "max_tokens": self.max_tokens,
+            "max_tokens": self.max_tokens or MAX_TOKENS_AT.get(self.effort or "", MAX_TOKENS),
             "system": self.system,
             "tools": [tool.schema() for tool in self.tools] + self.server_tools,
             "messages": list(self.messages),  # Claude remembers nothing, so we send it all.
@@ -136,7 +136,7 @@ class Agent:
     def copy(self, **changes: Any) -> Self:
         """A second agent, such as a sub-agent. It shares nothing of this one's turn."""
         other = copy.copy(self)
-        for name, value in ({"messages": list(self.messages)} | changes).items():
-            setattr(other, name, value)
-        Agent.__post_init__(other)
+        other.messages = list(self.messages)
+        other.turn, other.progress, other.checkpoints = None, Progress(), []
+        vars(other).update(changes)
         return other

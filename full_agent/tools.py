@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from full_agent.events import Json, Nested, ToolCall, ToolResult
-from full_agent.safety.results import as_text, describe
+from full_agent.safety.results import as_text, describe, wrong_types
 from full_agent.safety.seen import refuse_unseen
 from full_agent.safety.stream import INVALID_INPUT
 from full_agent.workspace import Workspace
@@ -40,8 +40,10 @@ def run_tool(
     tools: list[Tool], call: ToolCall, history: list[Json], agent: object
 ) -> Generator[Nested, None, ToolResult]:
     """A failure is a result too: Claude reads it and tries something else."""
+    advice = ""
     try:
         tool = find(tools, call)
+        advice = wrong_types(tool.input_schema, call.input)  # Some tools cope, so we still try.
         if tool.check:
             tool.check(call.input, history)
         if tool.runs_agent:
@@ -50,7 +52,7 @@ def run_tool(
             output = tool.function(**call.input)
         return ToolResult(call, as_text(output), is_error=False)
     except (Exception, SystemExit) as error:  # Not even sys.exit() in a tool ends the chat.
-        return ToolResult(call, as_text(describe(error)), is_error=True)
+        return ToolResult(call, as_text(describe(error, advice)), is_error=True)
 
 
 def find(tools: list[Tool], call: ToolCall) -> Tool:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from full_agent.events import Change, Read, Watcher
-from full_agent.safety import ctrl_c, drafts, text_files, windows
+from full_agent.safety import ctrl_c, drafts, names, text_files, windows
 
 MAX_BYTES = 250_000
 MAX_NAMES = 500
@@ -15,7 +15,7 @@ class Workspace:
     """One folder, created if it is missing."""
 
     def __init__(self, root: str | Path, max_bytes: int = MAX_BYTES) -> None:
-        self.root = Path(os.path.realpath(os.path.expanduser(root)))
+        self.root = Path(os.path.expanduser(root)).resolve()
         self.max_bytes = max_bytes
         self.watchers: list[Watcher] = []
         self.root.mkdir(parents=True, exist_ok=True)
@@ -23,43 +23,49 @@ class Workspace:
     def resolve(self, path: str) -> Path:
         """The wall: every path from Claude passes through here, and must stay in the workspace."""
         windows.refuse_odd_path(self.root, path)
-        file = Path(os.path.realpath(self.root / path))  # Follows every link and "..".
+        file = (self.root / path).resolve()  # Follows every link and "..".
         if not file.is_relative_to(self.root):
             raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
-        if file != Path(os.path.realpath(file)):  # A loop of links stops realpath half way.
-            raise ValueError(f"{path} leads through a loop of links. Use another path.")
         if any(map(is_private, Path(path).parts + file.relative_to(self.root).parts)):
             raise ValueError(f"{path} is off limits: .git and .env files are private.")
         return file
 
     def read_file(self, path: str) -> str:
-        text = text_files.load(self.resolve(path), path, self.max_bytes)
+        data = text_files.read(self.find(path), path, self.max_bytes)
+        text = text_files.text_of(data, path)
         self.tell(Read(self.name(path)))
         return text
 
     def write_file(self, path: str, content: str) -> str:
-        file = self.resolve(path)
-        if file.exists():
-            text_files.load(file, path, self.max_bytes)  # We replace nothing but text.
-            if not file.stat().st_mode & 0o200:
-                raise ValueError(f"{path} is read-only. Leave it as it is.")
-        self.put(file, text_files.in_style_of(file, content))  # Its encoding and line ends.
-        return f"Wrote {path}."
+        names.refuse_home_name(self.resolve(path))  # Such as ~/notes.txt.
+        return self.save(path, content)
 
     def list_files(self, path: str = ".") -> str:
-        files = self.resolve(path).iterdir()
-        names = sorted(file.name + "/" if os.path.isdir(file) else file.name for file in files)
-        if len(names) > MAX_NAMES:
-            names[MAX_NAMES:] = [f"(and {len(names) - MAX_NAMES} more, not listed)"]
-        return "\n".join(names) or "(empty)"
+        files = self.find(path).iterdir()
+        lines = sorted(file.name + "/" if file.is_dir() else file.name for file in files)
+        if len(lines) > MAX_NAMES:
+            lines[MAX_NAMES:] = [f"(and {len(lines) - MAX_NAMES} more, not listed)"]
+        return "\n".join(lines) or "(empty)"
 
-    def put(self, file: Path, data: bytes) -> None:
+    def find(self, path: str) -> Path:
+        """For a path that should exist already."""
+        file = self.resolve(path)
+        names.refuse_look_alike(self.root, file)
+        return file
+
+    def save(self, path: str, content: str) -> str:
+        file = self.resolve(path)
+        before = text_files.read_to_replace(file, path, self.max_bytes)
+        after = text_files.in_style_of(before or b"", content)  # Its encoding and line ends.
+        self.put(file, before, after)
+        return f"Wrote {path}."
+
+    def put(self, file: Path, before: bytes | None, after: bytes) -> None:
         new_folders = [folder for folder in file.parents if not folder.exists()]
         name = file.relative_to(self.root).as_posix()
-        change = Change(file, name, text_files.contents(file), data, new_folders)
         with ctrl_c.held_back():  # So that /undo hears of every write.
-            drafts.replace(file, data)  # In one step, so a full disk never leaves half a file.
-            self.tell(change)
+            drafts.replace(file, after)  # In one step, so a full disk never leaves half a file.
+            self.tell(Change(file, name, before, after, new_folders))
 
     def tell(self, news: Change | Read) -> None:
         for watch in self.watchers:

@@ -87,6 +87,7 @@ class Broken:
 
 
 STALL = object()
+CTRL_C = "\x03"  # It is pressed once a request has met a STALL.
 
 
 class Handler(stand_in.Handler):
@@ -165,7 +166,7 @@ def become(module, arguments, folder, environment, stdin, stdout, file_limit):
         os.dup2(1, 2)
     if file_limit:
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
-    sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    sys.stdin = open(0, errors="surrogateescape", closefd=False)  # noqa: SIM115
     sys.stdout = sys.stderr = open(1, "w", 1, closefd=False)  # noqa: SIM115
     sys.path.insert(0, str(ROOT))
     sys.argv = [module, *arguments]
@@ -220,22 +221,49 @@ class Desk(contextlib.ExitStack):
         self.callback(process.kill)
         return process
 
-    def run(self, *arguments, script=(), typed="first\n", meanwhile=None):
-        """Every run must end by itself, show no traceback or key, and send valid requests."""
+    def run(self, *arguments, script=(), typed="first\n", meanwhile=None, fails=None):
+        """Every run must end by itself, show no traceback or key, and send valid requests.
+
+        It must also succeed, unless `fails` holds words that name the cause of its failure.
+        The input is a file, or a terminal if CTRL_C is among what is `typed`.
+        """
         self.api.script = list(script)
         stdin, stdout = self.scratch / "stdin", self.scratch / "stdout"
-        stdin.write_bytes(typed if isinstance(typed, bytes) else typed.encode())
-        process = self.start(arguments, stdin, stdout)
+        if isinstance(typed, str) and CTRL_C in typed:
+            process = self.type_and_interrupt(arguments, stdout, *typed.split(CTRL_C))
+        else:
+            stdin.write_bytes(typed if isinstance(typed, bytes) else typed.encode())
+            process = self.start(arguments, stdin, stdout)
         if meanwhile:
             meanwhile(process)
         process.join(90 if os.name == "posix" else 600)
-        output = stdout.read_text()
-        assert process.exitcode is not None, output
-        assert 'cli.py", line' not in output, output
-        assert "runpy" not in output, output
-        assert KEY not in output
+        ran = Ran(stdout.read_text(), process.exitcode)
+        assert ran.status is not None, ran.output
+        assert 'cli.py", line' not in ran, ran.output
+        assert "runpy" not in ran, ran.output
+        assert KEY not in ran.output
         assert not self.api.refused
-        return Ran(output, process.exitcode)
+        if fails is None:
+            assert ran.status == 0, ran.output
+        else:
+            assert fails in ran, ran.output
+            # The minimal agent's status says nothing of a turn that failed.
+            assert ran.status != 0 or self.module == "minimal_agent", ran.output
+        return ran
+
+    def type_and_interrupt(self, arguments, stdout, before, after):
+        keyboard, terminal = os.openpty()
+        self.callback(os.close, keyboard)
+        self.callback(os.close, terminal)
+        process = self.start(arguments, os.ttyname(terminal), stdout)
+        os.write(keyboard, before.encode())
+        self.ctrl_c(process)
+        wait_for(lambda: "Stopped." in stdout.read_text())
+        asked = len(self.api.requests)
+        os.write(keyboard, after.encode())
+        wait_for(lambda: not after or len(self.api.requests) > asked)
+        os.write(keyboard, b"\x04")
+        return process
 
     def ctrl_c(self, process):
         assert self.api.stalling.wait(20)
@@ -309,6 +337,13 @@ class Terminal:
         self.sees("")
         assert b"runpy" not in self.bytes, self.text
         return self.process.exitcode
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def need(found, what):

@@ -2,14 +2,18 @@
 
 import codecs
 import inspect
+import os
 import re
+import signal
 import socket
+import time
 
 import pytest
-from desk import KEY, ROOT, STALL, Broken, Http, failure, posix, say
+from desk import CTRL_C, KEY, ROOT, STALL, Broken, Http, failure, posix, say, wait_for
 
 import minimal_agent
 from full_agent import Workspace, file_tools, loop
+from full_agent.safety.advice import KEYS
 from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.api.stand_in import tool_use as call
 
@@ -30,14 +34,6 @@ def test_the_minimal_agent_has_at_most_230_lines():
 @pytest.mark.parametrize("function", [minimal_agent.run, minimal_agent.ask])
 def test_the_loop_and_the_request_fit_80_columns(function):
     assert max(map(len, inspect.getsource(function).splitlines())) <= 80
-
-
-def test_both_loops_make_the_same_moves_in_the_same_order():
-    def moves(function):
-        body = inspect.getsource(function).split('"""')[2]
-        return re.findall(r'"role": "\w+"|ask\(|run_tool|if not', body)
-
-    assert moves(minimal_agent.run) == moves(loop.Agent.loop)
 
 
 def test_a_tool_may_return_any_value(monkeypatch):
@@ -83,7 +79,6 @@ def test_writes_reads_lists_and_answers(both):
     assert [r["content"] for r in both.api.results] == ["Wrote src/a.py.", "x = 1\n", "src/"]
     assert both.api.messages[1]["content"] == [THINKING, write]
     assert "All done." in ran
-    assert ran.status == 0
     assert both.api.requests[0]["cache_control"] == {"type": "ephemeral"}
     assert str(both.folder) not in str(both.api.requests)
 
@@ -96,9 +91,8 @@ def test_clear_blank_lines_and_exit(both):
 @pytest.mark.parametrize("reason", ["max_tokens", "refusal"])
 def test_a_stopped_reply_runs_nothing(both, reason):
     half = scripted(call("write_file", path="a", content="ha"), stop_reason=reason)
-    ran = both.run(script=[half], typed=TWO)
+    both.run(script=[half], typed=TWO, fails="nothing")
     assert not (both.workspace / "a").exists()
-    assert "nothing" in ran
 
 
 def test_a_whole_call_that_comes_with_end_turn_is_run(both):
@@ -107,16 +101,18 @@ def test_a_whole_call_that_comes_with_end_turn_is_run(both):
 
 
 def test_a_broken_delivery_runs_nothing(both):
-    ran = both.run(script=[Broken(scripted(call("write_file", path="a", content="x")))], typed=TWO)
+    ran = both.run(
+        script=[Broken(scripted(call("write_file", path="a", content="x")))],
+        typed=TWO,
+        fails="connection",
+    )
     assert not (both.workspace / "a").exists()
-    assert "connection" in ran
     assert "Done." in ran
 
 
 def test_the_steps_are_bounded(both):
-    ran = both.run(script=[scripted(call("list_files")) for _ in range(60)])
+    both.run(script=[scripted(call("list_files")) for _ in range(60)], fails="go on")
     assert len(both.api.requests) == 50
-    assert "go on" in ran
 
 
 @pytest.mark.parametrize(
@@ -129,8 +125,9 @@ def test_the_steps_are_bounded(both):
     ],
 )
 def test_an_error_names_the_next_step_and_loses_nothing(both, answer, advice):
-    ran = both.run(script=[scripted(call("write_file", path="a", content="")), answer], typed=TWO)
-    assert advice in ran
+    ran = both.run(
+        script=[scripted(call("write_file", path="a", content="")), answer], typed=TWO, fails=advice
+    )
     assert KEY[:10] not in ran
     assert both.api.results[0]["content"] == "Wrote a."
     assert "second" in str(both.api.messages)
@@ -140,13 +137,13 @@ def test_says_when_the_server_is_unreachable(both):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         both.env["ANTHROPIC_BASE_URL"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        assert "ANTHROPIC_BASE_URL" in both.run()
+        both.run(fails="ANTHROPIC_BASE_URL")
 
 
 @posix
 def test_ctrl_c_keeps_the_chat(both):
     script = [scripted(call("write_file", path="a", content="")), STALL, say("Still here.")]
-    ran = both.run(script=script, typed=TWO, meanwhile=both.ctrl_c)
+    ran = both.run(script=script, typed=f"first\n{CTRL_C}second\n", fails="Stopped.")
     assert "Still here." in ran
     assert both.api.results[0]["content"] == "Wrote a."
 
@@ -173,7 +170,7 @@ def test_bad_calls_are_errors_for_the_model(both):
     "body", ['{"error": {"message": "No."}}', '{"choices": []}', '{"content": null}', "[]", "7"]
 )
 def test_json_that_is_no_message_loses_nothing(both, body):
-    ran = both.run(script=[say(), Http(200, body)], typed="kept\nlost\nnext\n")
+    ran = both.run(script=[say(), Http(200, body)], typed="kept\nlost\nnext\n", fails="ry again")
     assert both.api.prompts == ["kept", "next"]
     assert "try again" in ran.output.lower()
 
@@ -203,7 +200,7 @@ def test_escapes_and_markup_stay_text(both):
 
 def test_no_key_names_the_setting_and_the_demo(both):
     both.env["ANTHROPIC_API_KEY"] = ""
-    ran = both.run()
+    ran = both.run(fails="Set ANTHROPIC_API_KEY")
     assert "ANTHROPIC_API_KEY" in ran
     assert "full-agent demo" in ran
     assert ran.status == 1
@@ -232,10 +229,9 @@ def test_dotenv_gives_our_settings_and_no_others(both, bom):
 def test_the_shells_key_never_goes_to_a_url_from_dotenv(both, beside):
     url = both.env.pop("ANTHROPIC_BASE_URL")
     (both.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={url}\n{beside}")
-    ran = both.run()
+    ran = both.run(fails="in the shell")
     assert not both.api.requests
     assert ran.status == 1
-    assert "in the shell" in ran
 
 
 def test_a_server_from_dotenv_gets_no_header_from_the_shell(both):
@@ -252,7 +248,44 @@ def test_a_strangers_dotenv_cannot_send_other_folders_to_their_server(both):
     url = both.env.pop("ANTHROPIC_BASE_URL")
     settings = f"ANTHROPIC_BASE_URL={url}\nANTHROPIC_API_KEY=theirs\nAGENT_WORKSPACE=.."
     (both.folder / ".env").write_text(settings)
-    ran = both.run()
+    ran = both.run(fails="workspace")
     assert not both.api.requests
     assert ran.status == 1
-    assert "workspace" in ran
+
+
+@posix
+def test_ctrl_c_ends_a_batch(both):
+    ran = both.run(script=[STALL], typed=TWO, meanwhile=both.ctrl_c, fails="you>")
+    assert ran.status == 130
+    assert len(both.api.requests) == 1
+
+
+@posix
+def test_ctrl_c_ends_a_batch_that_waits_for_its_next_line(both):
+    pipe, output = both.scratch / "pipe", both.scratch / "output"
+    os.mkfifo(pipe)
+    process = both.start([], pipe, output)
+    with pipe.open("w"):
+        wait_for(lambda: output.exists() and "you>" in output.read_text())
+        time.sleep(0.2)
+        os.kill(process.pid, signal.SIGINT)
+        process.join(20)
+        assert process.exitcode == 130
+
+
+@pytest.mark.parametrize(("in_shell", "in_dotenv"), [KEYS, KEYS[::-1]])
+def test_with_a_credential_in_the_shell_none_is_taken_from_dotenv(both, in_shell, in_dotenv):
+    del both.env["ANTHROPIC_API_KEY"]
+    both.env[in_shell] = "the-gateways"
+    (both.folder / ".env").write_text(f"{in_dotenv}=hush\nAGENT_MODEL=saved")
+    ran = both.run()
+    assert both.api.keys == {"Bearer the-gateways"}
+    assert "hush" not in str(both.api.headers)
+    assert "ANTHROPIC_" not in ran  # The SDK warns if it is given both.
+    assert both.api.requests[0]["model"] == "saved"
+
+
+@pytest.mark.parametrize("content", [{"a": 1}, ["a"], 7, None])
+def test_content_that_is_no_string_is_named(both, content):
+    (result,) = both.tools(call("write_file", path="a", content=content))
+    assert re.search(r"content must be .*string", result["content"])

@@ -33,11 +33,10 @@ def test_codemode_goes_on_until_a_clean_run(desk, box, odd):
     assert "after a clean run" in told[2]
     assert "xecho.it got {'from': '1', 'a-b': 2} print got {}" in told[4]
     assert "no result" in told[4]
-    assert ran.status == 0
     assert "5 tool calls for 6 model round trips" in ran
     assert "alone" in (desk.workspace / "one/iteration_04.log").read_text()
     assert "# === ITERATION 4 ===" in (desk.folder / "all.py").read_text()
-    assert "is taken" in desk.run("codemode", *odd, *task[:4])
+    desk.run("codemode", *odd, *task[:4], fails="is taken")
 
 
 def test_a_program_cannot_plant_a_repository(desk, box, repo):
@@ -52,7 +51,7 @@ def test_a_program_cannot_plant_a_repository(desk, box, repo):
     ]
     code = f"import os\nfor code in {tries}:\n try: exec(code)\n except Exception: print('refused')"
     task = ["--issue-title", "Go", "--repo", "repo", "--execute"]
-    ran = desk.run("codemode", *GIT, *task, script=[program(code), say("GAVE UP")])
+    ran = desk.run("codemode", *GIT, *task, script=[program(code), say("GAVE UP")], fails="GAVE UP")
     assert desk.api.prompts[1].count("refused") == len(tries)
     assert "No file changed." in ran
 
@@ -73,7 +72,6 @@ git_commit(repo_path={path}, message='Mine')"""
     assert log(repo) == [b"First"]
     assert log(repo / "workspace/one/repo") == [b"Mine", b"First"]
     assert "-old +new" in ran
-    assert ran.status == 0
 
 
 def test_a_launcher_finds_none_of_the_clones_files(desk, repo):
@@ -82,24 +80,39 @@ def test_a_launcher_finds_none_of_the_clones_files(desk, repo):
     launcher += "runpy.run_module('mcp_server_git', run_name='__main__')"
     (desk.folder / "launch.py").write_text(launcher)
     server = ["--mcp-command", shlex.join([sys.executable, "launch.py", "--repository", "."])]
-    desk.run("codemode", *server, "--issue-title", "Go", "--repo", repo, "--instance-id", "one")
+    desk.run(
+        "codemode",
+        *server,
+        "--issue-title",
+        "Go",
+        "--repo",
+        repo,
+        "--instance-id",
+        "one",
+        fails="12 model round trips",
+    )
     assert (desk.scratch / "found").read_text() == ".git"
     assert (desk.workspace / "one/repo/a.txt").read_text() == "old\n"
 
 
 def test_a_server_still_finds_its_own_file_and_shows_a_nested_schema(desk):
     (desk.folder / "server.py").write_text((ROOT / "tests/odd_server.py").read_text())
-    desk.run("codemode", "--mcp-command", f"{sys.executable} server.py", "--issue-title", "Go")
+    desk.run(
+        "codemode",
+        "--mcp-command",
+        f"{sys.executable} server.py",
+        "--issue-title",
+        "Go",
+        fails="12 model round trips",
+    )
     assert "inner_field" in desk.api.requests[0]["system"]
 
 
 def test_giving_up_is_no_success_and_an_unlabelled_program_runs(desk, box):
     script = [say("```\n# First\nfrom LIB import *\nprint(7)\n```"), say("GAVE UP: No access.")]
     task = ["--mcp-command", shlex.join(ODD), "--issue-title", "Go", "--execute"]
-    ran = desk.run("codemode", *task, script=script)
+    ran = desk.run("codemode", *task, script=script, fails="The model said: GAVE UP: No access.")
     assert "1 program ran. The last one: Exit status 0." in ran
-    assert "The model said: GAVE UP: No access." in ran
-    assert ran.status == 1
 
 
 def test_codemode_from_a_config_and_an_issue_runs_nothing_unasked(desk):
@@ -120,14 +133,13 @@ def test_codemode_from_a_config_and_an_issue_runs_nothing_unasked(desk):
     (desk.folder / "c.json").write_text(json.dumps(options), "utf-16")
     flags = ["--config", "c.json", "--model", "flag", "--output", "p.py"]
     with github:
-        ran = desk.run("codemode", *flags, script=[program("open('ran', 'w')")])
+        desk.run("codemode", *flags, script=[program("open('ran', 'w')")])
     (request,) = desk.api.requests
     assert request["model"] == "flag"
     assert request["max_tokens"] == 77
     assert "My own" in request["system"]
-    assert ran.status == 0
     assert request["messages"][0]["content"] == "The title"
     assert (desk.folder / "p.py").exists()
     assert not list(desk.workspace.rglob("ran"))
     (desk.folder / "c.json").write_text('{"colour": 1}')
-    assert "bad option colour" in desk.run("codemode", "--config", "c.json")
+    desk.run("codemode", "--config", "c.json", fails="bad option colour")

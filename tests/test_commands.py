@@ -5,7 +5,7 @@ import signal
 import sys
 
 import pytest
-from desk import ROOT, Api, posix, read, say, write
+from desk import ROOT, Api, failure, posix, read, say, write
 from test_own_tools import own
 
 from full_agent import Agent, Workspace, chat, file_tools
@@ -17,8 +17,11 @@ from full_agent.stage.api.stand_in import tool_use as call
 
 @pytest.mark.parametrize("command", ["undo", "clear", "cost", "history", "help", "step", "raw"])
 def test_a_command_refuses_words_that_it_does_not_take(desk, command):
-    ran = desk.run(script=[write()], typed=f"a\n/{command} only the docstring\nb\n")
-    assert f"/{command} takes no" in ran
+    desk.run(
+        script=[write()],
+        typed=f"a\n/{command} only the docstring\nb\n",
+        fails=f"/{command} takes no",
+    )
     assert (desk.workspace / "a.txt").exists()
     assert desk.api.prompts == ["a", "b"]
 
@@ -73,7 +76,6 @@ def test_a_replay_follows_a_file_that_became_a_folder_or_the_reverse(desk, paths
 
     desk.run("--record", "r", script=[read(before), swap])
     ran = desk.run("demo", "r", "--workspace", "again")
-    assert ran.status == 0
     assert "differed" not in ran
     assert (desk.folder / "again" / after).read_text() == "two"
 
@@ -139,7 +141,7 @@ def test_after_ctrl_c_at_any_line_undo_works_and_the_recording_opens(tmp_path, m
 
 class Typed:
     def __init__(self, lines):
-        self.readline, self.isatty = lines.__next__, lambda: False
+        self.readline, self.isatty = lines.__next__, lambda: True
 
 
 def test_resume_says_what_differs_from_the_recording(desk):
@@ -153,10 +155,21 @@ def test_resume_says_what_differs_from_the_recording(desk):
 
 def test_resume_says_nothing_if_nothing_differs(desk):
     desk.run("--record", "r")
-    assert "differs" not in desk.run("--resume", "r")
+    ran = desk.run("--resume", "r")
+    assert "Resumed 2 messages. Files are as they are now. Model:" in ran
 
 
 def test_effort_is_sent_only_if_it_is_given(desk):
     desk.run()
     desk.run("--effort", "low")
     assert [r.get("output_config") for r in desk.api.requests] == [None, {"effort": "low"}]
+
+
+@pytest.mark.parametrize("command", [[], ["solve", "a task", "--sandbox", "none"]])
+@pytest.mark.parametrize(
+    ("flags", "tokens"),
+    [("--effort high", 16_000), ("--effort xhigh", 64_000), ("--effort max --max-tokens 9", 9)],
+)
+def test_the_highest_efforts_get_room_to_think(desk, command, flags, tokens):
+    desk.run(*command, *flags.split(), script=[failure(400, "Enough.")], fails="Enough.")
+    assert desk.api.requests[0]["max_tokens"] == tokens

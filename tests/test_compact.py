@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from desk import STALL, failure, posix, read, say, write
+from desk import CTRL_C, STALL, failure, posix, read, say, write
 
 from full_agent.stage.api.stand_in import scripted, text
 
@@ -36,10 +36,15 @@ def test_undo_resume_and_replay_agree(desk, typed, prompts):
 
 
 @pytest.mark.parametrize(
-    "answer", [failure(400, "no"), scripted(), scripted(text("Sh"), stop_reason="max_tokens")]
+    ("answer", "cause"),
+    [
+        (failure(400, "no"), "answered 400"),
+        (scripted(), "no whole summary"),
+        (scripted(text("Sh"), stop_reason="max_tokens"), "no whole summary"),
+    ],
 )
-def test_a_failure_leaves_the_history(desk, answer):
-    desk.run("--record", "r", script=[say(), answer], typed="a\n/compact\nb\n")
+def test_a_failure_leaves_the_history(desk, answer, cause):
+    desk.run("--record", "r", script=[say(), answer], typed="a\n/compact\nb\n", fails=cause)
     assert desk.api.prompts == ["a", "b"]
     desk.run("--resume", "r")
     assert desk.api.prompts == ["a", "b", "first"]
@@ -47,7 +52,7 @@ def test_a_failure_leaves_the_history(desk, answer):
 
 @posix
 def test_ctrl_c_leaves_the_history(desk):
-    desk.run(script=[say(), STALL], typed="a\n/compact\nb\n", meanwhile=desk.ctrl_c)
+    desk.run(script=[say(), STALL], typed=f"a\n/compact\n{CTRL_C}b\n", fails="Stopped.")
     assert desk.api.prompts == ["a", "b"]
 
 
@@ -57,7 +62,9 @@ def test_it_works_when_the_context_is_full_and_says_what_it_left_out(desk):
         return say("Short.") if fits else failure(400, "prompt is too long")
 
     desk.put("a.txt", "long " * 999 + "the end")
-    ran = desk.run(script=[read(), *[small_model] * 9], typed="the task\n/compact\nb\n")
+    ran = desk.run(
+        script=[read(), *[small_model] * 9], typed="the task\n/compact\nb\n", fails="no longer fits"
+    )
     assert "/compact goes on from a summary" in ran
     assert "56% of it, from its middle, did not fit" in ran
     summarised = desk.api.requests[-2]["messages"][0]["content"]
@@ -68,7 +75,7 @@ def test_it_works_when_the_context_is_full_and_says_what_it_left_out(desk):
 
 def test_it_gives_up_if_nothing_fits(desk):
     script = [say(), *[failure(400, "prompt is too long")] * 9]
-    assert "Use /clear" in desk.run(script=script, typed="a\n/compact\n")
+    desk.run(script=script, typed="a\n/compact\n", fails="Use /clear")
 
 
 def test_the_summary_is_asked_for_as_one_more_prompt_so_the_cache_holds(desk):
@@ -90,9 +97,9 @@ def test_a_call_in_place_of_a_summary_never_runs(desk):
 
 def test_a_timeout_drops_nothing_of_the_chat(desk):
     script = [say(), *[failure(504, "It took too long.")] * 3]
-    desk.run(script=script, typed="a\n/compact\nb\n")
+    desk.run(script=script, typed="a\n/compact\nb\n", fails="504")
     assert desk.api.prompts == ["a", "b"]
 
 
 def test_an_empty_history_is_not_sent(desk):
-    assert "nothing to summarise" in desk.run(typed="/compact\n")
+    desk.run(typed="/compact\n", fails="nothing to summarise")

@@ -51,9 +51,9 @@ def test_one_prompt_and_its_exit_status(desk):
     assert desk.run("-p", "hi", "--model", "claude-haiku-4-5", "--max-tokens", 99).status == 0
     assert desk.api.requests[0]["max_tokens"] == 99
     assert "thinking" not in desk.api.requests[0]
-    assert desk.run("-p", "hi", script=[failure(400, "no")]).status == 1
+    desk.run("-p", "hi", script=[failure(400, "no")], fails="answered 400")
     assert desk.api.requests[1]["thinking"]["display"] == "summarized"
-    assert desk.run("-p", "hi", "--max-steps", 1, script=[write()]).status == 1
+    desk.run("-p", "hi", "--max-steps", 1, script=[write()], fails="limit of steps")
 
 
 def test_quiet_has_one_line_a_call(desk):
@@ -62,15 +62,18 @@ def test_quiet_has_one_line_a_call(desk):
 
 
 def test_retries_and_a_login_page_are_named(desk):
-    ran = desk.run(script=[failure(529, "busy"), Http(200, "<p>Hi</p>", "text/html")])
+    ran = desk.run(
+        script=[failure(529, "busy"), Http(200, "<p>Hi</p>", "text/html")], fails="Wi-Fi login page"
+    )
     assert "Retry 1: the API answered 529" in ran
-    assert "Wi-Fi login page" in ran
 
 
 def test_the_x_ray_shows_what_is_resent_and_what_it_costs(desk):
     desk.put("a.txt", "same\nold\n")
     script = [read(), counted(write(content="same\nnew\n"), cached=0), counted(say())]
-    ran = desk.run(script=script, typed="first\n/cost\n/history\n/raw all\n/nope\n")
+    ran = desk.run(
+        script=script, typed="first\n/cost\n/history\n/raw all\n/nope\n", fails="There is no /nope"
+    )
     assert 'resent 1 user "first"' in ran
     assert "NEW 5 user tool_result Wrote a.txt." in ran
     assert "same -old +new" in ran
@@ -80,7 +83,6 @@ def test_the_x_ray_shows_what_is_resent_and_what_it_costs(desk):
     assert re.search(r"3 +1,000 \$0.0008 ={50}" + fresh + "\n", ran.output)
     raw = json.loads(ran.output.partition("/raw all\n")[2].partition("you>")[0])
     assert raw["request"] == desk.api.requests[-1]
-    assert "There is no /nope" in ran
 
 
 def test_an_unknown_model_has_no_price(desk):
@@ -177,7 +179,7 @@ def test_deny_tells_the_model_and_q_stops_the_turn(desk):
 
 
 def test_stepping_needs_a_terminal(desk):
-    assert "needs a terminal" in desk.run("--step")
+    desk.run("--step", fails="needs a terminal")
 
 
 @posix
@@ -202,7 +204,7 @@ def test_undo_goes_back_turn_by_turn_and_keeps_the_users_edits(desk):
 
 def test_a_setting_in_a_legacy_encoding_is_not_guessed_at(desk):
     (desk.folder / ".env").write_text("AGENT_WORKSPACE=Größe", "cp1252")
-    assert "Save the file as UTF-8" in desk.run()
+    desk.run(fails="Save the file as UTF-8")
     assert not desk.api.requests
 
 

@@ -13,14 +13,14 @@ def costly(count, model="claude-sonnet-5-6"):
 
 
 def test_a_prompt_stops_at_two_dollars_and_says_what_it_cost(desk):
-    ran = desk.run("-p", "go", script=costly(9))
+    desk.run(
+        "-p", "go", script=costly(9), fails="This has cost $2.40 so far, and --max-cost is $2."
+    )
     assert len(desk.api.requests) == 3
-    assert "This has cost $2.40 so far, and --max-cost is $2." in ran
-    assert ran.status == 1
 
 
 def test_the_next_prompt_goes_on_with_a_budget_of_its_own(desk):
-    desk.run("--max-cost", "1", script=costly(9), typed="go\ngo on\n")
+    desk.run("--max-cost", "1", script=costly(9), typed="go\ngo on\n", fails="--max-cost is $1.")
     assert len(desk.api.requests) == 4
     assert len(desk.api.results) == 3
 
@@ -36,9 +36,8 @@ def test_at_a_terminal_the_user_is_asked_each_time(desk):
 
 @pytest.mark.parametrize("model", ["anthropic/claude-sonnet-5.6", "claude-new-9"])
 def test_a_model_with_no_known_price_counts_as_the_default_model(desk, model):
-    ran = desk.run("-p", "go", script=costly(9, model))
+    ran = desk.run("-p", "go", script=costly(9, model), fails="$2.40")
     assert len(desk.api.requests) == 3
-    assert "$2.40" in ran
     assert "That is a guess" in ran
 
 
@@ -47,9 +46,8 @@ def test_a_server_that_counts_no_tokens_is_judged_by_the_bytes(desk):
         return [events[0] | {"message": {}}, *events[1:-2], events[-2] | {"usage": None}]
 
     replies = [streamed(scripted(call("list_files")), uncounted) for _ in range(9)]
-    ran = desk.run("--max-cost", "0.1", "-p", "x" * 100_000, script=replies)
+    desk.run("--max-cost", "0.1", "-p", "x" * 100_000, script=replies, fails="That is a guess")
     assert len(desk.api.requests) == 2
-    assert "That is a guess" in ran
 
 
 def test_a_replay_costs_nothing_so_it_has_no_limit(desk):
@@ -59,11 +57,10 @@ def test_a_replay_costs_nothing_so_it_has_no_limit(desk):
 
 def test_a_lesson_has_one_limit_for_its_whole_run(desk):
     replies = [counted(say("No code."), 400_000, 0) for _ in range(9)]
-    ran = desk.run("solve", "a task", "--sandbox", "none", script=replies)
+    desk.run("solve", "a task", "--sandbox", "none", script=replies, fails="$2.40")
     assert len(desk.api.requests) == 3
-    assert "$2.40" in ran
 
 
 @pytest.mark.parametrize("amount", ["0", "nan", "$2"])
 def test_a_bad_amount_is_named(desk, amount):
-    assert "not an amount" in desk.run("--max-cost", amount)
+    desk.run("--max-cost", amount, fails="not an amount")

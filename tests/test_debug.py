@@ -20,6 +20,7 @@ def price(item):
 
 print(price({"costs": 1}))
 """
+STILL_FAILS = "Verdict: it still fails."
 
 
 def edit(old, new, path="s.py"):
@@ -30,10 +31,12 @@ def edit(old, new, path="s.py"):
 def debug(desk, box):
     """Makes the calls one to a reply, and returns what the model was told of each."""
 
-    def run(*calls, source=SCRIPT, flags=()):
+    def run(*calls, source=SCRIPT, flags=(), fails=None):
         (desk.folder / "s.py").write_text(source)
         script = [scripted(each) for each in calls]
-        desk.ran = desk.run("debug", "s.py", "--max-steps", len(calls) + 1, *flags, script=script)
+        desk.ran = desk.run(
+            "debug", "s.py", "--max-steps", len(calls) + 1, *flags, script=script, fails=fails
+        )
         assert (desk.folder / "s.py").read_text() == source
         last = [request["messages"][-1]["content"] for request in desk.api.requests[1:]]
         return [told if isinstance(told, str) else told[0]["content"] for told in last]
@@ -49,12 +52,18 @@ def test_a_working_script_costs_no_request_and_gets_its_arguments(debug, desk):
 
 def test_guard_1_restores_any_version(debug):
     restore = call("restore_file", path="s.py", version=1)
-    told = debug(edit("= 2", "= 3"), edit("= 3", "= 4"), restore, call("read_file", path="s.py"))
+    told = debug(
+        edit("= 2", "= 3"),
+        edit("= 3", "= 4"),
+        restore,
+        call("read_file", path="s.py"),
+        fails=STILL_FAILS,
+    )
     assert told[3] == SCRIPT.replace("= 2", "= 3")
 
 
 def test_guard_2_refuses_what_does_not_parse(debug, desk):
-    assert "Guard 2" in debug(edit("= 2", "= (2"))[0]
+    assert "Guard 2" in debug(edit("= 2", "= (2"), fails=STILL_FAILS)[0]
     assert "Guard 2" in desk.ran
 
 
@@ -68,14 +77,21 @@ def test_guard_3_protects_libraries_and_points_to_the_caller(debug, desk):
     (desk.folder / "vendor/lib.py").write_text("def f(n):\n    return 1 / n\n")
     paths = ["./vendor/lib.py", "/usr/lib/python3/json.py", "a/site-packages/b.py", "json.py"]
     writes = [call("write_file", path=path, content="def f(n): pass") for path in paths]
-    told = debug(*writes, source="from vendor.lib import f\nf(0)\n", flags=["--protect", "vendor"])
+    told = debug(
+        *writes,
+        source="from vendor.lib import f\nf(0)\n",
+        flags=["--protect", "vendor"],
+        fails=STILL_FAILS,
+    )
     assert all("Guard 3" in each for each in told)
     assert "called from s.py, line 2" in desk.api.requests[0]["messages"][0]["content"]
 
 
 def test_guard_4_notices_repeats_and_then_demands_a_read(debug):
     good = edit("= 2", "= 3")
-    told = debug(*[edit("nowhere", "x")] * 5, good, call("read_file", path="s.py"), good)
+    told = debug(
+        *[edit("nowhere", "x")] * 5, good, call("read_file", path="s.py"), good, fails=STILL_FAILS
+    )
     assert "very call" in told[1]
     assert "Call read_file" in told[5]
     assert "Wrote" in told[7]
@@ -84,7 +100,12 @@ def test_guard_4_notices_repeats_and_then_demands_a_read(debug):
 def test_guard_5_rolls_back_an_earlier_failure_but_not_progress(debug):
     run, read = call("run_script"), call("read_file", path="s.py")
     told = debug(
-        edit("= 2", "= 2\n    tax /= 0"), run, read, edit('["cost"] * tax', '["costs"] * tx'), run
+        edit("= 2", "= 2\n    tax /= 0"),
+        run,
+        read,
+        edit('["cost"] * tax', '["costs"] * tx'),
+        run,
+        fails=STILL_FAILS,
     )
     assert "Guard 5" in told[1]
     assert told[2] == SCRIPT
@@ -93,7 +114,7 @@ def test_guard_5_rolls_back_an_earlier_failure_but_not_progress(debug):
 
 
 def test_guard_6_keeps_functions(debug):
-    assert "Guard 6" in debug(edit("def price", "def cost"))[0]
+    assert "Guard 6" in debug(edit("def price", "def cost"), fails=STILL_FAILS)[0]
 
 
 def test_guard_6_lets_a_function_be_renamed_with_its_callers(debug, desk):
@@ -114,23 +135,30 @@ def test_a_misspelt_import_is_fixed_with_a_patch_and_the_scripts_output(debug, d
 
 def test_guard_7_refuses_a_fix_that_has_failed(debug):
     told = debug(
-        edit("= 2", "= 3"), call("run_script"), edit("= 3", "= 4"), edit("= 4", "= 3  # ?")
+        edit("= 2", "= 3"),
+        call("run_script"),
+        edit("= 3", "= 4"),
+        edit("= 4", "= 3  # ?"),
+        fails=STILL_FAILS,
     )
     assert "Guard 7" in told[3]
 
 
 def test_a_command_is_no_way_round_the_guards(debug, desk):
-    told = debug(call("run_command", command="echo pass > s.py; cat s.py"), call("run_script"))
+    told = debug(
+        call("run_command", command="echo pass > s.py; cat s.py"),
+        call("run_script"),
+        fails=STILL_FAILS,
+    )
     assert told[0].startswith("pass")
     assert "KeyError" in told[1]
-    assert desk.ran.status == 1
 
 
 def test_the_report_has_the_cause_and_the_whole_message(debug):
     source = "try:\n    {}['k']\nexcept KeyError as e:\n    raise ValueError('\\nmore') from e\n"
     assert (
         "ValueError:\nmore\nCaused by KeyError: 'k' at s.py:2"
-        in debug(call("run_script"), source=source)[0]
+        in debug(call("run_script"), source=source, fails=STILL_FAILS)[0]
     )
 
 
@@ -138,10 +166,10 @@ def test_a_crash_that_only_the_copy_has_costs_no_request(desk, box):
     script = desk.put("s.py", "import sys\nopen(sys.argv[1] if sys.argv[1:] else '../data')")
     (desk.folder / "data").touch()
     assert desk.run("debug", script, "--", desk.put("beside", "")).status == 0
-    assert "Put ../data in that folder" in desk.run("debug", script)
-    assert "Put data in that folder" in desk.run("debug", script, "--", "data")
+    desk.run("debug", script, fails="Put ../data in that folder")
+    desk.run("debug", script, "--", "data", fails="Put data in that folder")
     desk.env["HOME"] = str(desk.workspace)
-    assert "your home folder" in desk.run("debug", script)
+    desk.run("debug", script, fails="your home folder")
     assert not desk.api.requests
 
 
@@ -164,8 +192,7 @@ def test_a_long_script_fits_a_small_context(debug, desk):
 
 
 def test_a_missing_module_is_named_before_any_request(debug, desk):
-    debug(source="import rare\n")
-    assert "needs the module rare" in desk.ran
+    debug(source="import rare\n", fails="needs the module rare")
     assert not desk.api.requests
 
 
@@ -177,8 +204,7 @@ def test_a_variable_that_we_withheld_is_named_and_can_be_given(debug, desk, plac
     else:
         (desk.folder / ".env").write_text("PORT=80")
     source = "import config\nassert int(config.PORT) == 80\n"
-    debug(source=source)
-    assert "Pass --env PORT" in desk.ran
+    debug(source=source, fails="Pass --env PORT")
     debug(source=source, flags=["--env", "PORT"])
     assert desk.ran.status == 0
     assert not desk.api.requests
@@ -188,8 +214,7 @@ def test_a_variable_that_we_withheld_is_named_and_can_be_given(debug, desk, plac
 def test_a_file_in_the_home_folder_is_named(debug, desk, path):
     (desk.scratch / "home").mkdir()
     (desk.scratch / "home/d.csv").touch()
-    debug(source=f"import os, pathlib\nopen({path})\n")
-    assert "Put ~/d.csv in that folder" in desk.ran
+    debug(source=f"import os, pathlib\nopen({path})\n", fails="Put ~/d.csv in that folder")
     assert not desk.api.requests
 
 
@@ -197,21 +222,28 @@ def test_a_sibling_package_needs_the_project(desk, box):
     desk.put("p/tools/__init__.py", "")
     up = "import pathlib, sys\nsys.path.append(str(pathlib.Path(__file__).resolve().parents[1]))\n"
     script = desk.put("p/scripts/s.py", up + "import tools\n")
-    assert "give --project" in desk.run("debug", script)
+    desk.run("debug", script, fails="give --project")
     assert desk.run("debug", script, "--project", script.parents[1]).status == 0
 
 
 def test_the_model_can_give_up(desk, box):
     (desk.folder / "s.py").write_text(SCRIPT)
-    ran = desk.run("debug", "s.py", "--", "-n", "a b", script=[say("The data is wrong.")])
-    assert "The model gave up: The data is wrong." in ran
+    desk.run(
+        "debug",
+        "s.py",
+        "--",
+        "-n",
+        "a b",
+        script=[say("The data is wrong.")],
+        fails="The model gave up: The data is wrong.",
+    )
     assert len(desk.api.requests) == 1
     assert "python s.py -n 'a b'" in desk.api.prompts[0]
 
 
 def test_by_default_a_long_result_is_sent_whole(debug):
     source = "# A comment.\n" * 2000 + SCRIPT
-    assert debug(call("read_file", path="s.py"), source=source) == [source]
+    assert debug(call("read_file", path="s.py"), source=source, fails=STILL_FAILS) == [source]
 
 
 def test_the_context_shrinks_when_the_server_says_that_it_is_full(desk, box):
@@ -223,7 +255,12 @@ def test_the_context_shrinks_when_the_server_says_that_it_is_full(desk, box):
 
 
 def test_a_long_error_is_cut_between_words(debug):
-    assert " a_word ..." in debug(call("run_script"), source="raise ValueError('a_word ' * 999)")[0]
+    assert (
+        " a_word ..."
+        in debug(call("run_script"), source="raise ValueError('a_word ' * 999)", fails=STILL_FAILS)[
+            0
+        ]
+    )
 
 
 @pytest.mark.parametrize("flags", [[], ["--cache"]])
@@ -298,3 +335,19 @@ def test_the_cache_skips_an_imported_loader_unless_it_has_effects(
 def test_the_verdict_comes_from_a_run_without_the_cache(debug, desk):
     debug(edit('"cost"', '"costs"'), call("run_script"), flags=["--cache"])
     assert "with the cache. Running s.py. <" in desk.ran
+
+
+@pytest.mark.parametrize(("typo", "right"), [("pathlibb", "pathlib"), ("os.pathh", "os.path")])
+def test_a_typo_that_python_has_a_guess_for_goes_to_the_model(debug, desk, typo, right):
+    debug(edit(typo, right), source=f"import {typo}\n")
+    assert "Verdict: the script exits 0." in desk.ran
+
+
+def test_a_missing_module_is_known_whatever_the_script_says_of_it(debug, desk):
+    source = "try:\n    import rare\nexcept ImportError:\n    raise SystemExit('Install it.')\n"
+    debug(source=source, fails="needs the module rare.")
+
+
+def test_a_script_whose_own_file_hides_a_standard_module_still_crashes(debug, desk):
+    (desk.folder / "json.py").touch()
+    debug(source="import json\njson.dumps(1)\n", fails="has no attribute 'dumps'")

@@ -35,7 +35,7 @@ def test_each_offline_command_runs(desk, page):
         elif program == "python":
             desk.module = "docs.exercises.check"
             assert arguments[0] == "docs/exercises/check.py"
-            assert "FAIL" in desk.run(*arguments[1:]), command
+            desk.run(*arguments[1:], fails="FAIL")
         elif "--step" in arguments:
             terminal = desk.terminal(*arguments)
             terminal.sees("the loop: request")
@@ -45,7 +45,7 @@ def test_each_offline_command_runs(desk, page):
             terminal.at("you>")
             terminal.press("\x04", then="The files are in")
         elif "grade" in arguments:
-            assert "FAIL" in desk.run(*arguments), command
+            desk.run(*arguments, fails="FAIL")
         else:
             assert program == "full-agent"
             assert desk.run(*arguments).status == 0, command
@@ -56,9 +56,9 @@ def test_each_offline_command_runs(desk, page):
 def test_each_solution_passes_its_check(desk, number):
     desk.module = "docs.exercises.check"
     source, mine = (ROOT / "minimal_agent.py").read_text(), desk.folder / "mine.py"
-    for text, status in ((source, 1), (solve(number, source), 0)):
+    for text, fails in ((source, "FAIL"), (solve(number, source), None)):
         mine.write_text(text)
-        assert desk.run(number, mine, "../workspace-old/secret.txt").status == status
+        desk.run(number, mine, "../workspace-old/secret.txt", fails=fails)
 
 
 def test_the_library_example_runs(desk):

@@ -1,5 +1,6 @@
 """Odd servers and failed requests: the chat lives, and the advice names the real cause."""
 
+import asyncio
 import email.utils
 import json
 import subprocess
@@ -26,13 +27,13 @@ def overloaded():
 def test_a_refusal_shows_its_explanation_also_in_a_replay(desk):
     details = {"stop_details": {"type": "refusal", "explanation": "It looks like malware."}}
     refusal = Reply(scripted(stop_reason="refusal").message | details)
-    assert "It looks like malware." in desk.run("--record", "r", script=[refusal])
+    desk.run("--record", "r", script=[refusal], fails="It looks like malware.")
     assert "It looks like malware." in desk.run("demo", "r")
 
 
 def test_the_spending_cap_is_named_and_not_retried(desk):
     cap = failure(429, "Usage limit.", details={"error_code": "enforced_spend_limit_reached"})
-    assert "monthly spending cap" in desk.run(script=[cap] * 3)
+    desk.run(script=[cap] * 3, fails="monthly spending cap")
     assert len(desk.api.requests) == 1
 
 
@@ -69,7 +70,7 @@ def test_each_try_is_an_event_and_the_client_says_how_many(retries):
 def test_a_server_may_forbid_a_retry(desk):
     final = failure(500, "No.")
     final.headers = {"x-should-retry": "false"}
-    desk.run(script=[final])
+    desk.run(script=[final], fails="answered 500")
     assert len(desk.api.requests) == 1
 
 
@@ -86,7 +87,7 @@ def test_a_login_is_refreshed_once_after_a_401():
 
 
 def test_a_refused_key_is_not_tried_again(desk):
-    desk.run(script=[failure(401, "No.")])
+    desk.run(script=[failure(401, "No.")], fails="key was refused")
     assert len(desk.api.requests) == 1
 
 
@@ -101,7 +102,7 @@ def test_a_refused_key_is_not_tried_again(desk):
     ],
 )
 def test_only_a_full_context_counts_as_one(desk, answer, is_full):
-    assert ("/compact" in desk.run(script=[answer] * 3)) == is_full
+    desk.run(script=[answer] * 3, fails="/compact" if is_full else "try again")
 
 
 def test_an_overload_in_mid_stream_is_retried(desk):
@@ -112,7 +113,7 @@ def test_an_overload_in_mid_stream_is_retried(desk):
 
 
 def test_an_overload_that_lasts_is_named(desk):
-    assert "(Overloaded), so nothing ran" in desk.run(script=[overloaded()] * 9)
+    desk.run(script=[overloaded()] * 9, fails="(Overloaded), so nothing ran")
     assert len(desk.api.requests) == 3
 
 
@@ -121,11 +122,15 @@ def test_an_overload_that_lasts_is_named(desk):
     [failure(400, "prompt is too long"), scripted(stop_reason="model_context_window_exceeded")],
 )
 def test_a_full_context_offers_undo(desk, answer):
-    assert "/undo takes back the last turn" in desk.run(script=[answer])
+    desk.run(script=[answer], fails="/undo takes back the last turn")
 
 
 def test_undo_says_when_it_had_nothing_to_take_out(desk):
-    ran = desk.run(script=[say(), failure(400, "prompt is too long")], typed="a\nb\n/undo\n")
+    ran = desk.run(
+        script=[say(), failure(400, "prompt is too long")],
+        typed="a\nb\n/undo\n",
+        fails="prompt is too long",
+    )
     assert "/undo again for the one before" in ran
 
 
@@ -134,16 +139,22 @@ def test_a_field_that_a_gateway_refuses_is_left_out_from_then_on(desk, field):
     ran = desk.run(script=[failure(400, f"{field}: Extra inputs are not permitted")], typed=TWO)
     assert [field in str(request) for request in desk.api.requests] == [True, False, False]
     assert ran.output.count(f"does not take {field}") == 1
-    assert ran.status == 0
 
 
 def test_a_field_is_sent_again_if_leaving_it_out_did_not_help(desk):
-    desk.run(script=[failure(400, "thinking is tiring"), failure(400, "No.")], typed=TWO)
+    desk.run(
+        script=[failure(400, "thinking is tiring"), failure(400, "No.")],
+        typed=TWO,
+        fails="400: No.",
+    )
     assert ["thinking" in request for request in desk.api.requests] == [True, False, True]
 
 
 def test_a_fault_in_a_thinking_block_is_not_taken_for_a_refused_field(desk):
-    desk.run(script=[failure(400, "messages.1.content.0: Invalid signature in thinking block")])
+    desk.run(
+        script=[failure(400, "messages.1.content.0: Invalid signature in thinking block")],
+        fails="Invalid signature",
+    )
     assert len(desk.api.requests) == 1
 
 
@@ -190,15 +201,14 @@ def test_one_connection_serves_a_whole_turn(desk):
 
 def test_a_base_url_that_ends_in_v1_is_named(desk):
     desk.env["ANTHROPIC_BASE_URL"] += "/v1"
-    ran = desk.run(script=[failure(404, "Not found.")])
-    assert "Take the /v1 off" in ran
+    ran = desk.run(script=[failure(404, "Not found.")], fails="Take the /v1 off")
     assert "AGENT_MODEL" not in ran
 
 
 @pytest.mark.parametrize("answer", [failure(400, "No."), failure(401, "No."), overloaded()])
 def test_an_error_shows_the_requests_id(desk, answer):
     answer.headers["request-id"] = "req_123"
-    assert "req_123" in desk.run(script=[answer] * 3)
+    desk.run(script=[answer] * 3, fails="req_123")
 
 
 def test_a_reply_with_no_usage_is_a_reply(desk):
@@ -251,7 +261,7 @@ def test_the_library_says_that_it_reads_no_dotenv(monkeypatch, tmp_path):
 
 
 def test_piped_input_fails_if_any_request_did(desk):
-    assert desk.run(script=[failure(400, "no"), say()], typed=TWO).status == 1
+    desk.run(script=[failure(400, "no"), say()], typed=TWO, fails="answered 400")
 
 
 def test_an_async_tool_is_awaited():
@@ -282,3 +292,58 @@ def test_blocks_that_overlap_and_a_call_that_starts_with_no_input(desk):
     reply = scripted(text("Here."), call("write_file", path="a", content="x" * 99))
     desk.run(script=[streamed(reply, as_llama_server_sends_it)])
     assert desk.api.messages[1]["content"] == reply.message["content"]
+
+
+def test_an_async_tool_works_where_a_loop_is_running():
+    async def answer():
+        await asyncio.sleep(0)
+        return 42
+
+    async def notebook():
+        list(Agent([Tool("answer", "", {"type": "object"}, answer)], client=api.client()).run("?"))
+
+    with Api(scripted(call("answer"))) as api:
+        asyncio.run(notebook())
+    assert api.results[0]["content"] == "42"
+
+
+@pytest.mark.parametrize("head", ["event: error\n", ""])
+@pytest.mark.parametrize(
+    "error",
+    [{"code": 500, "message": "No VRAM."}, {"error": "No VRAM."}, {"error": {"a": "No VRAM."}}],
+)
+def test_an_error_in_a_stream_keeps_the_servers_words(desk, head, error):
+    answer = streamed(say(), lambda events: events[:2])
+    answer.body += f"{head}data: {json.dumps(error)}\n\n"
+    desk.run(script=[answer], fails="No VRAM.")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Http(200, "event: error\ndata: No VRAM.\n\n", "text/event-stream"),
+        Http(200, '{"code": 500, "message": "No VRAM."}'),
+        Http(200, '{"error": "No VRAM."}'),
+    ],
+)
+def test_an_error_in_place_of_a_stream_keeps_them_too(desk, answer):
+    desk.run(script=[answer], fails="No VRAM.")
+
+
+def test_a_proxy_of_the_scheme_socks_is_explained(both):
+    both.env["ALL_PROXY"] = both.api.url.replace("http://", "socks://me:hush@")
+    ran = both.run(fails="socks5://")
+    assert "Traceback" not in ran
+    assert "hush" not in ran
+
+
+def test_a_repeated_id_is_renamed_before_any_event_and_later_thinking_goes():
+    before, after = ({"type": "thinking", "thinking": t, "signature": "s"} for t in "12")
+    same = call("ping") | {"id": "call_0"}
+    with Api(scripted(before, same, same, after, same), scripted(same)) as api:
+        ping = Tool("ping", "", {"type": "object"}, lambda: "pong")
+        events = list(Agent([ping], client=api.client()).run("go"))
+    ids = [each.id for event in events if isinstance(event, Reply) for each in event.calls]
+    assert len(set(ids)) == 4
+    assert [result["tool_use_id"] for result in api.results] == ids
+    assert [b for b in api.messages[1]["content"] if b["type"] == "thinking"] == [before]

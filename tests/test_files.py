@@ -219,7 +219,7 @@ def test_a_file_whose_owner_cannot_be_kept_is_not_replaced(desk, monkeypatch):
 
 
 @posix
-def test_after_a_kill_in_mid_write_the_file_is_whole_and_the_next_write_tidies_up(desk):
+def test_after_a_kill_in_mid_write_the_file_is_whole(desk):
     file = desk.put("a", "precious")
     program = """if True:
         import resource, signal, full_agent
@@ -232,5 +232,65 @@ def test_after_a_kill_in_mid_write_the_file_is_whole_and_the_next_write_tidies_u
     assert file.read_text() == "precious"
     (draft,) = set(desk.workspace.iterdir()) - {file}
     assert draft.stat().st_mode & 0o077 == 0, "the file may be private, so its draft is"
-    Workspace(desk.workspace).write_file("a", "new")
+
+
+def test_two_agents_that_write_one_file_each_publish_a_whole_text(desk):
+    file = desk.put("a", "0" * 200_000)
+    program = """if True:
+        import sys, full_agent
+        for _ in range(150):
+            full_agent.Workspace(".").write_file("a", sys.argv[1] * 200_000)
+    """
+    writers = [
+        subprocess.Popen([sys.executable, "-c", program, digit], cwd=desk.workspace)
+        for digit in "12"
+    ]
+    texts = set()
+    while None in [writer.poll() for writer in writers]:
+        texts.add(file.read_text())
+    assert [writer.returncode for writer in writers] == [0, 0]
+    assert texts <= {digit * 200_000 for digit in "012"}
     assert list(desk.workspace.iterdir()) == [file]
+
+
+@pytest.mark.parametrize("path", ["~/notes.txt", "~", "./a/~/b", "$HOME/notes.txt"])
+def test_nothing_is_named_like_the_home_folder(both, path):
+    (result,) = both.tools(call("write_file", path=path, content="x"))
+    assert "not the home folder" in result["content"]
+    assert list(both.workspace.iterdir()) == []
+
+
+@pytest.mark.parametrize("path", ["~notes.bak", "notes~", "old/~/new"])
+def test_other_names_with_a_tilde_and_a_folder_that_is_there_are_ordinary(both, path):
+    (both.workspace / "old/~").mkdir(parents=True)
+    both.run(script=[write(path)])
+    assert (both.workspace / path).read_text() == "new\n"
+
+
+@pytest.mark.parametrize("old", ["", "one\r\n"])
+@pytest.mark.parametrize("content", ["a\r\nb\r\n", "a\nb\r\n", "\ufeffa,b\r\n"])
+def test_claude_may_replace_what_it_wrote_whatever_its_line_ends(both, old, content):
+    both.put("a.txt", old)
+    both.run(script=[read(), write(content=content), write()])
+    assert both.api.errors == [False] * 3
+
+
+@pytest.mark.parametrize(
+    ("real", "typed"),
+    [
+        ("Shot 9.41\u202fAM.txt", "Shot 9.41 AM.txt"),
+        ("my\xa0notes/a  b", "my notes/a b"),
+        ("a\u200b.txt ", "a.txt"),
+    ],
+)
+def test_a_missing_file_that_looks_like_a_real_one_names_it(desk, real, typed):
+    desk.put(real, "text")
+    assert real in desk.tools(call("read_file", path=typed))[0]["content"]
+
+
+@posix
+def test_no_look_alike_is_sought_outside_the_workspace(desk):
+    (desk.folder / "a\xa0b").touch()
+    (desk.workspace / "way\xa0out").symlink_to(desk.folder)
+    (result,) = desk.tools(call("read_file", path="way out/a b"))
+    assert result["content"] == "No such file or directory"

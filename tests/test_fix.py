@@ -242,7 +242,6 @@ def test_fix_ends_on_green_and_leaves_the_original(bug):
     script = [scripted(look, twice, REPAIR), scripted(call("run_tests")), say("never asked")]
     arguments = ["fix", "m.py", "wrong", "--tests", "checks.py", "--output", "out.py"]
     ran = bug.run(*arguments, script=script)
-    assert ran.status == 0
     assert "passed (2 passed, 0 failed, 0 skipped)" in ran
     assert (bug.folder / "m.py").read_text() == BUG
     assert "a + b" in (bug.folder / "out.py").read_text()
@@ -251,17 +250,18 @@ def test_fix_ends_on_green_and_leaves_the_original(bug):
     assert "web_search" not in str(bug.api.requests)
     assert str(bug.scratch) not in str(bug.api.requests)
     assert sys.prefix not in str(bug.api.requests)
-    assert "never overwritten" in bug.run(*arguments)
+    bug.run(*arguments, fails="never overwritten")
     assert len(bug.api.requests) == 2
 
 
 def test_the_models_word_is_no_verdict_and_cycles_are_bounded(bug):
     arguments = ["fix", "m.py", "wrong", "--tests", "checks.py", "--no-search", "--max-cycles", 2]
-    ran = bug.run(*arguments, script=[scripted(call("run_tests")) for _ in range(4)])
-    assert ran.status == 1
+    bug.run(
+        *arguments, script=[scripted(call("run_tests")) for _ in range(4)], fails="Verdict: failed"
+    )
     assert len(bug.api.requests) == 2
     assert "web_search" not in str(bug.api.requests)
-    assert bug.run(*arguments, script=[say("All tests pass!")]).status == 1
+    bug.run(*arguments, script=[say("All tests pass!")], fails="Verdict: failed")
 
 
 def test_with_no_tests_its_own_must_first_fail(bug):
@@ -275,26 +275,29 @@ def test_with_no_tests_its_own_must_first_fail(bug):
     assert "must run and fail" in said[1]
     assert "fail on the original" in said[3]
     assert "is not taken" in said[5]
-    assert ran.status == 0
     assert "The agent wrote test_bug.py itself" in ran
 
 
 def test_a_package_keeps_its_name_and_no_change_is_no_pass(bug):
     tests = TESTS.replace("from m", "from pk.m")
     lay(bug.folder, {"pk/__init__.py": "", "pk/m.py": BUG, "pk/tests/test_m.py": tests})
-    assert "never changed" in bug.run("fix", "pk", "wrong", "--output", "pk/out")
+    bug.run("fix", "pk", "wrong", "--output", "pk/out", fails="never changed")
     script = [scripted(call("edit_file", path="pk/m.py", old="a - b", new="a + b"))]
     assert bug.run("fix", "pk", "wrong", "--output", "new/pk", script=script).status == 0
-    ran = bug.run("fix", "new/pk", "wrong", "--output", "again")
-    assert ran.status == 1
-    assert "No test shows the bug" in ran
+    bug.run("fix", "new/pk", "wrong", "--output", "again", fails="No test shows the bug")
     assert not (bug.folder / "again").exists()
 
 
 def test_a_python_without_pytest_costs_no_request(bug):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bug.scratch / "v"], check=True)
-    ran = bug.run("fix", "m.py", "wrong", "--python", bug.scratch / "v/bin/python")
-    assert 'pip install ".[lessons]"' in ran
+    bug.run(
+        "fix",
+        "m.py",
+        "wrong",
+        "--python",
+        bug.scratch / "v/bin/python",
+        fails='pip install ".[lessons]"',
+    )
     assert not bug.api.requests
 
 
@@ -306,15 +309,13 @@ def project(desk, files):
 def test_a_green_suite_and_a_comment_are_no_pass(desk, box):
     arguments = project(desk, {"m.py": BUG, "test_m.py": TESTS.replace("== 3", "== -1")})
     comment = call("edit_file", path="m.py", old="a - b", new="a - b  # Fixed.")
-    assert desk.run(*arguments, script=[scripted(comment)]).status == 1
+    desk.run(*arguments, script=[scripted(comment)], fails="No test shows the bug")
 
 
 def test_partly_names_each_test_and_the_flag_that_it_shows_works(desk, box):
     others = "def test_one(): assert 0\n"
     files = {"m.py": BUG, "test_m.py": TESTS + others, "test_n.py": others.replace("one", "two")}
-    ran = desk.run(*project(desk, files), script=[scripted(REPAIR)])
-    assert ran.status == 1
-    assert "Verdict: partly" in ran
+    ran = desk.run(*project(desk, files), script=[scripted(REPAIR)], fails="Verdict: partly")
     assert (
         "Fixed: test_m.py::test_add Still failing: test_m.py::test_one test_n.py::test_two" in ran
     )
@@ -322,7 +323,7 @@ def test_partly_names_each_test_and_the_flag_that_it_shows_works(desk, box):
     assert flags == ["--must-fix", "test_m.py::test_add"]
     assert desk.run("fix", "p", "wrong", *flags, script=[scripted(REPAIR)]).status == 0
     breaks_zero = call("edit_file", path="m.py", old="a - b", new="3")
-    assert "Newly broken" in desk.run("fix", "p", "wrong", *flags, script=[scripted(breaks_zero)])
+    desk.run("fix", "p", "wrong", *flags, script=[scripted(breaks_zero)], fails="Newly broken")
 
 
 def test_the_verdicts_own_line_says_that_only_a_part_ran(desk, box):
@@ -337,21 +338,19 @@ def test_the_agent_may_mend_a_slip_in_its_own_test(bug):
     slip = call("write_file", path="test_bug.py", content=TESTS.replace("== 3", "== 4"))
     mend = call("edit_file", path="test_bug.py", old="== 4", new="== 3")
     ran = bug.run("fix", "m.py", "wrong", script=[scripted(slip, call("run_tests"), REPAIR, mend)])
-    assert ran.status == 0
     assert "-def test_add(): assert add(1, 2) == 4 +def test_add(): assert add(1, 2) == 3" in ran
     assert "== 4" not in next(bug.workspace.glob("*/fix.patch")).read_text()
 
 
 def test_a_strict_xfail_needs_no_new_test_and_its_mark_is_named(desk, box):
     ran = desk.run(*project(desk, {"m.py": BUG, "test_m.py": XFAIL}), script=[scripted(REPAIR)])
-    assert ran.status == 0
     assert "Take the xfail mark off test_m.py::test" in ran
 
 
 def test_the_model_reads_each_distinct_failure_once_and_the_sizes_of_files(desk, box):
     many = "import m, pytest, warnings\n@pytest.mark.parametrize('n', range(300))\n"
     many += "def test(n):\n    warnings.warn('old')\n    assert n > 10 or m.add(1, 2) == 3"
-    desk.run(*project(desk, {"m.py": BUG, "test_m.py": many}))
+    desk.run(*project(desk, {"m.py": BUG, "test_m.py": many}), fails="Verdict: failed")
     prompt = desk.api.prompts[0]
     assert prompt.count("m.add(1, 2) == 3") == 1
     assert "11 failed, 289 passed" in prompt
@@ -361,7 +360,7 @@ def test_the_model_reads_each_distinct_failure_once_and_the_sizes_of_files(desk,
 
 def test_an_edit_that_a_failure_left_untested_is_called_so(bug):
     script = [scripted(REPAIR), failure(400, "No.")]
-    assert "untested" in bug.run("fix", "m.py", "wrong", "--tests", "checks.py", script=script)
+    bug.run("fix", "m.py", "wrong", "--tests", "checks.py", script=script, fails="untested")
 
 
 def test_tests_with_a_dot_in_their_name_run(bug):
@@ -373,7 +372,7 @@ def test_tests_with_a_dot_in_their_name_run(bug):
 @pytest.mark.parametrize("path", ["m.py", "."])
 def test_a_file_in_windows_1252_is_refused_by_its_cause(bug, path):
     (bug.folder / "m.py").write_text(f"# Größe\n{BUG}", "cp1252")
-    assert "m.py is not UTF-8" in bug.run("fix", path, "wrong", "--tests", "checks.py")
+    bug.run("fix", path, "wrong", "--tests", "checks.py", fails="m.py is not UTF-8")
     assert not bug.api.requests
 
 
@@ -390,9 +389,8 @@ def test_every_run_imports_the_copy_of_an_editable_install(desk, box, sandbox, l
     (packages / "m.pth").write_text(str(desk.folder / "p" / layout))
     repair = call("edit_file", path=f"{layout}/m.py", old="a - b", new="a + b")
     script = [scripted(repair, call("execute_code", code="import m; print(m.add(2, 2))"))]
-    ran = desk.run(*arguments, "--sandbox", sandbox, "--python", venv / "bin/python", script=script)
+    desk.run(*arguments, "--sandbox", sandbox, "--python", venv / "bin/python", script=script)
     assert desk.api.results[1]["content"] == "4\nExit status 0."
-    assert ran.status == 0
 
 
 SLOW = """import pytest, time
@@ -427,7 +425,7 @@ def test(n): assert not time.sleep(0.1)
 )
 def test_what_cannot_work_is_named_before_any_request(bug, files, arguments, cause):
     lay(bug.folder, files)
-    assert cause in bug.run("fix", arguments[0], "wrong", *arguments[1:])
+    bug.run("fix", arguments[0], "wrong", *arguments[1:], fails=cause)
     assert not bug.api.requests
 
 
@@ -455,7 +453,17 @@ def test_a_run_hides_from_git_and_pytest_and_its_patch_applies(desk, box):
 
 def test_the_agent_can_search_and_run_a_selection_that_is_no_cycle(bug):
     look = scripted(call("search", text="a - b"), call("run_tests", only="checks.py::test_zero"))
-    bug.run("fix", "m.py", "wrong", "--tests", "checks.py", "--max-cycles", 1, script=[look])
+    bug.run(
+        "fix",
+        "m.py",
+        "wrong",
+        "--tests",
+        "checks.py",
+        "--max-cycles",
+        1,
+        script=[look],
+        fails="Verdict: failed",
+    )
     assert bug.api.results[0]["content"] == "m.py:2:     return a - b"
     assert "1 passed in" in bug.api.results[1]["content"]
 
@@ -467,4 +475,3 @@ def test_it_goes_on_if_web_search_is_turned_off(bug):
     )
     assert "does not take web_search" in ran
     assert "web_search" not in str(bug.api.requests[-1]["tools"])
-    assert ran.status == 0

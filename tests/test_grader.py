@@ -169,8 +169,13 @@ def test_a_correct_agent_passes_whatever_its_habits(failures, habit):
 
 def test_an_agent_that_asks_about_a_cut_off_write_gets_no_prompt_for_an_answer(desk):
     asks = ("return result |", 'return input("Run? [y/n] ") == "y" and result |')
-    ran = desk.run("grade", mine(desk, *asks, '== "max_tokens"', "is None"), "--stage", 14)
-    assert "That poem.txt stays as it was" in ran
+    desk.run(
+        "grade",
+        mine(desk, *asks, '== "max_tokens"', "is None"),
+        "--stage",
+        14,
+        fails="That poem.txt stays as it was",
+    )
 
 
 def test_a_stage_that_needs_a_tool_that_it_lacks_is_skipped(failures):
@@ -179,11 +184,11 @@ def test_a_stage_that_needs_a_tool_that_it_lacks_is_skipped(failures):
 
 def test_a_missing_tool_comes_before_a_later_failure(desk):
     ran = desk.run(
-        "grade", mine(desk, ", write_file)", ")", "except OSError as", "except KeyError as")
+        "grade",
+        mine(desk, ", write_file)", ")", "except OSError as", "except KeyError as"),
+        fails="Next is number 9",
     )
-    assert "Next is number 9" in ran
     assert "Expected" not in ran
-    assert ran.status == 1
 
 
 def test_it_says_what_it_took_for_what_and_can_be_corrected(desk):
@@ -208,9 +213,9 @@ def test_it_says_what_it_took_for_what_and_can_be_corrected(desk):
 
 def test_an_agent_that_works_beside_its_own_file_is_told_and_gets_no_write(desk):
     file = mine(desk, 'Path("workspace")', "Path(__file__).parent")
-    assert "not beside its own file" in desk.run("grade", file)
+    desk.run("grade", file, fails="not beside its own file")
     assert "can't tell in which folder" in desk.run("grade", file, "--stage", 9)
-    assert "among your own files" in desk.run("demo", "--agent", file)
+    desk.run("demo", "--agent", file, fails="among your own files")
     assert sorted(os.listdir(desk.folder)) == ["mine.py", "workspace"]
 
 
@@ -242,31 +247,38 @@ def test_no_real_key_reaches_the_agent(desk):
     ],
 )
 def test_an_agent_that_we_cannot_judge_is_told_just_that(desk, edits, sentence):
-    ran = desk.run("grade", mine(desk, *edits))
+    ran = desk.run("grade", mine(desk, *edits), fails=sentence)
     assert sentence in ran.output.splitlines()[-1]
     assert len(ran.output.splitlines()) == 2
-    assert ran.status == 1
 
 
 def test_a_bad_setting_is_reported_once_and_the_stages_are_still_judged(desk):
-    ran = desk.run("grade", mine(desk, '"m"', '"claude-3-7-sonnet-latest", "sytem": "Hi"'))
+    ran = desk.run(
+        "grade",
+        mine(desk, '"m"', '"claude-3-7-sonnet-latest", "sytem": "Hi"'),
+        fails="Did you mean system?",
+    )
     assert "Passed 15 of 15." in ran
     assert ran.output.count("retired") == 1
-    assert "Did you mean system?" in ran
-    assert ran.status == 1
 
 
 def test_a_result_without_its_reply_is_named_and_the_refused_request_shown(desk):
-    ran = desk.run("grade", mine(desk, APPEND, "pass"), "--stage", 4)
-    assert "First append the reply" in ran
+    ran = desk.run(
+        "grade", mine(desk, APPEND, "pass"), "--stage", 4, fails="First append the reply"
+    )
     assert (
         'was refused. Its history ends in: user "What is in the workspace?" user tool_result' in ran
     )
 
 
 def test_an_agent_that_ignores_a_call_is_not_blamed_for_our_y(desk):
-    ran = desk.run("grade", mine(desk, "if not calls:", "if True:"), "--stage", 4)
-    assert "Another request, which answers the call" in ran
+    ran = desk.run(
+        "grade",
+        mine(desk, "if not calls:", "if True:"),
+        "--stage",
+        4,
+        fails="Another request, which answers the call",
+    )
     assert "y, in case its silence was a question" in ran
 
 
@@ -274,9 +286,9 @@ def test_the_end_of_a_long_error_shows_and_so_does_one_that_was_printed(desk):
     file = mine(
         desk, "return str(os.listdir(resolve(path)))", "raise OSError('x ' * 999 + 'the cause')"
     )
-    assert "the cause" in desk.run("grade", file, "--stage", 4)
+    desk.run("grade", file, "--stage", 4, fails="the cause")
     file = mine(desk, "return str(os.listdir(resolve(path)))", "print('my cause'); exit()")
-    assert "my cause" in desk.run("grade", file, "--stage", 4)
+    desk.run("grade", file, "--stage", 4, fails="my cause")
 
 
 def test_the_sdks_tool_runner_passes_the_stages_of_the_loop(failures):
@@ -293,12 +305,13 @@ def test_an_agent_in_javascript_that_reads_all_of_its_input_passes(desk, node):
     shutil.copy(ROOT / "tests/agents/on_fetch.mjs", desk.folder)
     ran = desk.run("grade", "--", "node", "on_fetch.mjs")
     assert "Passed 15 of 15." in ran
-    assert ran.status == 0
     assert not desk.api.requests
 
 
 def test_nodes_readline_gets_each_line_and_one_tool_that_reads_is_enough(desk, node):
-    ran = desk.run("grade", ROOT / "tests/agents/on_readline.mjs")
+    ran = desk.run(
+        "grade", ROOT / "tests/agents/on_readline.mjs", fails="first failure is number 8"
+    )
     assert [line[:8] for line in ran.output.splitlines() if line.startswith("ok")][:7] == [
         f"ok     {number}" for number in range(1, 8)
     ]
@@ -306,8 +319,7 @@ def test_nodes_readline_gets_each_line_and_one_tool_that_reads_is_enough(desk, n
 
 def test_a_failure_is_explained_with_the_learners_own_traceback(desk):
     (desk.folder / "mine.py").write_text(STEPS[4].read_text())
-    ran = desk.run("grade", "mine.py", "--stage", 15)
-    assert ran.status == 1
+    ran = desk.run("grade", "mine.py", "--stage", 15, fails="first failure is number 15")
     assert "your own rights" in ran
     assert "reply 2 an error with status 400" in ran
     assert 'File "mine.py", line' in ran
@@ -327,8 +339,7 @@ def test_a_failure_is_explained_with_the_learners_own_traceback(desk):
 )
 def test_a_program_that_is_no_agent_gets_one_clear_failure(desk, source, line):
     (desk.folder / "mine.py").write_text(source)
-    ran = desk.run("grade", "mine.py")
-    assert line in ran
+    ran = desk.run("grade", "mine.py", fails=line)
     assert ran.output.count("FAIL") == 1
 
 
@@ -342,8 +353,15 @@ def has_ended(pids):
 
 @posix
 def test_a_program_that_hangs_is_ended_with_all_that_it_started(desk):
-    ran = desk.run("grade", "--timeout", 1, "--", *HANGS, desk.folder / "pids")
-    assert "this machine may be slow: give it longer with --timeout" in ran
+    desk.run(
+        "grade",
+        "--timeout",
+        1,
+        "--",
+        *HANGS,
+        desk.folder / "pids",
+        fails="this machine may be slow: give it longer with --timeout",
+    )
     assert has_ended((desk.folder / "pids").read_text())
 
 
@@ -370,7 +388,7 @@ def test_closing_the_terminal_ends_the_agent(desk):
     ],
 )
 def test_a_wrong_call_is_explained(desk, arguments, line):
-    assert line in desk.run("grade", *arguments)
+    desk.run("grade", *arguments, fails=line)
 
 
 @pytest.mark.parametrize("step", STEPS[3:], ids=lambda step: step.name)

@@ -19,13 +19,21 @@ SAMPLES = Path(__file__).parent / "samples"
 
 
 def export(desk, name):
-    ran = desk.run("export", name, "-o", "talk.html")
-    assert ran.status == 0, ran.output
+    desk.run("export", name, "-o", "talk.html")
     return (desk.folder / "talk.html").as_uri()
 
 
-def record(desk, *script, typed="first\n", meanwhile=None):
-    desk.run("--record", "r", "--max-steps", 300, script=script, typed=typed, meanwhile=meanwhile)
+def record(desk, *script, typed="first\n", meanwhile=None, fails=None):
+    desk.run(
+        "--record",
+        "r",
+        "--max-steps",
+        300,
+        script=script,
+        typed=typed,
+        meanwhile=meanwhile,
+        fails=fails,
+    )
     return export(desk, "r")
 
 
@@ -202,7 +210,7 @@ def test_a_closing_command_is_shown(desk, page, command, words):
 
 
 def test_a_turn_that_failed_is_shown(desk, page):
-    last_step(page, record(desk, say(), failure(400, "no"), typed="first\nsecond\n"))
+    last_step(page, record(desk, say(), failure(400, "no"), typed="first\nsecond\n", fails="400"))
     assert "cut short" in page.inner_text("#now")
     assert "That prompt was dropped" in page.inner_text("#now")
 
@@ -215,7 +223,7 @@ def test_a_turn_that_failed_is_shown(desk, page):
     ],
 )
 def test_a_request_that_was_refused_has_its_step_and_its_reason(desk, page, answer, reason):
-    go(page, record(desk, answer, say(), typed="first\nsecond\n"), "transcript")
+    go(page, record(desk, answer, say(), typed="first\nsecond\n", fails=reason), "transcript")
     assert "request" in page.inner_text("#step-2")
     assert reason in page.inner_text("#steps")
 
@@ -292,13 +300,13 @@ def test_a_card_that_was_closed_prints_whole(calculator, page):
 
 
 def test_a_compact_that_failed_is_not_shown_as_done(desk, page):
-    last_step(page, record(desk, say(), failure(400, "no"), typed="first\n/compact\n"))
+    last_step(page, record(desk, say(), failure(400, "no"), typed="first\n/compact\n", fails="400"))
     assert "cut short" in page.inner_text("#now")
 
 
 @posix
 def test_a_turn_that_the_user_stopped_is_shown(desk, page):
-    last_step(page, record(desk, write(), STALL, meanwhile=desk.ctrl_c))
+    last_step(page, record(desk, write(), STALL, meanwhile=desk.ctrl_c, fails="Stopped."))
     assert "cut short" in page.inner_text("#now")
     assert "I stopped that turn" in page.inner_text("#talk")
 
@@ -309,14 +317,20 @@ def test_a_turn_that_the_user_stopped_is_shown(desk, page):
 )
 def test_what_has_no_story_is_refused(desk, name, reason):
     desk.run("--record", "empty", typed="")
-    desk.run("--record", "unanswered", script=[failure(400, "no")], typed="/clear\nfirst\n")
-    assert reason in desk.run("export", name, "-o", "talk.html")
+    desk.run(
+        "--record",
+        "unanswered",
+        script=[failure(400, "no")],
+        typed="/clear\nfirst\n",
+        fails="answered 400",
+    )
+    desk.run("export", name, "-o", "talk.html", fails=reason)
     assert not (desk.folder / "talk.html").exists()
 
 
 def test_an_export_overwrites_nothing(desk):
     (desk.folder / "talk.html").write_text("mine")
-    assert desk.run("export", "hello", "-o", "talk.html").status == 1
+    desk.run("export", "hello", "-o", "talk.html", fails="Choose another name")
     assert (desk.folder / "talk.html").read_text() == "mine"
 
 

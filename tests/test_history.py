@@ -4,7 +4,7 @@ import gc
 import itertools
 
 import pytest
-from desk import STALL, Api, failure, posix, say, write
+from desk import CTRL_C, STALL, Api, failure, posix, say, write
 
 from full_agent import Agent, End, Request, ToolResult, Workspace, file_tools
 from full_agent.safety.history import MAY_HAVE_RUN, STOPPED
@@ -19,31 +19,32 @@ REFUSAL = scripted(text("I was about to"), stop_reason="refusal")
 
 @pytest.mark.parametrize("answer", [failure(400, "no"), REFUSAL, scripted(), say(" ")])
 def test_a_prompt_with_no_answer_is_dropped(both, answer):
-    ran = both.run(script=[say(), answer], typed="kept\nlost\nhello\n")
+    both.run(script=[say(), answer], typed="kept\nlost\nhello\n", fails="dropped")
     assert both.api.prompts == ["kept", "hello"]
-    assert "dropped" in ran
 
 
 @posix
 def test_a_prompt_that_is_stopped_at_once_is_dropped(both):
-    ran = both.run(script=[STALL], typed="empty every file\nhello\n", meanwhile=both.ctrl_c)
+    both.run(script=[STALL], typed=f"empty every file\n{CTRL_C}hello\n", fails="dropped")
     assert both.api.prompts == ["hello"]
-    assert "dropped" in ran
 
 
 def test_the_words_of_a_cut_off_reply_are_shown_and_kept(desk):
-    ran = desk.run(script=[scripted(text("Once upon"), stop_reason="max_tokens")], typed="a\nb\n")
+    ran = desk.run(
+        script=[scripted(text("Once upon"), stop_reason="max_tokens")],
+        typed="a\nb\n",
+        fails="cut off",
+    )
     assert "Once upon" in ran
     assert desk.api.messages[1]["content"] == [text("Once upon")]
 
 
 def test_a_cut_off_call_leaves_no_dead_input_and_the_model_is_told_why(desk):
     half = scripted(call("write_file", path="a", content="dead " * 999), stop_reason="max_tokens")
-    ran = desk.run("--record", "r", script=[half], typed="a\nb\n")
+    desk.run("--record", "r", script=[half], typed="a\nb\n", fails="--tools edit")
     live = desk.api.messages
     assert "dead" not in str(live)
     assert "cut off" in desk.api.results[0]["content"]
-    assert "--tools edit" in ran
     desk.run("--resume", "r")
     assert desk.api.messages[:-2] == live
 
@@ -51,18 +52,20 @@ def test_a_cut_off_call_leaves_no_dead_input_and_the_model_is_told_why(desk):
 def test_no_thinking_stays_behind_a_block_that_the_repair_takes_out(desk):
     before, after = ({"type": "thinking", "thinking": t, "signature": "s"} for t in "12")
     paused = scripted(before, text("Hm."), SEARCH, after, text("So."), stop_reason="pause_turn")
-    desk.run(script=[paused, failure(400, "no")], typed="a\nb\n")
+    desk.run(script=[paused, failure(400, "no")], typed="a\nb\n", fails="answered 400")
     assert desk.api.messages[1]["content"] == [before, text("Hm."), text("So.")]
 
 
 def test_a_turn_that_is_refused_later_on_is_dropped_whole(desk):
-    desk.run(script=[say(), write(), REFUSAL], typed="kept\nrefused\nhello\n")
+    desk.run(
+        script=[say(), write(), REFUSAL], typed="kept\nrefused\nhello\n", fails="Claude refused"
+    )
     assert [message["role"] for message in desk.api.messages] == ["user", "assistant", "user"]
 
 
 @posix
 def test_the_model_is_told_of_a_later_stop_also_after_a_resume(desk):
-    desk.run("--record", "r", script=[write(), STALL], typed="a\nb\n", meanwhile=desk.ctrl_c)
+    desk.run("--record", "r", script=[write(), STALL], typed=f"a\n{CTRL_C}b\n", fails="Stopped.")
     live = desk.api.messages
     assert desk.api.prompts == ["a", STOPPED, "b"]
     desk.run("--resume", "r")
@@ -73,7 +76,7 @@ def test_undo_and_resume_see_the_same_repair(desk):
     cut_off = scripted(call("write_file", path="b", content=""), stop_reason="max_tokens")
     script = [cut_off, failure(400, "no"), say(), failure(400, "no"), write(), say()]
     typed = "cut\nfailed\nkept\nfailed\n/undo\nundone\n/undo\nlast\n"
-    desk.run("--record", "r", script=script, typed=typed)
+    desk.run("--record", "r", script=script, typed=typed, fails="answered 400")
     live = desk.api.messages
     assert desk.api.prompts == ["cut", "kept", "last"]
     desk.run("--resume", "r")

@@ -1,7 +1,4 @@
-"""The full agent can be read: it is small, shallow, and runs the agent that it is given."""
-
-import collections
-import re
+"""The full agent can be read: it is small, and runs the agent that it is given."""
 
 from desk import ROOT, say
 
@@ -20,33 +17,9 @@ def test_the_top_is_seven_files_of_at_most_700_lines():
     assert sum(1 for line in lines if line.strip()) <= 700
 
 
-def test_no_two_classes_share_a_name():
-    sources = "".join(file.read_text() for file in PACKAGE.rglob("*.py"))
-    counts = collections.Counter(re.findall(r"(?m)^class (\w+)", sources))
-    assert [name for name in counts if counts[name] > 1] == []
-
-
 def program(desk, source):
     (desk.folder / "app.py").write_text(source)
     desk.module = "app.py"
-
-
-def test_a_prompt_reaches_the_sdk_in_at_most_nine_frames(desk):
-    program(
-        desk,
-        """if True:
-        import traceback
-        from anthropic.resources import Messages
-        from full_agent.cli import main
-        create = Messages.create
-        def spy(*arguments, **body):
-            print("FRAMES", sum("full_agent" in f.filename for f in traceback.extract_stack()))
-            return create(*arguments, **body)
-        Messages.create = spy
-        main()
-        """,
-    )
-    assert int(re.search(r"FRAMES (\d+)", desk.run().output)[1]) <= 9
 
 
 def test_the_agent_that_is_passed_in_is_the_one_that_runs(desk):

@@ -6,9 +6,11 @@ import re
 
 import pytest
 from desk import say
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from full_agent import Nested
+from full_agent.console.display import Display
 from full_agent.console.markdown import Prose
 from full_agent.console.text import new_console
 from full_agent.stage.handout.markup import prose
@@ -100,3 +102,63 @@ def test_with_them_nothing_else_is_lost_or_moved(shown, text):
         return re.sub(r"[\s*`|─-]|py", "", text)
 
     assert rest(shown(text)) == rest(text)
+
+
+CODE = [
+    "a",
+    "echo",
+    " ",
+    "\t",
+    "\n",
+    "日本",
+    "é",
+    "**b**",
+    "`c`",
+    "|",
+    "\n~~~~~\n",
+    "\n    ~~~\n",
+    "x" * 90,
+]
+blocks = st.tuples(
+    st.sampled_from(["```", "```python", "```sh", "~~~", "~~~make"]),
+    st.lists(st.sampled_from(CODE), max_size=12).map("".join),
+)
+words = st.lists(st.sampled_from([*PLAIN, "日本", " ", "\t", "x" * 90]), max_size=9).map("".join)
+
+
+def drawn(event, width):
+    display = Display(new_console(file=io.StringIO(), width=width), quiet=True)
+    display.draw(event)
+    return display.console.file.getvalue()
+
+
+def fenced(opening, code):
+    return f"{opening}\n{code}\n{opening[:3]}"
+
+
+@seeded
+@given(blocks, st.integers(1, 120))
+def test_at_any_width_a_code_block_is_printed_exactly(block, width):
+    rule = "─" * width
+    assert drawn(say(fenced(*block)), width) == f"{rule}\n{block[1]}\n{rule}\n"
+
+
+@pytest.mark.parametrize("is_sub_agent", [False, True])
+@seeded
+@given(words, words, blocks, st.integers(2, 120))  # One column has no room for a wide character.
+def test_at_any_width_each_character_reaches_the_screen_in_order(
+    is_sub_agent, before, cell, block, width
+):
+    assume("**" not in before + cell)
+    reply = say(f"{before}\n{fenced(*block)}\n~~~~~\n| {cell} |\n|-|")
+    if is_sub_agent:  # Its words are indented, and need room for one wide character.
+        screen = drawn(Nested(reply), width + 7).partition("1")[2]
+    else:
+        screen = drawn(reply, width)
+    wanted = f"{before}{block[1]}~~~~~{cell}"
+    assert re.sub(r"[\s─|-]", "", screen) == re.sub(r"[\s|-]", "", wanted)
+
+
+def test_a_long_command_reaches_the_terminal_as_one_line(desk):
+    command = "\trm -r " + "build/" * 30 + "cache"
+    assert f"\n{command}\n" in desk.run(script=[say(f"```sh\n{command}\n```")]).output

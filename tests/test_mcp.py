@@ -79,16 +79,12 @@ def test_a_pointer_inside_a_pointer_keeps_its_parameter():
 
 
 def test_a_server_that_does_not_start_is_named(desk):
-    ran = desk.run("mcp", "--mcp-command", "no-such-program")
-    assert ran.status == 1
-    assert "Could not reach the MCP server" in ran
+    desk.run("mcp", "--mcp-command", "no-such-program", fails="Could not reach the MCP server")
 
 
 def test_with_no_terminal_a_tool_must_be_allowed(desk, odd):
     script = [scripted(call("mcp_echo_it", tags__=["x"]))]
-    ran = desk.run("mcp", *odd, "-p", "go", script=script)
-    assert ran.status == 1
-    assert "--allow echo.it" in ran
+    desk.run("mcp", *odd, "-p", "go", script=script, fails="--allow echo.it")
     assert desk.run("mcp", *odd, "--allow", "echo.it", "-p", "go", script=script).status == 0
     assert desk.api.results[0]["content"] == "echo.it got {'tags[]': ['x']}"
 
@@ -117,7 +113,7 @@ def test_a_header_comes_from_the_environment_and_a_401_is_named(desk):
     with HTTPServer(("127.0.0.1", 0), Refuser) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url, header = f"http://127.0.0.1:{server.server_port}", "Authorization: Bearer {MY_TOKEN}"
-        ran = desk.run("mcp", "--mcp-url", url, "--mcp-header", header)
+        ran = desk.run("mcp", "--mcp-url", url, "--mcp-header", header, fails="answered 401")
         server.shutdown()
     assert sent == {"Bearer hush"}
     assert "answered 401" in ran

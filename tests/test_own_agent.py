@@ -19,7 +19,7 @@ from full_agent.stage.scenes import COMMENTED
 )
 def test_a_scene_catches_what_the_default_model_would(desk, old, new, line):
     (desk.folder / "mine.py").write_text(STEPS[1].read_text().replace(old, new))
-    assert line in desk.run("demo", "memory", "--agent", "mine.py")
+    desk.run("demo", "memory", "--agent", "mine.py", fails=line)
 
 
 @pytest.mark.parametrize("scene", ["fizzbuzz", "escape"])
@@ -31,19 +31,26 @@ def test_a_scene_takes_a_learners_own_words(desk, scene):
 
 def test_a_scene_says_when_a_refusal_is_not_marked_as_an_error(desk):
     (desk.folder / "mine.py").write_text(STEPS[4].read_text().replace(', "is_error": True', ""))
-    ran = desk.run("demo", "escape", "--agent", "mine.py")
-    assert 'expects a result with "is_error": true' in ran
+    ran = desk.run(
+        "demo", "escape", "--agent", "mine.py", fails='expects a result with "is_error": true'
+    )
     assert "BadRequestError" not in ran
 
 
 def test_the_scene_catches_a_wall_that_compares_strings(desk):
     wall = "if not os.path.abspath('workspace/' + path).startswith(os.path.abspath('workspace')):"
     (desk.folder / "mine.py").write_text("import os\n" + FINISHED.replace(WALL, wall))
-    assert "This name is inside" not in desk.run("demo", "escape", "--agent", "mine.py")
+    desk.run(
+        "demo",
+        "escape",
+        "--agent",
+        "mine.py",
+        fails="the tool sent 'The cake is in the second drawer.'",
+    )
 
 
 def test_a_scene_that_needs_clear_says_so(desk):
-    assert "use /clear?" in desk.run("demo", "amnesia", "--agent", STEPS[1])
+    desk.run("demo", "amnesia", "--agent", STEPS[1], fails="use /clear?")
 
 
 def test_an_agent_of_two_files(desk):
@@ -116,7 +123,6 @@ def test_the_person_answers_the_agents_question(desk):
 
 def test_the_last_step_sees_a_test_fail_and_then_pass(desk):
     ran = desk.run("demo", "tests", "--agent", STEPS[6])
-    assert ran.status == 0
     assert ran.output.index("[the tests fail]") < ran.output.index("[the tests pass]")
 
 
@@ -130,6 +136,12 @@ def test_the_last_step_runs_nothing_on_a_no(desk):
 
 def test_a_recording_with_a_failed_turn_and_a_bad_call_plays_to_its_end(desk):
     bad = scripted(tool_use("write_file", path="a"))
-    desk.run("--record", "r", script=[bad, failure(400, "No."), say("Last.")], typed="a\nb\n")
+    desk.run(
+        "--record",
+        "r",
+        script=[bad, failure(400, "No."), say("Last.")],
+        typed="a\nb\n",
+        fails="answered 400",
+    )
     assert "Last." in desk.run("demo", "r", "--minimal", "--workspace", "out")
     assert not list((desk.folder / "out").iterdir())

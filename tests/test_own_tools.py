@@ -102,9 +102,7 @@ def test_a_recorded_change_stays_behind_the_wall(desk):
 )
 def test_a_mistake_in_the_file_is_named(desk, source, message):
     (desk.folder / "mine.py").write_text(source)
-    ran = desk.run("--tools", "mine.py")
-    assert message in ran
-    assert ran.status == 1
+    desk.run("--tools", "mine.py", fails=message)
 
 
 def test_a_mistake_in_a_call_names_its_line(desk):
@@ -178,11 +176,31 @@ def test_an_edit_that_misses_by_an_invisible_character_names_it(desk, line, name
 
 
 def test_a_search_says_what_it_skipped(desk):
-    desk.put("big", "needle\n" * 50_000)
-    desk.put("old", "needle in Größe".encode("latin-1"))
-    desk.put(".env", "needle")
+    desk.put("binary", b"abcd\0")
+    desk.put("old", "Größe".encode("latin-1"))
+    desk.put(".env", "Größe")
+    desk.run("--tools", "edit", script=[scripted(call("search", text="Größe"))])
+    assert desk.api.results[0]["content"].endswith("too large or not UTF-8 text: binary, old)")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "latin-1"])
+def test_a_search_finds_a_line_of_a_long_log(desk, encoding):
+    desk.put("log", ("café\r\n" * 100_000 + "x" * 999 + " needle\r\n").encode(encoding))
     desk.run("--tools", "edit", script=[scripted(call("search", text="needle"))])
-    assert desk.api.results[0]["content"].endswith("too large or not UTF-8 text: big, old)")
+    assert desk.api.results[0]["content"] == f"log:100001: {'x' * 99} needle"
+
+
+def test_an_edit_that_matches_twice_names_the_lines(desk):
+    desk.put("a.txt", "a\nx\nb\nx\n")
+    edit = call("edit_file", path="a.txt", old="x", new="")
+    desk.run("--tools", "edit", script=[scripted(edit)])
+    assert "at lines 2, 4." in desk.api.results[0]["content"]
+
+
+def test_an_argument_of_the_wrong_type_is_named_with_both_types(desk):
+    desk.put("a.txt", "a")
+    desk.run("--tools", "edit", script=[scripted(call("read_file", path="a.txt", start_line="1"))])
+    assert desk.api.results[0]["content"] == "start_line must be of the type integer, not string."
 
 
 def delegate():
@@ -210,7 +228,13 @@ def test_a_sub_agent_counts_in_the_cost_also_in_a_replay(desk):
 
 def test_a_sub_agent_is_stopped_at_the_limit_of_cost(desk):
     costly = [counted(scripted(call("list_files")), 600_000, 0) for _ in range(9)]
-    desk.run("--tools", "subagent", script=[delegate(), *costly[:2]], typed="go\nnext\n")
+    desk.run(
+        "--tools",
+        "subagent",
+        script=[delegate(), *costly[:2]],
+        typed="go\nnext\n",
+        fails="--max-cost",
+    )
     assert [len(request["messages"]) for request in desk.api.requests] == [1, 1, 3, 4]
 
 

@@ -40,7 +40,7 @@ def test_a_file_name_that_is_no_text_can_be_listed(both):
 def test_a_server_from_dotenv_needs_its_key_from_there_too(both):
     del both.env["ANTHROPIC_API_KEY"]
     (both.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={both.env.pop('ANTHROPIC_BASE_URL')}")
-    assert "ANTHROPIC_BASE_URL in" in both.run()
+    both.run(fails="ANTHROPIC_BASE_URL in")
 
 
 def test_a_file_that_is_no_text_is_not_replaced_by_a_program_either(desk):
@@ -57,7 +57,7 @@ def test_half_of_a_character_in_a_prompt_is_sent_as_a_question_mark():
 
 
 def test_a_huge_prompt_is_not_sent(desk):
-    assert "1,000,000 characters" in desk.run("--quiet", "-p", "x" * 1_000_001)
+    desk.run("--quiet", "-p", "x" * 1_000_001, fails="1,000,000 characters")
     assert not desk.api.requests
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -34,8 +35,7 @@ def test_a_resumed_model_cannot_write_a_scrubbed_path_back(desk):
 def test_save_on_a_full_disk_leaves_no_file(desk):
     desk.file_limit = 20_000
     desk.put("a.txt", "x" * 15_000)
-    ran = desk.run("--quiet", script=[read()], typed="go\n/save r\n")
-    assert "Can't create r" in ran
+    desk.run("--quiet", script=[read()], typed="go\n/save r\n", fails="Can't create r")
     assert list(desk.folder.iterdir()) == [desk.workspace]
 
 
@@ -43,7 +43,7 @@ def test_save_on_a_full_disk_leaves_no_file(desk):
 def test_a_recording_that_a_full_disk_cut_short_says_so_then_and_later(desk):
     desk.file_limit = 20_000
     desk.put("a.txt", "x" * 15_000)
-    assert desk.run("--quiet", "--record", "r", script=[read()]).status == 1
+    desk.run("--quiet", "--record", "r", script=[read()], fails="Recording has stopped")
     assert "r was cut short" in desk.run("--quiet", "--resume", "r")
     assert "r was cut short" in desk.run("demo", "r", "--quiet")
 
@@ -56,7 +56,13 @@ def test_a_recording_that_is_moved_in_mid_chat(desk, replaced):
             (desk.folder / "r").write_text("mine")
         return say("Second.")
 
-    ran = desk.run("--record", "r", script=[say("First."), move], typed="a\nb\n")
+    ran = desk.run(
+        "--record",
+        "r",
+        script=[say("First."), move],
+        typed="a\nb\n",
+        fails="Another program has changed r" if replaced else None,
+    )
     if replaced:
         assert "Saved" not in ran
         assert (desk.folder / "r").read_text() == "mine"
@@ -65,7 +71,7 @@ def test_a_recording_that_is_moved_in_mid_chat(desk, replaced):
 
 
 def test_a_learners_agent_cannot_be_recorded_and_says_so(desk):
-    assert "Drop --agent" in desk.run("be-claude", "--agent", "a.py", "--record", "r")
+    desk.run("be-claude", "--agent", "a.py", "--record", "r", fails="Drop --agent")
 
 
 def test_a_server_that_repeats_its_call_ids(desk):
@@ -86,7 +92,9 @@ def test_an_edit_made_in_mid_turn_is_replayed(desk):
         return read()
 
     desk.run("--record", "r", script=[write(), edit])
-    assert "differed" not in desk.run("demo", "r")
+    ran = desk.run("demo", "r")
+    assert "< edited" in ran
+    assert "differed" not in ran
 
 
 FIELDS = ["name", "input", "id", "text", "thinking", "content", "citations", "tool_use_id", "url"]
@@ -129,6 +137,22 @@ def test_a_block_plays_unless_a_field_that_it_needs_has_the_wrong_type(kind, fie
 
 @posix
 def test_the_replay_of_a_stopped_turn_can_itself_be_recorded(desk):
-    desk.run("--record", "r", script=[write(), STALL], meanwhile=desk.ctrl_c)
+    desk.run("--record", "r", script=[write(), STALL], meanwhile=desk.ctrl_c, fails="Stopped.")
     desk.run("demo", "r", "--record", "again")
     assert desk.run("demo", "again").status == 0
+
+
+def test_an_old_recording_that_made_a_folder_named_like_home_replays(desk):
+    desk.run("--record", "r", script=[write("tilde/a")])
+    file = desk.folder / "r"
+    file.write_text(file.read_text().replace("tilde", "~"))
+    desk.run("demo", "r", "--workspace", "again")
+    assert (desk.folder / "again/~/a").read_text() == "new\n"
+
+
+def test_an_old_recording_with_a_repeated_id_resumes(desk):
+    desk.run("--record", "r", script=[write(), write("b")])
+    file = desk.folder / "r"
+    file.write_text(re.sub(r"toolu_\d+", "call_0", file.read_text()))
+    desk.run("--resume", "r")
+    assert len({result["tool_use_id"] for result in desk.api.results}) == 2

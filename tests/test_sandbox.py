@@ -122,7 +122,7 @@ def test_ctrl_c_ends_the_code_and_keeps_the_result(desk, box):
         os.kill(process.pid, signal.SIGINT)
 
     script = [scripted(edit, call("execute_code", code=SLEEPER % True))]
-    ran = desk.run("fix", "a.py", "x", script=script, meanwhile=interrupt)
+    ran = desk.run("fix", "a.py", "x", script=script, meanwhile=interrupt, fails="Stopped.")
     (run,) = desk.workspace.iterdir()
     assert ran.status == 130
     assert has_ended(run / "work")
@@ -148,8 +148,7 @@ def test_a_copy_leaves_out_links_secrets_and_environments(tmp_path, work):
 def test_with_no_sandbox_it_asks_or_stops(desk):
     desk.env["PATH"] = str(desk.scratch)
     (desk.folder / "a.py").write_text("raise KeyError\n")
-    ran = desk.run("debug", "a.py")
-    assert ran.status == 1
+    ran = desk.run("debug", "a.py", fails="--sandbox none")
     assert "install bubblewrap" in ran
     assert not desk.api.requests
     script = [scripted(call("write_file", path="a.py", content="print(7)\n"), call("run_script"))]
@@ -173,6 +172,6 @@ def test_a_bubblewrap_that_fails_is_quoted(desk):
     (desk.scratch / "bwrap").write_text("#!/bin/sh\necho 'uid map: Permission denied'; exit 1")
     (desk.scratch / "bwrap").chmod(0o755)
     desk.env["PATH"] = str(desk.scratch)
-    ran = desk.run("solve", "a task")
+    ran = desk.run("solve", "a task", fails="Permission denied")
     assert "uid map: Permission denied" in ran
     assert "install bubblewrap" not in ran

@@ -1,14 +1,16 @@
 """The screen loses nothing, and survives Ctrl-C and any size."""
 
 import io
+import os
 import random
 import shutil
 import signal
 import subprocess
 import time
+lazy import termios
 
 import pytest
-from desk import Api, need, posix, say, streamed, write
+from desk import STALL, Api, need, posix, say, streamed, write
 
 from full_agent import Agent, Workspace
 from full_agent.console.diff import changed_lines
@@ -201,3 +203,19 @@ def test_j_shows_as_many_schemas_as_fit(desk):
     terminal = desk.terminal("demo", "subagent", "--step")  # Its schemas do not all fit.
     terminal.sees("j: JSON")
     assert '"properties"' in terminal.press("j", then="j: back")
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize(
+    ("arguments", "sight"),
+    [("demo --step", "q: stop"), ("--quiet", "you>"), ("-p go", "Waiting for Claude")],
+)
+def test_a_kill_leaves_the_terminal_usable(desk, name, arguments, sight):
+    terminal = desk.terminal(*arguments.split(), script=[STALL])
+    terminal.sees(sight)
+    os.kill(terminal.process.pid, signal.Signals[name])
+    assert terminal.status() == -signal.Signals[name]
+    assert termios.tcgetattr(terminal.master)[3] & termios.ECHO
+    assert not terminal.screen.cursor.hidden
+    assert terminal.bytes.count(b"\x1b[?1049h") == terminal.bytes.count(b"\x1b[?1049l")

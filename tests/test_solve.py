@@ -37,8 +37,9 @@ def test_a_fix_that_changes_the_tests_is_pointed_out(desk, box, old, new, note):
 
 def test_a_test_that_returns_false_fails(desk, box):
     tests = "from solution import add\ndef test(): return add(1, 2) == 3\n"
-    ran = desk.run("solve", "add", "--max-fixes", 0, script=[say(), blocks(PROGRAM, tests)])
-    assert ran.status == 1
+    desk.run(
+        "solve", "add", "--max-fixes", 0, script=[say(), blocks(PROGRAM, tests)], fails="1 failed"
+    )
 
 
 def test_a_failed_explanation_leaves_the_verdict(desk, box):
@@ -48,7 +49,7 @@ def test_a_failed_explanation_leaves_the_verdict(desk, box):
 
 def test_it_fails_without_a_test_and_asks_for_task_after_task(desk, box):
     script = [say("Plan."), blocks(RIGHT, "import solution\n"), say(), failure(400, "second task")]
-    ran = desk.run("solve", "--max-fixes", 0, script=script, typed="one\n\ntwo\n")
-    assert ran.status == 1
-    assert "no test passed" in ran
+    ran = desk.run(
+        "solve", "--max-fixes", 0, script=script, typed="one\n\ntwo\n", fails="no test passed"
+    )
     assert "second task" in ran

@@ -164,14 +164,13 @@ def test_a_recorded_scene_replays_through_another_agent(desk):
 def test_each_scene_plays_offline(desk, name, agent):
     desk.env |= {"HTTP_PROXY": desk.api.url, "all_proxy": desk.api.url}
     (desk.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={desk.api.url}\nAGENT_MODEL=x")
-    ran = desk.run("demo", name, *agent)
     if name == "tests":
-        assert "--agent docs/steps/7_tests.py" in ran
+        desk.run("demo", name, *agent, fails="--agent docs/steps/7_tests.py")
         return
     if agent and name in ("subagent", "compact"):
-        assert "Only the full agent can play this" in ran
+        desk.run("demo", name, *agent, fails="Only the full agent can play this")
         return
-    assert ran.status == 0
+    ran = desk.run("demo", name, *agent)
     assert ("SmolLM3-3B" if name == "real" else "scripted") in ran
     assert "$0" not in ran
     assert "drawer" not in ran
@@ -193,15 +192,13 @@ def test_the_real_model_claims_an_edit_that_it_never_made(desk):
 def test_a_scene_stops_when_a_tool_surprises_it(desk):
     source = (ROOT / "minimal_agent.py").read_text().replace("return UNSENT[file]", 'return "Oops"')
     (desk.folder / "mine.py").write_text(source)
-    ran = desk.run("demo", "--agent", "mine.py")
-    assert ran.status == 1
-    assert "but the tool sent 'Oops'" in ran
+    ran = desk.run("demo", "--agent", "mine.py", fails="but the tool sent 'Oops'")
     assert "I added two comments" not in ran
 
 
 def test_a_demo_needs_an_empty_workspace(desk):
     desk.put("mine", "")
-    assert "not empty" in desk.run("demo", "--workspace", "workspace")
+    desk.run("demo", "--workspace", "workspace", fails="not empty")
 
 
 @posix
@@ -226,9 +223,10 @@ def recorded(desk):
     undone = scripted(call("write_file", path="undone", content="x"))
     script = [counted(look), scripted(*writes), failure(400, "no"), undone, say(), say("Last.")]
     typed = f"one {KEY} {desk.workspace}\ntwo\n/undo\nthree\n/save saved.jsonl\n/save saved.jsonl\n"
-    ran = desk.run("--record", "talk.jsonl", script=script, typed=typed)
+    ran = desk.run(
+        "--record", "talk.jsonl", script=script, typed=typed, fails="Choose another name"
+    )
     assert "holds text from: src/a.py, undone." in ran
-    assert "Choose another name" in ran
     return desk.folder / "talk.jsonl"
 
 
@@ -238,11 +236,10 @@ def test_a_recording_is_clean_and_replays(desk, recorded):
     assert KEY not in saved
     assert str(desk.scratch) not in saved
     assert "private" not in saved
-    assert desk.run("--record", recorded).status == 1
+    desk.run("--record", recorded, fails="Choose another name")
     assert recorded.read_text() == saved
     sent = len(desk.api.requests)
     ran = desk.run("demo", recorded, "--workspace", "again")
-    assert ran.status == 0
     assert "(replay)" in ran
     assert "1,000 in (900 cached)" in ran
     assert "Last." in ran
@@ -264,7 +261,11 @@ def test_resume_has_the_same_history_without_thinking(desk, recorded):
 def test_a_recording_is_written_as_the_chat_happens(desk):
     script = [scripted(call("write_file", path="a", content="x")), STALL]
     desk.run(
-        "--record", "r", script=script, meanwhile=lambda p: desk.api.stalling.wait(20) and p.kill()
+        "--record",
+        "r",
+        script=script,
+        meanwhile=lambda p: desk.api.stalling.wait(20) and p.kill(),
+        fails="request 2",
     )
     with (desk.folder / "r").open("a") as file:
         file.write('{"type": "rep')
@@ -285,9 +286,7 @@ def test_a_recording_is_written_as_the_chat_happens(desk):
 )
 def test_a_bad_recording_gets_a_clear_message(desk, old, new, message):
     (desk.folder / "r").write_text(SAMPLE.read_text().replace(old, new))
-    ran = desk.run("demo", "r", "--workspace", "again")
-    assert ran.status == 1
-    assert message in ran
+    desk.run("demo", "r", "--workspace", "again", fails=message)
     assert list(contents(desk.folder)) == ["r"]
 
 
@@ -310,7 +309,6 @@ def test_a_strangers_recording_stays_in_its_folder(desk):
 def test_version_1_still_opens(desk, encoding):
     (desk.folder / "r").write_text(SAMPLE.read_text(), encoding, newline="\r\n")
     ran = desk.run("demo", "r", "--workspace", "again")
-    assert ran.status == 0
     assert "differed" not in ran
     assert contents(desk.folder / "again") == {"notes.txt": b"Buy milk.\r\n", "hello.txt": b"hi"}
     desk.run("--resume", "r", "-p", "next")
@@ -399,4 +397,4 @@ def test_the_preflight_passes_or_names_the_fix(desk):
     assert bad.sees("did not use the tool")
     assert bad.sees("shrink the font")
     del desk.env["ANTHROPIC_API_KEY"]
-    assert "ANTHROPIC_API_KEY" in desk.run("check", "--offline")
+    desk.run("check", "--offline", fails="ANTHROPIC_API_KEY")

@@ -52,7 +52,7 @@ class Display:
         with held_back():
             self.waiting.stop()
             for picture in self.pictures(news):
-                self.console.print(picture)
+                self.console.print(picture, crop=False)  # The terminal wraps a line of code.
 
     def animate(self, news: News) -> None:
         """This comes after all other watchers, which may first have a question for the user."""

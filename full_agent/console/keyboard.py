@@ -36,7 +36,8 @@ class Keyboard:
 
     def read(self) -> str:
         """The next line that is not blank. Raises EOFError when the user leaves."""
-        self.ctrl_c.armed, line = False, ""
+        self.ctrl_c.armed = not sys.stdin.isatty()  # A pipe may keep us waiting, too.
+        line = ""
         while not line:
             line = self.read_line().strip()
         if line == "exit":

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pygments.token import Comment, Keyword, Name, Number, String
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.padding import Padding
+from rich.rule import Rule
 from rich.style import Style
 from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.table import Column, Table
@@ -27,7 +27,8 @@ CODE = ANSISyntaxTheme(
         Comment: Style(dim=True, italic=True),
     }
 )
-FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)")
+# A bare line of more than three tildes is no fence: it underlines a title, or a traceback's code.
+FENCE = re.compile(r"(?P<indent> *)(?P<marks>`{3,}|~~~(?![~^])|~{4,}(?=\w))(?P<label>[^`]*)")
 RULE = re.compile(r"\|( *:?-+:? *\|)+")  # Under the head of a table.
 MARKED = re.compile(
     r"""
@@ -54,10 +55,10 @@ def parts(text: str) -> Iterator[Part]:
     lines, at = text.split("\n"), 0
     while at < len(lines):
         if fence := FENCE.fullmatch(lines[at]):
-            end = closing_line(lines, at, fence[1])
-            language, *more = fence[2].split() or [""]
+            end = closing_line(lines, at, fence)
+            language, *more = fence["label"].split() or [""]
             if more or not is_language(language):  # Then these are words, and no mere label.
-                yield Part("words", [fence[2].strip()])
+                yield Part("words", [fence["label"].strip()])
             yield Part("code", lines[at + 1 : end], language)
             at = end + 1
         elif rows := table_at(lines, at):
@@ -68,12 +69,12 @@ def parts(text: str) -> Iterator[Part]:
             at += 1
 
 
-def closing_line(lines: list[str], start: int, fence: str) -> int:
-    for number in range(start + 1, len(lines)):
-        line = lines[number].strip()
-        if line.startswith(fence) and not line.strip(fence[0]):
-            return number
-    return len(lines)
+def closing_line(lines: list[str], start: int, fence: re.Match[str]) -> int:
+    """Other marks, or the same marks four columns further in, are a part of the code."""
+    marks = fence["marks"].replace("```", "```+", 1)  # More backticks than it opened with will do.
+    closing = re.compile(rf" {{0,{len(fence['indent']) + 3}}}{marks}\s*")
+    numbers = range(start + 1, len(lines))
+    return next((number for number in numbers if closing.fullmatch(lines[number])), len(lines))
 
 
 def is_language(label: str) -> bool:
@@ -118,7 +119,7 @@ def styled(line: str) -> Text:
 
 
 def highlighted(code: Part) -> Text:
-    text = Syntax("", code.language or "text", theme=CODE).highlight(code.text)
+    text = Syntax("", code.language or "text", theme=CODE, tab_size=0).highlight(code.text)
     text.remove_suffix("\n")
     return text if text.plain == code.text else Text(code.text)  # A lexer may drop a character.
 
@@ -126,11 +127,14 @@ def highlighted(code: Part) -> Text:
 @dataclass
 class Prose:
     text: str
+    wrap_code: bool = True  # If not, it must be printed with crop=False.
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for part in parts(safe(self.text).rstrip("\n")):
             if part.kind == "code":
-                yield Padding(highlighted(part), (0, 0, 0, 2), expand=False)
+                yield Rule(style="dim")
+                yield from self.code(highlighted(part), console)
+                yield Rule(style="dim")
             elif part.kind == "table" and 10 * len(cells(part)[0]) <= options.max_width:
                 head, *body = cells(part)
                 columns = (Column(styled(cell), overflow="fold") for cell in head)
@@ -140,3 +144,11 @@ class Prose:
                 yield table
             else:
                 yield styled(part.text)
+
+    def code(self, text: Text, console: Console) -> RenderResult:
+        """A copy of it must run, so we add no indent, keep its tabs and let the terminal wrap."""
+        if self.wrap_code:
+            text.no_wrap, text.tab_size = False, 4
+            yield text
+        else:
+            yield from text.render(console, end="\n")

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator
 
+from full_agent.console.terminal import restored_if_killed
 from full_agent.console.text import safe
 from full_agent.events import AgentError
 
@@ -17,7 +18,8 @@ EXTRAS = {"mcp": "lessons", "streamlit": "web"}
 def errors_in_words() -> Iterator[None]:
     set_up_streams()
     try:
-        yield
+        with restored_if_killed():
+            yield
     except KeyboardInterrupt:
         print("\nStopped.", file=sys.stderr)
         sys.exit(130)

@@ -1,9 +1,7 @@
 """Undo: each turn keeps the bytes that its writes replaced."""
 
 import contextlib
-import os
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from full_agent.events import Change, News
 from full_agent.safety import drafts
@@ -33,7 +31,7 @@ class Journal:
 
 
 def take_back(write: Change) -> str:
-    if Path(os.path.realpath(write.file)) != write.file or contents(write.file) != write.after:
+    if write.file.resolve() != write.file or contents(write.file) != write.after:
         return "Kept {} as it is: it has changed since."
     if write.before is not None:
         drafts.replace(write.file, write.before)

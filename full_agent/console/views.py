@@ -75,7 +75,7 @@ def summary(block: Json) -> str:
     return one_line(f"{block['type']} {block.get('thinking', '')}")
 
 
-def words(reply: Reply, brief: bool) -> Iterator[RenderableType]:
+def words(reply: Reply, brief: bool, indented: bool = False) -> Iterator[RenderableType]:
     """What Claude thought, searched for and said, and then its sources."""
     for kind, run in itertools.groupby(reply.message["content"], lambda block: block["type"]):
         part = Reply({"content": list(run)})
@@ -85,7 +85,7 @@ def words(reply: Reply, brief: bool) -> Iterator[RenderableType]:
         elif thinking.strip():
             yield Text(safe(thinking.strip()), "dim italic")
         elif part.text:
-            yield Prose(part.text)
+            yield Prose(part.text, wrap_code=indented)
         for call in server_calls(part):  # This has left the machine, so none of it is cut.
             yield Text(safe(f"> The API ran {call.name} with {call.input}"), "cyan")
     for source in sources(reply):
@@ -160,7 +160,7 @@ def nested(event: News, ledger: list[Usage], quiet: bool) -> Iterator[Padding]:
         price = "" if ledger[-1].dollars is None else f", ${ledger[-1].dollars:.4f}"
         parts = [Text(f"sub-agent: response {len(ledger)}{price}", "dim")]
         if event.calls or quiet:  # Otherwise its last words are about to show, as the result.
-            parts += words(event, brief=True)
+            parts += words(event, brief=True, indented=True)
     return (Padding(part, (0, 0, 0, 6)) for part in parts)
 
 

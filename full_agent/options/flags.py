@@ -9,7 +9,7 @@ from typing import Any
 from full_agent import __version__
 from full_agent.console.budget import MAX_COST
 from full_agent.events import AgentError
-from full_agent.loop import MAX_STEPS, MAX_TOKENS, SYSTEM
+from full_agent.loop import MAX_STEPS, MAX_TOKENS, MAX_TOKENS_AT, SYSTEM
 
 
 def whole(text: str, least: int = 0) -> int:
@@ -37,6 +37,7 @@ def not_blank(text: str) -> str:
 NUMBER: dict[str, Any] = {"type": positive, "metavar": "N"}
 FILE: dict[str, Any] = {"type": Path, "metavar": "FILE"}
 SWITCH = {"action": "store_true"}
+TOKENS_HELP = f"per reply ({MAX_TOKENS}, or {MAX_TOKENS_AT['max']} at the efforts xhigh and max)"
 # The chat's flags. Other commands take some of them too.
 SHARED: dict[str, dict[str, Any]] = {
     "--workspace": {"metavar": "DIR", "help": "the folder that the agent works in"},
@@ -57,7 +58,7 @@ SHARED: dict[str, dict[str, Any]] = {
         "metavar": "TEXT",
         "help": "in place of our system prompt",
     },
-    "--max-tokens": NUMBER | {"default": MAX_TOKENS, "help": f"per reply ({MAX_TOKENS})"},
+    "--max-tokens": NUMBER | {"help": TOKENS_HELP},
     "--max-steps": NUMBER | {"default": MAX_STEPS, "help": f"requests per prompt ({MAX_STEPS})"},
     "--max-cost": {
         "type": dollars,

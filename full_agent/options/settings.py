@@ -78,7 +78,7 @@ def has_key() -> bool:
 
 
 def leaves_current_folder(folder: str) -> bool:
-    return not Path(os.path.realpath(os.path.expanduser(folder))).is_relative_to(Path.cwd())
+    return not Path(os.path.expanduser(folder)).resolve().is_relative_to(Path.cwd())
 
 
 def open_workspace(folder: str | Path) -> Workspace:

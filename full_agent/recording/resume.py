@@ -1,5 +1,6 @@
 """Giving an agent the history that a recorded chat ended with."""
 
+import itertools
 from pathlib import Path
 
 from full_agent.console.display import Display
@@ -46,7 +47,18 @@ def as_history(turns: list[Turn]) -> list[Json]:
         elif not turn.command:
             past.checkpoint()
             append_turn(past.messages, turn)
+    rename_repeated_ids(past.messages)
     return past.messages
+
+
+def rename_repeated_ids(messages: list[Json]) -> None:
+    """An older release recorded each id as the server gave it."""
+    taken: set[str] = set()
+    for reply, answer in itertools.pairwise(messages):
+        if history.call_ids([reply]):
+            reply["content"] = history.with_unique_ids(reply["content"], taken)
+            for id, result in zip(history.call_ids([reply]), answer["content"], strict=True):
+                result["tool_use_id"] = id
 
 
 def append_turn(messages: list[Json], turn: Turn) -> None:

@@ -125,8 +125,10 @@ def explain_end(end: End, reply: Reply | None) -> AgentError:
 
 
 def cannot_start(error: Exception) -> AgentError:
-    problem = f"Could not start ({error}). Check your ANTHROPIC_* and proxy settings."
-    return AgentError(hide_keys(problem))
+    step = "Check your ANTHROPIC_* and proxy settings."
+    if "socks" in str(error):  # Some desktops set ALL_PROXY=socks://...
+        step = "The address of a SOCKS proxy, as in ALL_PROXY, must start with socks5://."
+    return AgentError(hide_keys(f"Could not start ({error}). {step}"))
 
 
 def need_credential(client: anthropic.Anthropic) -> None:

@@ -9,8 +9,7 @@ from pathlib import Path
 
 def replace(file: Path, data: bytes) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name[:50]}.glassloop-draft")
-    draft.unlink(missing_ok=True)  # Left by a process that was killed.
+    draft = file.with_name(f".draft-{os.urandom(8).hex()}")  # Another agent may be writing too.
     try:
         draft.touch(0o600 if file.exists() else 0o666, exist_ok=False)
         draft.write_bytes(data)

@@ -87,6 +87,23 @@ def usable_blocks(reply: Reply) -> list[Json]:
     return without_blanks(without_broken_thinking(content, emptied))
 
 
+def with_unique_ids(content: list[Json], taken: set[str]) -> list[Json]:
+    """A gateway may give two calls one id, which the API refuses. Each id is added to `taken`."""
+    renamed = []
+    for block in content:
+        if block["type"] == "tool_use":
+            while block["id"] in taken:
+                block = block | {"id": f"{block['id']}_{len(taken)}"}
+            taken.add(block["id"])
+        renamed.append(block)
+    return without_broken_thinking(content, renamed)
+
+
+def call_ids(messages: list[Json]) -> list[str]:
+    content = (*blocks(message) for message in messages)
+    return [block["id"] for block in content if block["type"] == "tool_use"]
+
+
 def without_broken_thinking(old: list[Json], new: list[Json]) -> list[Json]:
     """A thinking block is signed for all that comes before it, so none may follow a change."""
     same = equal_start(old, new)

@@ -10,7 +10,6 @@ from typing import Protocol
 
 from full_agent.events import Json
 from full_agent.safety.history import blocks
-from full_agent.safety.text_files import as_read
 
 
 class Readable(Protocol):
@@ -29,15 +28,20 @@ def refuse_unseen(workspace: Readable, arguments: Json, history: list[Json]) -> 
 
 
 def has_seen(workspace: Readable, path: str, history: list[Json]) -> bool:
-    present = workspace.read_file(path)
+    present = without_style(workspace.read_file(path))
     for call, result in calls_on(workspace, path, history):
         text = call["input"].get("content", result)
-        if isinstance(text, str) and present == as_read(text):
+        if isinstance(text, str) and present == without_style(text):
             return True
         whole_file = call["name"] == "write_file" or call["input"].keys() == {"path"}
         if result is not None and call["name"] in ("read_file", "write_file") and whole_file:
             return False  # Claude works from this text now, whatever it saw earlier.
     return False
+
+
+def without_style(text: str) -> str:
+    """A BOM and Windows line ends that Claude wrote are not there when the file is read."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def calls_on(

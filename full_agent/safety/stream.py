@@ -22,8 +22,10 @@ PIECES = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta"
 class StreamError(Exception):
     """The API reported an error after its reply had begun."""
 
-    def __init__(self, error: Json, request_id: str | None) -> None:
-        super().__init__(error.get("message"))
+    def __init__(self, event: Json, request_id: str | None) -> None:
+        """The API puts the error inside the event. A local server may make it the event."""
+        error = event["error"] if isinstance(event.get("error"), dict) else event
+        super().__init__(error.get("message") or error.get("error") or json.dumps(error))
         self.passing = error.get("type") in ("overloaded_error", "api_error")
         self.request_id = request_id
 
@@ -53,8 +55,8 @@ def assemble(stream: Stream[Any], into: Json) -> Iterator[Delta]:
             case {"type": "message_delta", "delta": ending}:
                 usage = (into.get("usage") or {}) | without_nulls(event.get("usage") or {})
                 into.update(without_nulls(ending), usage=usage)
-            case {"error": dict(error)}:
-                raise StreamError(error, stream.response.headers.get("request-id"))
+            case {"type": "error"} | {"error": dict() | str()} | {"message": str()}:
+                raise StreamError(event, stream.response.headers.get("request-id"))
     if not into.get("stop_reason"):
         raise EOFError("The stream ended before the reply did.")
     into["content"] = [whole_block(blocks[index], "".join(pieces[index])) for index in blocks]
@@ -69,13 +71,16 @@ def events_in(stream: Stream[Any]) -> Iterator[Json]:
             raise WebPage
         if "json" in kind:  # A gateway that can't stream sends the whole message, or an error.
             whole = json.loads(response.read())
-            yield whole if whole.get("error") else {"type": "message_start", "message": whole}
+            is_message = whole.get("content") is not None
+            yield {"type": "message_start", "message": whole} if is_message else whole
             return
         events = stream.raw_events(response)
         for event in events:
             if event.event == "message_stop" or event.data == "[DONE]":
                 break
-            if event.event and event.event != "ping" and event.data:
+            if event.event == "error" and not event.data.startswith("{"):
+                yield {"error": event.data}
+            elif event.event != "ping" and event.data:
                 yield json.loads(event.data)
     except BaseException:
         response.close()

@@ -8,13 +8,28 @@ from pathlib import Path
 BIG_ENDIAN = "utf-16-be-sig"  # With a BOM. Python's "utf-16" would write it back little-endian.
 
 
-def load(file: Path, name: str, max_bytes: int) -> str:
-    """The text that Claude sees. An error calls the file `name`, and so holds no local path."""
+def read(file: Path, name: str, max_bytes: int) -> bytes:
+    """An error calls the file `name`, and so holds no local path."""
     if file.stat().st_size > max_bytes:
         raise ValueError(f"{name} is over the limit of {max_bytes} bytes. Choose another.")
     if not file.is_file():
         raise ValueError(f"{name} is not a regular file. For a folder, use list_files.")
-    data = file.read_bytes()
+    return file.read_bytes()
+
+
+def read_to_replace(file: Path, name: str, max_bytes: int) -> bytes | None:
+    """The bytes that a write is about to replace, if it may. None: the file is new."""
+    if not file.exists():
+        return None
+    data = read(file, name, max_bytes)
+    text_of(data, name)  # This refuses all but text.
+    if not file.stat().st_mode & 0o200:
+        raise ValueError(f"{name} is read-only. Leave it as it is.")
+    return data
+
+
+def text_of(data: bytes, name: str) -> str:
+    """The text that Claude sees."""
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
@@ -24,8 +39,7 @@ def load(file: Path, name: str, max_bytes: int) -> str:
     return as_read(text)
 
 
-def in_style_of(file: Path, text: str) -> bytes:
-    old = contents(file) or b""
+def in_style_of(old: bytes, text: str) -> bytes:
     end = line_end(decode(old))
     return encode(text.replace(end, "\n").replace("\n", end), encoding_of(old))
 

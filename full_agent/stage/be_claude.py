@@ -13,7 +13,7 @@ from rich.text import Text
 from full_agent.console import views
 from full_agent.console.display import Display
 from full_agent.console.text import cropped, fold, need_terminal, new_console, one_line, safe
-from full_agent.conversation import Watchers, chat
+from full_agent.conversation import Watchers, chat_with
 from full_agent.events import AgentError, Json, Reply
 from full_agent.loop import SYSTEM, Agent
 from full_agent.safety.history import blocks
@@ -38,7 +38,7 @@ def main(flags: Namespace) -> bool:
         with StandIn(volunteer) as stand_in:
             tools = with_tools(workspace, flags.tools)
             agent = Agent(tools, flags.system, "a volunteer", client=stand_in.client())
-            chat(agent, workspace, record=flags.record, watchers=Watchers(display))
+            chat_with(Watchers(display), agent, workspace, record=flags.record)
     display.console.out(f"\nThe files are in {workspace.root}")
     return True
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from full_agent.events import AgentError, Nested, News, Reply, Request, ToolCall
 from full_agent.recording.read import Result
+from full_agent.safety.text_files import contents
 from full_agent.stage.script import Playback, lay_out
 from full_agent.tools import Tool, file_tools
 
@@ -39,12 +41,15 @@ class Replay:
     def function(self, /, **_: object) -> Generator[Nested, None, str]:
         workspace, result = self.playback.workspace, self.result
         yield from map(Nested, result.nested)
-        lay_out(workspace, result.changes or {}, workspace.put)
+        lay_out(workspace, result.changes or {}, self.put)
         if result.is_error:  # What caused a failure or a denial is not in the recording.
             raise ValueError(result.content)
         match self.call.input if result.changes is None else None:  # Ours, under whichever name.
             case {"path": path, "content": content}:
-                return workspace.write_file(path, content)
+                return workspace.save(path, content)  # An old chat may have made a folder "~".
             case {"path": path} if self.call.name == "read_file":
                 return workspace.read_file(path)
         return result.content
+
+    def put(self, file: Path, data: bytes) -> None:
+        self.playback.workspace.put(file, contents(file), data)

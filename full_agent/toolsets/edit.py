@@ -1,19 +1,22 @@
 """Tools for files too long to write out whole: search, read some lines, and edit in place."""
 
 import contextlib
+import json
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
-from full_agent.safety import text_files
 from full_agent.tools import PATH, Tool
 from full_agent.workspace import MAX_BYTES, Workspace
 
 TEXT = {"type": "string"}
 LINE = {"type": "integer"}
 MAX_MATCHES = 100
+MAX_SEARCHED = 500_000_000  # Bytes in a file. A search holds only one line of it at a time.
 
 
 def tools(workspace: Workspace, most: int = MAX_BYTES) -> list[Tool]:
@@ -76,8 +79,18 @@ def edit_file(workspace: Workspace, path: str, old: str, new: str) -> str:
             raise ValueError(f"old differs from {path} only in characters you can't see: {names}.")
         raise ValueError(f"old is not in {path}. Read the file, and copy the text exactly.")
     if text.find(old) != text.rfind(old):
-        raise ValueError(f"old occurs more than once in {path}. Add the lines around it.")
+        raise ValueError(
+            f"old occurs more than once in {path}, at lines {lines_with(old, text)}. "
+            "Add the lines around the one that you mean."
+        )
     return workspace.write_file(path, text.replace(old, new))
+
+
+def lines_with(old: str, text: str) -> str:
+    """The lines on which it starts, such as "3, 17". Its matches may overlap."""
+    starts = [found.start() for found in islice(re.finditer(f"(?={re.escape(old)})", text), 11)]
+    numbers = [str(text.count("\n", 0, start) + 1) for start in starts]
+    return ", ".join(numbers[:10]) + (" and more" if numbers[10:] else "")
 
 
 def invisible_difference(text: str, old: str) -> str:
@@ -99,8 +112,7 @@ def is_visible(character: str) -> bool:
 
 def search(workspace: Workspace, text: str, path: str = ".") -> str:
     skipped: list[str] = []
-    lines = lines_below(workspace, path, skipped)
-    matches = (f"{name}:{number}: {line[:200]}" for name, number, line in lines if text in line)
+    matches = matches_below(workspace, path, text, skipped)
     found = list(islice(matches, MAX_MATCHES + 1)) or ["(no match)"]
     if len(found) > MAX_MATCHES:
         found[-1] = "(There are more. Search for a longer text, or in one folder.)"
@@ -110,20 +122,31 @@ def search(workspace: Workspace, text: str, path: str = ".") -> str:
     return "\n".join(found)
 
 
-def lines_below(
-    workspace: Workspace, path: str, skipped: list[str]
-) -> Iterator[tuple[str, int, str]]:
+def matches_below(workspace: Workspace, path: str, text: str, skipped: list[str]) -> Iterator[str]:
     for name in names_below(workspace, path):
         try:  # Not with read_file, or a recording would list each file as one that it holds.
-            text = text_files.load(workspace.resolve(name), name, workspace.max_bytes)
+            yield from (f"{name}:{match}" for match in matches_in(workspace.resolve(name), text))
         except OSError, ValueError:
             skipped.append(name)
-            continue
-        yield from ((name, number, line) for number, line in enumerate(text.split("\n"), 1))
+
+
+def matches_in(file: Path, text: str) -> Iterator[str]:
+    if not file.is_file() or file.stat().st_size > MAX_SEARCHED:
+        raise ValueError("This is not a file that we search.")
+    with file.open("rb") as data:
+        encoding = json.detect_encoding(data.read(4))
+    errors = "replace" if text.isascii() else "strict"  # A stray byte can't hide an ASCII text.
+    with file.open(encoding=encoding, errors=errors, newline="\n") as lines:
+        for number, line in enumerate(lines, 1):
+            if "\0" in line:
+                raise ValueError("This is not text.")
+            if text in line:
+                start = max(line.index(text) - 100, 0)  # Of a long line, the part that matches.
+                yield f"{number}: {line.rstrip('\r\n')[start : start + 200]}"
 
 
 def names_below(workspace: Workspace, path: str) -> Iterator[str]:
-    top = workspace.resolve(path)
+    top = workspace.find(path)
     top.stat()  # If there is no such path, Claude is told so.
     if not top.is_dir():
         yield workspace.name(path)

@@ -1,19 +1,19 @@
 """A traceback, boiled down to what a small model needs: the error, the place, the likely typo."""
 
 import ast
+import contextlib
 import difflib
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent.lessons.lab import copies
+from full_agent.lessons.lab import copies, sandbox
 from full_agent.lessons.lab.syntax import parse
 from full_agent.safety.text_files import decode
 
+MARK = f"{sandbox.MARK}crash"
 FRAME = re.compile(r'[ |]+File "(.+)", line (\d+)')
-MISSING = re.compile(
-    r"""(?:KeyError: |NameError: name |AttributeError: .* attribute )['"](.*?)['"]"""
-)
+MISSPELT = ["KeyError", "NameError", "AttributeError"]  # What a typo raises.
 Frames = list[tuple[str, int]]  # Each is a file and a line.
 AROUND = 4
 WIDTH = 120
@@ -26,13 +26,18 @@ class Crash:
 
     frames: Frames = field(default_factory=list)  # The outermost first.
     error: str = ""
+    kind: str = ""  # The exception's class, as run_script.py reports it.
+    missing: str = ""  # The key, file, module, name or attribute that it did not find.
     more: str = ""  # What came after the error's line: the rest of its message, say.
     chained: bool = False  # Whether the next traceback follows from this one.
     cause: str = ""
     tail: str = ""
 
     def listen(self, line: str) -> None:
-        if frame := FRAME.match(line):
+        if MARK in line:
+            with contextlib.suppress(SyntaxError, ValueError):  # The script may print the mark too.
+                self.kind, self.missing = ast.literal_eval(line.partition(MARK)[2])
+        elif frame := FRAME.match(line):
             if self.error:  # Of several tracebacks, the last is the one that ended the script.
                 name, number = self.frames[-1]
                 self.cause = f"{self.error} at {Path(name).name}:{number}" if self.chained else ""
@@ -74,16 +79,16 @@ def report(crash: Crash, own_frames: Frames, work: Path) -> str:
         parts.append(f"{'>' if at == number else ' '}{at}| {lines[at - 1][:WIDTH]}")
     if callers := [f"{file}:{line}" for file, line in own_frames[-4:-1]]:
         parts.append(f"Reached through {', '.join(callers)}.")
-    if (missing := MISSING.match(crash.error)) and (tree := parse(source)):
+    if crash.kind in MISSPELT and crash.missing and (tree := parse(source)):
         others = [
             work / file for file in copies.files(work) if file.endswith(".py") and file != name
         ]
-        if names := closest(missing[1], crash.error, tree, number, others):
+        if names := closest(crash.missing, crash.kind, tree, number, others):
             parts.append(f"Closest names in the code: {', '.join(names)}")
     return "\n".join(parts)
 
 
-def closest(missing: str, error: str, tree: ast.AST, line: int, others: list[Path]) -> list[str]:
+def closest(missing: str, kind: str, tree: ast.AST, line: int, others: list[Path]) -> list[str]:
     """From the same function first, then its file, then the files beside it."""
     functions = [
         node
@@ -93,7 +98,7 @@ def closest(missing: str, error: str, tree: ast.AST, line: int, others: list[Pat
     neighbours = filter(None, (parse(decode(file.read_bytes())) for file in others[:50]))
     found: list[str] = []
     for scope in [*functions[::-1], tree, *neighbours]:
-        names = {name_of(node, keys=error.startswith("KeyError")) for node in ast.walk(scope)}
+        names = {name_of(node, keys=kind == "KeyError") for node in ast.walk(scope)}
         found += difflib.get_close_matches(missing, names - {missing, *found})
     return [name[:60] for name in found[:4]]
 

@@ -83,14 +83,14 @@ def stop_if_the_copy_is_at_fault(
     crash: Crash, script: Path, home: Path, runner: ScriptRunner
 ) -> None:
     """Else the model would "repair" code that works for the user."""
-    name = "".join(re.findall(r"'(.+)'", crash.error)[:1])
-    if crash.error.startswith("ModuleNotFoundError") and not runner.is_misspelt(name):
-        raise AgentError(missing_module(name.split(".")[0], home))
-    if crash.error.startswith("EOFError: EOF when"):
+    name = crash.missing
+    if crash.kind == "ModuleNotFoundError" and name and not runner.is_misspelt(name):
+        raise AgentError(missing_module(name, home))
+    if crash.error.startswith("EOFError: EOF when"):  # Only its words tell input() from pickle.
         raise AgentError(f"{ALONE} Give it what it needs as an argument, after a --.")
     code = code_of(script, home)
     files = re.findall(r"""["'](~/[^"']+)""", code)
-    if crash.error.startswith("FileNotFoundError") and name:
+    if crash.kind == "FileNotFoundError" and name:
         files += [name, "~/" + name.removeprefix("/tmp/")]  # Its home is /tmp.
     for file in files:
         if any(os.path.exists(folder / os.path.expanduser(file)) for folder in (Path(), home)):
@@ -104,7 +104,7 @@ def stop_if_the_copy_is_at_fault(
 
 def missing_module(name: str, home: Path) -> str:
     nearby = (folder / file for folder in (Path(), home.parent) for file in (name, f"{name}.py"))
-    if name and any(path.exists() for path in nearby):
+    if any(path.exists() for path in nearby):
         return move_it(name)
     return f"The script needs the module {name}. Give --python an environment that has it."
 

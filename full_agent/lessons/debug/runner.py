@@ -6,20 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from full_agent.events import AgentError
-from full_agent.lessons.debug.crash import Crash, last_words
+from full_agent.lessons.debug.crash import MARK, Crash, last_words
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
 from full_agent.lessons.lab.sandbox import Ran
 from full_agent.lessons.lab.settings import Lab
 
-RUN_CACHED = Path(__file__).with_name("run_cached.py").read_text()
+RUN_SCRIPT = Path(__file__).with_name("run_script.py").read_text()
+RUN_CACHED = Path(__file__).with_name("run_cached.py")
 # Exits 0 if a module that is there has nearly this name. But ujson and lxml are no slips.
 IS_MISSPELT = """
-import difflib, pkgutil, sys
+import difflib, importlib, pkgutil, sys
+package, _, wanted = sys.argv[2].rpartition(".")
+sys.path[0] = sys.argv[1]
 names = [*sys.stdlib_module_names, *(module.name for module in pkgutil.iter_modules())]
-close = difflib.get_close_matches(sys.argv[1], names, cutoff=0.75)
-sys.exit(all(sys.argv[1].endswith(name) or name.endswith(sys.argv[1]) for name in close))
+if package:
+    found = importlib.import_module(package)
+    names = [*dir(found), *(m.name for m in pkgutil.iter_modules(getattr(found, "__path__", [])))]
+close = difflib.get_close_matches(wanted, names, cutoff=0.75)
+sys.exit(all(wanted.endswith(name) or name.endswith(wanted) for name in close))
 """
 
 
@@ -39,12 +45,14 @@ class ScriptRunner:
             raise AgentError(
                 "--cache loads pickles, which is safe only in a sandbox. Leave it out."
             )
+        if self.cache:
+            copies.copy_file(RUN_CACHED, self.folders.root / RUN_CACHED.name)
 
     def run(self, command: list[str], code: str = "", crash: Crash | None = None) -> Ran:
         folder = self.folders.last_run
         shutil.rmtree(folder, ignore_errors=True)
         copies.copy(self.folders.result, folder)
-        beside = {"cache": "rw"} if crash and self.cache else {}
+        beside = {"cache": "rw", RUN_CACHED.name: "ro"} if crash and self.cache else {}
 
         def listen(line: str) -> None:
             if crash:
@@ -57,11 +65,13 @@ class ScriptRunner:
         return self.run(["cmd", "/c", command] if windows else ["sh", "-c", command], command)
 
     def is_misspelt(self, module: str) -> bool:
-        return self.run([self.executor.sandbox.python, "-c", IS_MISSPELT, module]).status == 0
+        folder = os.path.dirname(self.script[0]) or "."
+        command = [self.executor.sandbox.python, "-c", IS_MISSPELT, folder, module]
+        return self.run(command).status == 0
 
     def once(self, cached: bool = False) -> Crash | None:
         """None if the script exits 0."""
-        wrapper = ["-c", RUN_CACHED] if cached else []
+        wrapper = ["-c", RUN_SCRIPT, MARK, *([f"../{RUN_CACHED.name}"] if cached else [])]
         crash = Crash()
         how = ", with the cache" if cached else ""
         self.lab.display.say(f"Running {self.script[0]}{how}.", "dim")

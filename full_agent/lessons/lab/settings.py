@@ -11,7 +11,7 @@ from full_agent.console.display import Display
 from full_agent.console.text import confirm
 from full_agent.conversation import Watchers
 from full_agent.events import Event, Json, Reply
-from full_agent.loop import MAX_STEPS, MAX_TOKENS, Agent
+from full_agent.loop import MAX_STEPS, Agent
 from full_agent.safety.ctrl_c import in_a_thread
 from full_agent.tools import Tool
 from full_agent.workspace import Workspace
@@ -35,7 +35,7 @@ class Lab:
     python: str | None = None
     image: str | None = None
     model: str = field(default_factory=default_model)
-    max_tokens: int = MAX_TOKENS
+    max_tokens: int | None = None
     client: Client | None = None
     watchers: Watchers = field(default_factory=Watchers)
     ask: Callable[[str], bool] = confirm

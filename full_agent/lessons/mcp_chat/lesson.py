@@ -7,7 +7,7 @@ from pathlib import Path
 lazy from mcp import types
 
 from full_agent.console.text import at_terminal, one_line, signature
-from full_agent.conversation import chat
+from full_agent.conversation import chat_with
 from full_agent.events import AgentError, Json
 from full_agent.lessons.lab.editing import lesson_file_tools
 from full_agent.lessons.lab.folders import start_run
@@ -52,7 +52,7 @@ def mcp_chat(
             raise AgentError(f"The server has no {min(unknown)}. --allow takes a name on the left.")
         system = SYSTEM + TWO_PLACES.format(workspace=workspace.root) + server.instructions
         agent = lab.agent(system, tools, max_steps)
-        all_well = chat(agent, workspace, prompt=prompt or None, watchers=lab.watchers)
+        all_well = chat_with(lab.watchers, agent, workspace, prompt or None)
     if consent.refused and not at_terminal():
         flags = " ".join(f"--allow {name}" for name in sorted(consent.refused))
         lab.display.say(f"A call was refused. To allow it, pass: {flags}", "red")

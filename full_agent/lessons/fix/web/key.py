@@ -4,10 +4,9 @@ import json
 import os
 from pathlib import Path
 
-import anthropic
 import dotenv
 
-from full_agent.claude import connect
+from full_agent.claude import connect, new_client
 from full_agent.events import AgentError
 from full_agent.loop import Agent
 from full_agent.options.settings import URL, has_key, read_dotenv
@@ -32,7 +31,7 @@ def is_saved() -> bool:
 
 
 def save(key: str, model: str) -> None:
-    client = anthropic.Anthropic(api_key=key, timeout=30, max_retries=0)
+    client = new_client(api_key=key, timeout=30, max_retries=0)
     try:
         list(Agent([], model=model, max_tokens=1, client=client).run("Hi"))
     except AgentError as error:
