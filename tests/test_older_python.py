@@ -36,7 +36,7 @@ def test_debug_with_its_cache(desk, older):
     ]
     ran = desk.run("debug", "s.py", "--cache", *older, script=script, fails="it still fails")
     assert "Closest names in the code: helper" in ran
-    assert desk.api.results[-1]["content"] == "got 111\nExit status 3."  # It did not load again.
+    assert "< got 111 Exit status 3." in ran  # It did not print "loading" again.
 
 
 def test_codemode(desk, older):
