@@ -42,7 +42,8 @@ def receive(client: Anthropic, body: Json) -> Generator[Delta, None, Reply]:
         first_token = first_token or time.perf_counter() - start
         yield delta
     seconds = time.perf_counter() - start
-    message["content"] = with_unique_ids(message["content"], taken=set(call_ids(body["messages"])))
+    earlier_ids = set(call_ids(body["messages"]))
+    message["content"] = with_unique_ids(message["content"], earlier_ids)
     return Reply(message, first_token or seconds, seconds)
 
 
@@ -66,7 +67,8 @@ def connect() -> Anthropic:
 
 
 def new_client(**options: Any) -> Anthropic:
-    try:  # If the SDK's own HTTP client can't start, it leaves a traceback on the screen.
+    """We make the HTTP client: if the SDK fails to, as with a bad proxy, it prints a traceback."""
+    try:
         return Anthropic(http_client=DefaultHttpxClient(), **options)
     except Exception as error:
         raise cannot_start(error) from error

@@ -162,3 +162,8 @@ def test_at_any_width_each_character_reaches_the_screen_in_order(
 def test_a_long_command_reaches_the_terminal_as_one_line(desk):
     command = "\trm -r " + "build/" * 30 + "cache"
     assert f"\n{command}\n" in desk.run(script=[say(f"```sh\n{command}\n```")]).output
+
+
+def test_a_block_in_a_list_loses_only_the_lists_indent():
+    reply = say("1. Run:\n   ```py\n   if a:\n       b\n   ```")
+    assert drawn(reply, 9).split("─" * 9)[1] == "\nif a:\n    b\n"

@@ -187,7 +187,7 @@ def test_a_search_says_what_it_skipped(desk):
 def test_a_search_finds_a_line_of_a_long_log(desk, encoding):
     desk.put("log", ("café\r\n" * 100_000 + "x" * 999 + " needle\r\n").encode(encoding))
     desk.run("--tools", "edit", script=[scripted(call("search", text="needle"))])
-    assert desk.api.results[0]["content"] == f"log:100001: {'x' * 99} needle"
+    assert desk.api.results[0]["content"] == f"log:100001: {'x' * 193} needle"
 
 
 def test_an_edit_that_matches_twice_names_the_lines(desk):

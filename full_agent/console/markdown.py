@@ -59,7 +59,8 @@ def parts(text: str) -> Iterator[Part]:
             language, *more = fence["label"].split() or [""]
             if more or not is_language(language):  # Then these are words, and no mere label.
                 yield Part("words", [fence["label"].strip()])
-            yield Part("code", lines[at + 1 : end], language)
+            code = [line.removeprefix(fence["indent"]) for line in lines[at + 1 : end]]
+            yield Part("code", code, language)
             at = end + 1
         elif rows := table_at(lines, at):
             yield Part("table", rows)
@@ -71,8 +72,9 @@ def parts(text: str) -> Iterator[Part]:
 
 def closing_line(lines: list[str], start: int, fence: re.Match[str]) -> int:
     """Other marks, or the same marks four columns further in, are a part of the code."""
-    marks = fence["marks"].replace("```", "```+", 1)  # More backticks than it opened with will do.
-    closing = re.compile(rf" {{0,{len(fence['indent']) + 3}}}{marks}\s*")
+    deepest, marks = len(fence["indent"]) + 3, fence["marks"]
+    more = "`*" if marks.startswith("`") else ""  # More backticks than it opened with will do.
+    closing = re.compile(rf" {{0,{deepest}}}{marks}{more}\s*")
     numbers = range(start + 1, len(lines))
     return next((number for number in numbers if closing.fullmatch(lines[number])), len(lines))
 

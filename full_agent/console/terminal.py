@@ -9,8 +9,6 @@ lazy import termios
 
 lazy from prompt_toolkit.application import get_app_or_none
 
-from full_agent.console.text import at_terminal
-
 SHOW_CURSOR = b"\x1b[?25h"
 
 
@@ -18,7 +16,7 @@ SHOW_CURSOR = b"\x1b[?25h"
 def restored_if_killed() -> Iterator[None]:
     """In this block, SIGTERM and SIGHUP put the terminal right before they end the process."""
     is_main_thread = threading.current_thread() is threading.main_thread()
-    if not (os.name == "posix" and is_main_thread and at_terminal()):
+    if not (os.name == "posix" and is_main_thread and os.isatty(0) and os.isatty(1)):
         yield
         return
     modes = termios.tcgetattr(0)

@@ -1,9 +1,10 @@
 """Two slips that a model makes in a path, each with an error that it can learn from."""
 
+import json
 import unicodedata
 from pathlib import Path
 
-HOME_NAMES = ["~", "$HOME", "${HOME}"]
+HOME_NAMES = ["~", "$HOME"]
 
 
 def refuse_home_name(file: Path) -> None:
@@ -30,7 +31,7 @@ def refuse_look_alike(root: Path, file: Path) -> None:
         path = real.relative_to(root).as_posix()
         raise ValueError(
             f'There is no such file, but "{path}" looks the same. '
-            f"Use that name, whose odd characters are spelled out here: {path!a}"
+            f"Use that name, whose odd characters are spelled out here: {json.dumps(path)}"
         )
 
 

@@ -115,7 +115,7 @@ def tools_for(playback: Playback, watchers: Watchers) -> list[Tool]:
 
 def show_last_file(journal: Journal, display: Display) -> None:
     """By the end, what was written has scrolled away."""
-    if writes := [*turn for turn in journal.turns]:
+    if writes := [*changes for changes in journal.turns]:
         display.console.print(views.file(writes[-1].name, decode(writes[-1].after)))
 
 

@@ -141,8 +141,13 @@ def matches_in(file: Path, text: str) -> Iterator[str]:
             if "\0" in line:
                 raise ValueError("This is not text.")
             if text in line:
-                start = max(line.index(text) - 100, 0)  # Of a long line, the part that matches.
-                yield f"{number}: {line.rstrip('\r\n')[start : start + 200]}"
+                yield f"{number}: {around(text, line.rstrip('\r\n'))}"
+
+
+def around(text: str, line: str) -> str:
+    """Of a long line, the 200 characters in which the text is."""
+    start = min(line.find(text) - 100, len(line) - 200)
+    return line[max(start, 0) :][:200]
 
 
 def names_below(workspace: Workspace, path: str) -> Iterator[str]:

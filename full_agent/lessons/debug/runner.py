@@ -71,7 +71,9 @@ class ScriptRunner:
 
     def once(self, cached: bool = False) -> Crash | None:
         """None if the script exits 0."""
-        wrapper = ["-c", RUN_SCRIPT, MARK, *([f"../{RUN_CACHED.name}"] if cached else [])]
+        wrapper = ["-c", RUN_SCRIPT, MARK]
+        if cached:
+            wrapper.append(f"../{RUN_CACHED.name}")
         crash = Crash()
         how = ", with the cache" if cached else ""
         self.lab.display.say(f"Running {self.script[0]}{how}.", "dim")
