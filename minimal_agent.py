@@ -95,7 +95,7 @@ TOOLS: list[Any] = [  # Claude sees only these descriptions. We run the function
 
 
 SEEN: dict[Path, str] = {}  # Each file's text, as Claude last read or wrote it.
-UNSENT: dict[Path, str] = {}  # A read counts only once Claude has been sent its result.
+UNSENT: dict[Path, str] = {}  # Each moves to SEEN when the call's result is sent to Claude.
 
 
 def read_file(path: str) -> str:
@@ -139,25 +139,24 @@ def workspace() -> Path:
 def main() -> None:
     client = start()  # With the ANTHROPIC_API_KEY from your shell, or from a file named .env.
     history: list[Json] = []  # Claude's messages have the role "assistant". All others are "user".
-    while True:
-        try:
-            repair(history)  # After Ctrl-C, a call may lack the result that the API demands.
-            prompt = read_prompt()
-            if prompt == "exit":
-                return
-            if prompt == "/clear":
-                history.clear()
-                SEEN.clear()
-            elif prompt:
-                run(client, history, prompt)
-        except EOFError:
-            return
-        except KeyboardInterrupt:
-            if not sys.stdin.isatty():  # A file of prompts must not run on.
-                sys.exit(130)
-            show("\nStopped. Type exit to leave.")
-        except (AnthropicError, ValueError) as error:  # The request failed.
-            show(f"{error}\n{next_step(error)}")
+    with contextlib.suppress(EOFError, BrokenPipeError):  # The input or the output has closed.
+        while True:
+            try:
+                repair(history)  # After Ctrl-C, a call may lack the result that it needs.
+                prompt = read_prompt()
+                if prompt == "exit":
+                    return
+                if prompt == "/clear":
+                    history.clear()
+                    SEEN.clear()
+                elif prompt:
+                    run(client, history, prompt)
+            except KeyboardInterrupt:
+                if not sys.stdin.isatty():  # A file of prompts must not run on.
+                    sys.exit(130)
+                show("\nStopped. Type exit to leave.")
+            except (AnthropicError, ValueError) as error:  # The request failed.
+                show(f"{error}\n{next_step(error)}")
 
 
 # ======== That was the agent. What follows protects your history, your files and your key. ========
@@ -165,7 +164,7 @@ def main() -> None:
 
 def repair(messages: list[Json]) -> None:
     UNSENT.clear()
-    if messages and isinstance(messages[-1]["content"], str):
+    if messages and isinstance(messages[-1]["content"], str):  # Only a prompt is a plain string.
         messages.pop()
         show("Your last prompt got no answer, so it was dropped.")
     if messages and (calls := tool_calls(messages[-1]["content"])):
@@ -232,7 +231,7 @@ def save(file: Path, text: str) -> None:
         raise ValueError(f"content must be a string with no NUL, not this {type(text).__name__}.")
     if any(part.name in ("~", "$HOME") and not part.exists() for part in (file, *file.parents)):
         raise ValueError("~ and $HOME are not the home folder here. Use a path in the workspace.")
-    if file.exists() and not file.stat().st_mode & 0o200:
+    if file.exists() and not file.stat().st_mode & 0o200:  # The owner's right to write.
         raise ValueError("That file is read-only. Leave it as it is.")
     encoding, line_end = style(file.read_bytes() if file.exists() else b"")
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -259,7 +258,8 @@ def start() -> Anthropic:
         workspace().mkdir(parents=True, exist_ok=True)
         client = Anthropic(http_client=DefaultHttpxClient())  # Else a bad proxy gives a traceback.
     except Exception as error:
-        sys.exit(f"Could not start: {error}. Is .env in UTF-8? Is any SOCKS proxy socks5://?")
+        advice = "Use socks5://." if "socks" in str(error) else "Check .env, which must be UTF-8."
+        sys.exit(f"Could not start: {error}. {advice}")
     if not (client.api_key or client.auth_token or client.credentials):
         sys.exit("Set ANTHROPIC_API_KEY in the shell or in .env. No key? Run: full-agent demo")
     return client

@@ -6,6 +6,8 @@ import os
 import re
 import signal
 import socket
+import subprocess
+import sys
 import time
 
 import pytest
@@ -170,7 +172,7 @@ def test_bad_calls_are_errors_for_the_model(both):
     "body", ['{"error": {"message": "No."}}', '{"choices": []}', '{"content": null}', "[]", "7"]
 )
 def test_json_that_is_no_message_loses_nothing(both, body):
-    ran = both.run(script=[say(), Http(200, body)], typed="kept\nlost\nnext\n", fails="ry again")
+    ran = both.run(script=[say(), Http(200, body)], typed="kept\nlost\nnext\n", fails="again")
     assert both.api.prompts == ["kept", "next"]
     assert "try again" in ran.output.lower()
 
@@ -289,3 +291,22 @@ def test_with_a_credential_in_the_shell_none_is_taken_from_dotenv(both, in_shell
 def test_content_that_is_no_string_is_named(both, content):
     (result,) = both.tools(call("write_file", path="a", content=content))
     assert re.search(r"content must be .*string", result["content"])
+
+
+@posix
+def test_ctrl_c_that_also_ends_the_reader_of_the_output_ends_the_agent_calmly(both):
+    keyboard, terminal = os.openpty()
+    both.callback(os.close, keyboard)
+    both.callback(os.close, terminal)
+    pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    command = [sys.executable, "-m", both.module]
+    with subprocess.Popen(command, env=both.env, cwd=both.folder, **pipes) as process:
+        next(word for word in iter(lambda: process.stdout.read(1), b"") if word == b">")
+        process.stdout.close()
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        try:
+            process.wait(20)
+        finally:
+            process.kill()
+        assert b"Traceback" not in process.stderr.read()

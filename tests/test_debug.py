@@ -337,8 +337,10 @@ def test_the_verdict_comes_from_a_run_without_the_cache(debug, desk):
     assert "with the cache. Running s.py. <" in desk.ran
 
 
-@pytest.mark.parametrize(("typo", "right"), [("pathlibb", "pathlib"), ("os.pathh", "os.path")])
-def test_a_typo_that_python_has_a_guess_for_goes_to_the_model(debug, desk, typo, right):
+@pytest.mark.parametrize(
+    ("typo", "right"), [("pathlibb", "pathlib"), ("os.pathh", "os.path"), ("cvs", "csv")]
+)
+def test_a_misspelt_module_goes_to_the_model(debug, desk, typo, right):
     debug(edit(typo, right), source=f"import {typo}\n")
     assert "Verdict: the script exits 0." in desk.ran
 
@@ -348,6 +350,23 @@ def test_a_missing_module_is_known_whatever_the_script_says_of_it(debug, desk):
     debug(source=source, fails="needs the module rare.")
 
 
-def test_a_script_whose_own_file_hides_a_standard_module_still_crashes(debug, desk):
-    (desk.folder / "json.py").touch()
-    debug(source="import json\njson.dumps(1)\n", fails="has no attribute 'dumps'")
+def test_a_script_whose_own_file_hides_a_standard_module_still_crashes(desk, box):
+    lay(desk.folder / "p/sub", {"json.py": "", "s.py": "import json\njson.dumps(1)\n"})
+    desk.run("debug", "p/sub/s.py", "--project", "p", fails="has no attribute 'dumps'")
+
+
+@pytest.mark.parametrize("module", ["tomli", "datautil", "ujson"])
+def test_a_package_whose_name_is_only_like_one_that_is_there_is_missing(debug, module):
+    debug(source=f"import {module}\n", fails=f"needs the module {module}.")
+
+
+@pytest.mark.parametrize("flags", [[], ["--cache"]])
+def test_a_script_runs_as_it_does_under_python(debug, desk, flags):
+    debug(source="size: range(3) = __builtins__.len('a')\n", flags=flags)
+    assert not desk.api.requests
+
+
+def test_a_file_above_the_scripts_own_is_named(desk, box):
+    desk.put("data", "")
+    script = desk.put("p/s.py", "import pathlib\nopen(pathlib.Path(__file__).parents[1] / 'data')")
+    desk.run("debug", script, fails="Put ../data in that folder")

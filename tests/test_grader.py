@@ -406,3 +406,13 @@ def test_each_step_adds_at_most_35_lines(step):
     before, after = (file.read_text().split("\n") for file in STEPS[step - 1 : step + 1])
     added = [line for line in difflib.ndiff(before, after) if line[0] == "+" and line[1:].strip()]
     assert len(added) <= 35
+
+
+@pytest.mark.parametrize("step", STEPS, ids=lambda step: step.name)
+def test_no_step_sends_the_key_in_dotenv_to_a_gateway(desk, step):
+    del desk.env["ANTHROPIC_API_KEY"]
+    desk.env["ANTHROPIC_AUTH_TOKEN"] = "the-gateways"
+    (desk.folder / ".env").write_text("ANTHROPIC_API_KEY=hush")
+    desk.module = str(shutil.copy(step, desk.folder / "my_agent.py"))
+    assert "ANTHROPIC_" not in desk.run()  # The SDK warns if it is given both.
+    assert desk.api.keys == {"Bearer the-gateways"}

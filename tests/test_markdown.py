@@ -164,6 +164,14 @@ def test_a_long_command_reaches_the_terminal_as_one_line(desk):
     assert f"\n{command}\n" in desk.run(script=[say(f"```sh\n{command}\n```")]).output
 
 
-def test_a_block_in_a_list_loses_only_the_lists_indent():
-    reply = say("1. Run:\n   ```py\n   if a:\n       b\n   ```")
-    assert drawn(reply, 9).split("─" * 9)[1] == "\nif a:\n    b\n"
+@pytest.mark.parametrize(
+    ("first", "margin"), [("   ", "   "), ("1. ", "   "), ("- ", "  "), ("> ", "> "), ("\t", "\t")]
+)
+def test_a_block_in_a_list_or_a_quote_loses_only_that_margin(first, margin):
+    reply = say(f"{first}```sh\n{margin}echo `a`\n{margin}    **b**\n{margin}```\nDone.")
+    assert drawn(reply, 9).split("─" * 9)[1:] == ["\necho `a`\n    **b**\n", "\nDone.\n"]
+
+
+@views
+def test_an_indented_line_keeps_its_marks_unless_it_is_in_a_list(shown):
+    assert lines(shown("    echo `date`\n    - `b`")) == ["    echo `date`", "    - b"]

@@ -185,7 +185,7 @@ def test_a_search_says_what_it_skipped(desk):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "latin-1"])
 def test_a_search_finds_a_line_of_a_long_log(desk, encoding):
-    desk.put("log", ("café\r\n" * 100_000 + "x" * 999 + " needle\r\n").encode(encoding))
+    desk.put("log", ("café\r\n" * 100_000 + "\0" + "x" * 999 + " needle\r\n").encode(encoding))
     desk.run("--tools", "edit", script=[scripted(call("search", text="needle"))])
     assert desk.api.results[0]["content"] == f"log:100001: {'x' * 193} needle"
 

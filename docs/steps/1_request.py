@@ -1,5 +1,6 @@
 """Step 1: one request."""
 
+import os
 from typing import Any
 
 from anthropic import Anthropic
@@ -17,6 +18,7 @@ def ask(client: Anthropic, messages: list[Any]) -> None:
             print("claude>", block.text)
 
 
-load_dotenv()  # Your key, from the file .env.
+if not os.getenv("ANTHROPIC_AUTH_TOKEN"):  # If you use a gateway, it must not get your key too.
+    load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
 ask(client, [{"role": "user", "content": input("you> ")}])

@@ -1,5 +1,6 @@
 """Step 2: a chat that remembers."""
 
+import os
 from typing import Any
 
 from anthropic import Anthropic
@@ -26,7 +27,8 @@ def ask(client: Anthropic, messages: list[Any]) -> list[Json]:
     return [block.to_dict() for block in response.content]
 
 
-load_dotenv()  # Your key, from the file .env.
+if not os.getenv("ANTHROPIC_AUTH_TOKEN"):  # If you use a gateway, it must not get your key too.
+    load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
 history: list[Json] = []
 while True:

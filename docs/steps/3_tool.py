@@ -1,5 +1,6 @@
 """Step 3: one harmless tool, called once."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,8 @@ def list_files() -> str:
 
 
 WORKSPACE.mkdir(exist_ok=True)
-load_dotenv()  # Your key, from the file .env.
+if not os.getenv("ANTHROPIC_AUTH_TOKEN"):  # If you use a gateway, it must not get your key too.
+    load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
 history: list[Json] = []
 while True:

@@ -1,5 +1,6 @@
 """Step 6: out of both traps. This passes the grader's 15 stages."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +97,8 @@ def resolve(path: str) -> Path:
 
 
 WORKSPACE.mkdir(exist_ok=True)
-load_dotenv()  # Your key, from the file .env.
+if not os.getenv("ANTHROPIC_AUTH_TOKEN"):  # If you use a gateway, it must not get your key too.
+    load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
 history: list[Json] = []
 while True:

@@ -1,5 +1,6 @@
 """Step 7: a tool that runs the tests."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -113,7 +114,8 @@ def resolve(path: str) -> Path:
 
 
 WORKSPACE.mkdir(exist_ok=True)
-load_dotenv()  # Your key, from the file .env.
+if not os.getenv("ANTHROPIC_AUTH_TOKEN"):  # If you use a gateway, it must not get your key too.
+    load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
 history: list[Json] = []
 while True:

@@ -36,7 +36,7 @@ class Keyboard:
 
     def read(self) -> str:
         """The next line that is not blank. Raises EOFError when the user leaves."""
-        self.ctrl_c.armed = not sys.stdin.isatty()  # A pipe may keep us waiting, too.
+        self.ctrl_c.armed = not at_terminal()  # There, the line editor takes Ctrl-C as a key.
         line = ""
         while not line:
             line = self.read_line().strip()

@@ -27,16 +27,24 @@ CODE = ANSISyntaxTheme(
         Comment: Style(dim=True, italic=True),
     }
 )
-# A bare line of more than three tildes is no fence: it underlines a title, or a traceback's code.
-FENCE = re.compile(r"(?P<indent> *)(?P<marks>`{3,}|~~~(?![~^])|~{4,}(?=\w))(?P<label>[^`]*)")
-RULE = re.compile(r"\|( *:?-+:? *\|)+")  # Under the head of a table.
-MARKED = re.compile(
-    r"""
-    (?<!`) `(?P<code> [^`\n]+ )` (?!`)
-    | (?<![^\s(\["'—]) \*\*(?P<bold> [^*\s] [^*\n]* )  # Not in 2**8 or src/**,
-      (?<![\s(\[{/]) \*\* (?![^\s.,:;!?)\]"'—-])  # nor in f(**a, **b).
+BULLET = r"(?:[-*+]|\d+[.)])[ ]+"
+FENCE = re.compile(
+    rf"""
+    (?P<margin> [\s>]* ) (?P<bullet> (?:{BULLET})? )  # It may stand in a quote or in a list.
+    (?P<marks> `{{3,}} | ~~~(?![~^]) | ~{{4,}}(?=\w) )  # A bare ~~~~~ underlines what is above it.
+    (?P<label> [^`]* )
     """,
     re.VERBOSE,
+)
+RULE = re.compile(r"\|( *:?-+:? *\|)+")  # Under the head of a table.
+MARKED = re.compile(
+    rf"""
+    ^(?:[ ]{{4}}|\t) (?![ \t]*{BULLET}) .*  # An indented line may be code, so it stays as it is.
+    | (?<!`) `(?P<code> [^`\n]+ )` (?!`)
+    | (?<![^\s(\["'—]) \*\*(?P<bold> [^*\s] [^*\n]* )  # Not in 2**8 or src/**,
+      (?<![\s(\[{{/]) \*\* (?![^\s.,:;!?)\]"'—-])  # nor in f(**a, **b).
+    """,
+    re.VERBOSE | re.MULTILINE,
 )
 
 
@@ -55,13 +63,14 @@ def parts(text: str) -> Iterator[Part]:
     lines, at = text.split("\n"), 0
     while at < len(lines):
         if fence := FENCE.fullmatch(lines[at]):
-            end = closing_line(lines, at, fence)
+            code = code_after(lines, at, fence)
             language, *more = fence["label"].split() or [""]
+            if fence["bullet"]:
+                yield Part("words", [fence["margin"] + fence["bullet"]])
             if more or not is_language(language):  # Then these are words, and no mere label.
                 yield Part("words", [fence["label"].strip()])
-            code = [line.removeprefix(fence["indent"]) for line in lines[at + 1 : end]]
             yield Part("code", code, language)
-            at = end + 1
+            at += len(code) + 2
         elif rows := table_at(lines, at):
             yield Part("table", rows)
             at += len(rows)
@@ -70,13 +79,18 @@ def parts(text: str) -> Iterator[Part]:
             at += 1
 
 
-def closing_line(lines: list[str], start: int, fence: re.Match[str]) -> int:
-    """Other marks, or the same marks four columns further in, are a part of the code."""
-    deepest, marks = len(fence["indent"]) + 3, fence["marks"]
+def code_after(lines: list[str], start: int, fence: re.Match[str]) -> list[str]:
+    """Up to the closing fence. Other marks, or the same four columns further in, are code."""
+    margin, marks = fence["margin"] + " " * len(fence["bullet"]), fence["marks"]
     more = "`*" if marks.startswith("`") else ""  # More backticks than it opened with will do.
-    closing = re.compile(rf" {{0,{deepest}}}{marks}{more}\s*")
-    numbers = range(start + 1, len(lines))
-    return next((number for number in numbers if closing.fullmatch(lines[number])), len(lines))
+    closing = re.compile(rf"[ {margin}]{{0,{len(margin) + 3}}}{marks}{more}\s*")
+    code = []
+    for number in range(start + 1, len(lines)):
+        line = lines[number]
+        if closing.fullmatch(line):
+            break
+        code.append("" if line == margin.rstrip() else line.removeprefix(margin))
+    return code
 
 
 def is_language(label: str) -> bool:
@@ -106,8 +120,10 @@ def spans(line: str, bold: bool = False) -> Iterator[tuple[str, bool, bool]]:
         yield line[at : found.start()], bold, False
         if found["code"]:
             yield found["code"], bold, True
-        else:
+        elif found["bold"]:
             yield from spans(found["bold"], bold=True)
+        else:
+            yield found[0], bold, False
         at = found.end()
     yield line[at:], bold, False
 

@@ -137,9 +137,10 @@ def matches_in(file: Path, text: str) -> Iterator[str]:
         encoding = json.detect_encoding(data.read(4))
     errors = "replace" if text.isascii() else "strict"  # A stray byte can't hide an ASCII text.
     with file.open(encoding=encoding, errors=errors, newline="\n") as lines:
+        if "\0" in lines.read(8000):  # Only the start counts: a crash can leave NUL in a log.
+            raise ValueError("This is not text.")
+        lines.seek(0)
         for number, line in enumerate(lines, 1):
-            if "\0" in line:
-                raise ValueError("This is not text.")
             if text in line:
                 yield f"{number}: {around(text, line.rstrip('\r\n'))}"
 

@@ -14,7 +14,7 @@ from full_agent.lessons.debug.guards import GuardedWorkspace
 from full_agent.lessons.debug.runner import ScriptRunner
 from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.folders import Folders, start_with_copy
-from full_agent.lessons.lab.sandbox import ENVIRONMENT
+from full_agent.lessons.lab.sandbox import ENVIRONMENT, INSIDE
 from full_agent.safety.text_files import decode
 
 ALONE = "The script runs in a copy of its folder, without your stdin, variables or .env."
@@ -92,6 +92,7 @@ def stop_if_the_copy_is_at_fault(
     files = re.findall(r"""["'](~/[^"']+)""", code)
     if crash.kind == "FileNotFoundError" and name:
         files += [name, "~/" + name.removeprefix("/tmp/")]  # Its home is /tmp.
+        files.append(name.replace(f"{INSIDE}/", "../", 1))
     for file in files:
         if any(os.path.exists(folder / os.path.expanduser(file)) for folder in (Path(), home)):
             raise AgentError(move_it(file))

@@ -6,6 +6,7 @@ Each call such as `load(path)` is rewritten in memory, so the file and its line 
 """
 
 import ast
+import builtins
 import contextlib
 import hashlib
 import io
@@ -40,6 +41,9 @@ DEFINITIONS = {
     node.name: (ast.dump(node), names_in(node))
     for node in TREE.body
     if isinstance(node, ast.FunctionDef | ast.ClassDef)
+}
+ANNOTATIONS = {
+    getattr(node, field, None) for node in ast.walk(TREE) for field in ("annotation", "returns")
 }
 
 
@@ -127,7 +131,7 @@ class CacheCalls(ast.NodeTransformer):
     in_loop = False
 
     def visit(self, node: ast.AST) -> Any:
-        if isinstance(
+        if node in ANNOTATIONS or isinstance(
             node, ast.ClassDef | ast.AsyncFunctionDef | ast.comprehension | ast.arguments
         ):
             return node  # Python allows no := in some of these.
@@ -155,7 +159,7 @@ class CacheCalls(ast.NodeTransformer):
 
 
 program = compile(CacheCalls().visit(TREE), SCRIPT, "exec")
-vars(main).update(__file__=SCRIPT, __Call__=Call)
+vars(main).update(__file__=SCRIPT, __builtins__=builtins, __Call__=Call)
 runner, sys.modules["__main__"] = sys.modules["__main__"], main
 sys.argv, sys.path[0] = sys.argv[1:], os.path.dirname(SCRIPT)
 sys.setrecursionlimit(USUAL_DEPTH)

@@ -4,6 +4,7 @@ Arguments: the mark for that report, the script, and its own. We import only wha
 already, or we would hide a script's own json.py, and the crash that it causes.
 """
 
+import builtins
 import os
 import sys
 
@@ -25,7 +26,7 @@ _, MARK, *sys.argv = sys.argv
 SCRIPT = os.path.abspath(sys.argv[0])
 sys.path[0] = os.path.dirname(SCRIPT)
 main = type(sys)("__main__")
-main.__file__ = SCRIPT
+vars(main).update(__file__=SCRIPT, __builtins__=builtins)
 runner, sys.modules["__main__"] = sys.modules["__main__"], main
 with open(SCRIPT, "rb") as file:
     source = file.read()

@@ -15,17 +15,22 @@ from full_agent.lessons.lab.settings import Lab
 
 RUN_SCRIPT = Path(__file__).with_name("run_script.py").read_text()
 RUN_CACHED = Path(__file__).with_name("run_cached.py")
-# Exits 0 if a module that is there has nearly this name. But ujson and lxml are no slips.
+# Exits 0 if a module that is there has this name but for one letter, or for two that are swapped.
 IS_MISSPELT = """
-import difflib, importlib, pkgutil, sys
+import importlib, pkgutil, sys
+def is_slip(a, b):
+    while a and a[:1] == b[:1]:
+        a, b = a[1:], b[1:]
+    return a[1:] == b[1:] or a[1:] == b or a == b[1:] or a == b[1::-1] + b[2:]
 package, _, wanted = sys.argv[2].rpartition(".")
 sys.path[0] = sys.argv[1]
 names = [*sys.stdlib_module_names, *(module.name for module in pkgutil.iter_modules())]
 if package:
     found = importlib.import_module(package)
     names = [*dir(found), *(m.name for m in pkgutil.iter_modules(getattr(found, "__path__", [])))]
-close = difflib.get_close_matches(wanted, names, cutoff=0.75)
-sys.exit(all(wanted.endswith(name) or name.endswith(wanted) for name in close))
+public = [name for name in names if not name.startswith("_")]
+others = [name for name in public if name != wanted[1:] and name[1:] != wanted]  # ujson is no slip.
+sys.exit(not any(is_slip(wanted, name) for name in others))
 """
 
 
