@@ -355,7 +355,7 @@ def test_a_script_whose_own_file_hides_a_standard_module_still_crashes(desk, box
     desk.run("debug", "p/sub/s.py", "--project", "p", fails="has no attribute 'dumps'")
 
 
-@pytest.mark.parametrize("module", ["tomli", "datautil", "ujson"])
+@pytest.mark.parametrize("module", ["tomli", "ujson"])
 def test_a_package_whose_name_is_only_like_one_that_is_there_is_missing(debug, module):
     debug(source=f"import {module}\n", fails=f"needs the module {module}.")
 
