@@ -102,12 +102,11 @@ def signature(lesson: str) -> None:
 
 
 def chat_commands() -> None:
-    ran = subprocess.check_output(
-        [sys.executable, "-m", "full_agent", "-p", "/help", "--workspace", tempfile.gettempdir()],
-        env=os.environ | {"ANTHROPIC_API_KEY": "unused", "ANTHROPIC_BASE_URL": "http://127.0.0.1"},
-        text=True,
-    )
-    fenced("text", ran)
+    command = [sys.executable, "-m", "full_agent", "-p", "/help"]
+    with stand_in.StandIn(lambda request: stand_in.scripted()) as api:
+        settings = {"ANTHROPIC_API_KEY": "unused", "ANTHROPIC_BASE_URL": api.url}
+        environment = os.environ | settings | {"AGENT_WORKSPACE": tempfile.gettempdir()}
+        fenced("text", subprocess.check_output(command, env=environment, text=True))
 
 
 def wire() -> None:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -14,6 +15,11 @@ pytest_plugins = ["mcp_servers"]
 for name in list(os.environ):
     if name.startswith(("ANTHROPIC_", "AGENT_")) or name.lower().endswith("_proxy"):
         del os.environ[name]
+
+# Under `nohup` or `&` these signals are ignored, and each agent that we start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+if os.name == "posix":
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture
