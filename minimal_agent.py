@@ -191,9 +191,8 @@ def next_step(error: Exception) -> str:
     return by_status.get(getattr(error, "status_code", 0), "Try again, or /clear to start afresh.")
 
 
-def describe(error: Exception) -> str:
-    reason = error.strerror if isinstance(error, OSError) else error  # Without the local path.
-    return f"{type(error).__name__}: {reason}"
+def describe(error: Exception) -> str:  # An OSError's strerror leaves out the local path.
+    return f"{type(error).__name__}: {getattr(error, 'strerror', None) or error}"
 
 
 def refuse_off_limits(path: str) -> None:
@@ -234,6 +233,7 @@ def save(file: Path, text: str) -> None:
     if file.exists() and not file.stat().st_mode & 0o200:  # The owner's right to write.
         raise ValueError("That file is read-only. Leave it as it is.")
     encoding, line_end = style(file.read_bytes() if file.exists() else b"")
+    text = text if encoding == "utf-8" else text.removeprefix("\ufeff")  # Others add this BOM.
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".draft-{os.urandom(8).hex()}")
     try:

@@ -310,3 +310,11 @@ def test_ctrl_c_that_also_ends_the_reader_of_the_output_ends_the_agent_calmly(bo
         finally:
             process.kill()
         assert b"Traceback" not in process.stderr.read()
+
+
+def test_an_error_with_no_number_keeps_its_words(monkeypatch):
+    def fetch():
+        raise ConnectionError("The host is down.")
+
+    monkeypatch.setitem(minimal_agent.FUNCTIONS, "fetch", fetch)
+    assert minimal_agent.run_tool(call("fetch"))["content"] == "ConnectionError: The host is down."

@@ -255,12 +255,8 @@ def test_the_context_shrinks_when_the_server_says_that_it_is_full(desk, box):
 
 
 def test_a_long_error_is_cut_between_words(debug):
-    assert (
-        " a_word ..."
-        in debug(call("run_script"), source="raise ValueError('a_word ' * 999)", fails=STILL_FAILS)[
-            0
-        ]
-    )
+    told = debug(call("run_script"), source="raise ValueError('a_word ' * 999)", fails=STILL_FAILS)
+    assert " a_word ..." in told[0]
 
 
 @pytest.mark.parametrize("flags", [[], ["--cache"]])
@@ -355,7 +351,7 @@ def test_a_script_whose_own_file_hides_a_standard_module_still_crashes(desk, box
     desk.run("debug", "p/sub/s.py", "--project", "p", fails="has no attribute 'dumps'")
 
 
-@pytest.mark.parametrize("module", ["tomli", "ujson"])
+@pytest.mark.parametrize("module", ["tomli", "ujson", "urllib9"])
 def test_a_package_whose_name_is_only_like_one_that_is_there_is_missing(debug, module):
     debug(source=f"import {module}\n", fails=f"needs the module {module}.")
 
@@ -370,3 +366,7 @@ def test_a_file_above_the_scripts_own_is_named(desk, box):
     desk.put("data", "")
     script = desk.put("p/s.py", "import pathlib\nopen(pathlib.Path(__file__).parents[1] / 'data')")
     desk.run("debug", script, fails="Put ../data in that folder")
+
+
+def test_if_what_looked_like_a_typo_is_not_mended_the_user_hears_of_the_flag(debug):
+    debug(source="import timm\n", fails="If timm is no typo, give --python")

@@ -294,3 +294,12 @@ def test_no_look_alike_is_sought_outside_the_workspace(desk):
     (desk.workspace / "way\xa0out").symlink_to(desk.folder)
     (result,) = desk.tools(call("read_file", path="way out/a b"))
     assert result["content"] == "No such file or directory"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("utf-8", "utf-8-sig"), ("utf-8-sig", "utf-8-sig"), ("utf-16", "utf-16")]
+)
+def test_a_bom_that_claude_sends_is_written_once(both, before, after):
+    file = both.put("a.txt", "old".encode(before))
+    both.run(script=[read(), write(content="\ufeffnew")])
+    assert file.read_bytes() == "new".encode(after)

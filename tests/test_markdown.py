@@ -175,3 +175,21 @@ def test_a_block_in_a_list_or_a_quote_loses_only_that_margin(first, margin):
 @views
 def test_an_indented_line_keeps_its_marks_unless_it_is_in_a_list(shown):
     assert lines(shown("    echo `date`\n    - `b`")) == ["    echo `date`", "    - b"]
+
+
+def test_a_block_in_a_list_keeps_its_indent_unless_each_line_has_the_margin():
+    code = "def f():\n    return 1"
+    assert f"\n{code}\n" in drawn(say(f"1. Run:\n   ```py\n{code}\n   ```"), 80)
+
+
+def test_a_block_may_hold_another_with_the_same_fence():
+    readme = "Run:\n```sh\nls\n```\nSee `a`."
+    screen = drawn(say(f"```markdown\n{readme}\n```\nDone."), 9)
+    assert screen.split("─" * 9)[1:] == [f"\n{readme}\n", "\nDone.\n"]
+
+
+@seeded
+@given(st.sampled_from(["    ", "\t"]), words, st.integers(1, 120))
+def test_at_any_width_an_indented_line_is_printed_exactly(indent, rest, width):
+    line = f"{indent}print({rest})"
+    assert drawn(say(line), width) == f"{line}\n"

@@ -247,3 +247,8 @@ def test_a_sub_agent_with_a_full_context_gets_less_next_time(desk):
     desk.run("--tools", "subagent", script=[delegate(), failure(400, "prompt is too long")])
     assert "Hand over less" in desk.api.results[0]["content"]
     assert "/compact" not in desk.api.results[0]["content"]
+
+
+def test_a_tool_that_times_out_says_so(desk):
+    desk.run(*own(desk, "raise TimeoutError"), script=[scripted(call("mine"))])
+    assert desk.api.results[0]["content"] == "TimeoutError"

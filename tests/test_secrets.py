@@ -39,3 +39,13 @@ def test_a_recording_hides_any_key_and_keeps_other_words(desk, before):
     desk.run("--record", "r", script=[read()])
     saved = (desk.folder / "r").read_text()
     assert saved.count("sk-ant-") == saved.count("flask-ant-design") == 2
+
+
+@pytest.mark.parametrize("end", ["...", "api03-...", "api", "xxxx", "your-key-here"])
+def test_a_placeholder_for_a_key_stays(desk, end):
+    assert f"KEY=sk-ant-{end} " in desk.run(script=[say(f"Set KEY=sk-ant-{end} first.")])
+
+
+@pytest.mark.parametrize("end", ["api03-xxQ7", "api03-...Q7", "your-Q7", "api03-Q7..."])
+def test_any_part_of_a_secret_makes_it_no_placeholder(desk, end):
+    assert "KEY=[key] " in desk.run(script=[say(f"Set KEY=sk-ant-{end} first.")])

@@ -36,10 +36,11 @@ FENCE = re.compile(
     """,
     re.VERBOSE,
 )
+INDENTED = rf"(?:[ ]{{4}}|\t)(?![ \t]*{BULLET})"  # Such a line may be code, so it stays as it is.
 RULE = re.compile(r"\|( *:?-+:? *\|)+")  # Under the head of a table.
 MARKED = re.compile(
     rf"""
-    ^(?:[ ]{{4}}|\t) (?![ \t]*{BULLET}) .*  # An indented line may be code, so it stays as it is.
+    ^{INDENTED} .*
     | (?<!`) `(?P<code> [^`\n]+ )` (?!`)
     | (?<![^\s(\["'—]) \*\*(?P<bold> [^*\s] [^*\n]* )  # Not in 2**8 or src/**,
       (?<![\s(\[{{/]) \*\* (?![^\s.,:;!?)\]"'—-])  # nor in f(**a, **b).
@@ -63,13 +64,14 @@ def parts(text: str) -> Iterator[Part]:
     lines, at = text.split("\n"), 0
     while at < len(lines):
         if fence := FENCE.fullmatch(lines[at]):
-            code = code_after(lines, at, fence)
+            margin = fence["margin"] + " " * len(fence["bullet"])
+            code = code_after(lines, at, margin, fence["marks"])
             language, *more = fence["label"].split() or [""]
             if fence["bullet"]:
                 yield Part("words", [fence["margin"] + fence["bullet"]])
             if more or not is_language(language):  # Then these are words, and no mere label.
                 yield Part("words", [fence["label"].strip()])
-            yield Part("code", code, language)
+            yield Part("code", without_margin(code, margin), language)
             at += len(code) + 2
         elif rows := table_at(lines, at):
             yield Part("table", rows)
@@ -79,17 +81,23 @@ def parts(text: str) -> Iterator[Part]:
             at += 1
 
 
-def code_after(lines: list[str], start: int, fence: re.Match[str]) -> list[str]:
+def code_after(lines: list[str], start: int, margin: str, marks: str) -> list[str]:
     """Up to the closing fence. Other marks, or the same four columns further in, are code."""
-    margin, marks = fence["margin"] + " " * len(fence["bullet"]), fence["marks"]
     more = "`*" if marks.startswith("`") else ""  # More backticks than it opened with will do.
-    closing = re.compile(rf"[ {margin}]{{0,{len(margin) + 3}}}{marks}{more}\s*")
-    code = []
-    for number in range(start + 1, len(lines)):
-        line = lines[number]
-        if closing.fullmatch(line):
-            break
-        code.append("" if line == margin.rstrip() else line.removeprefix(margin))
+    same_fence = re.compile(rf"[ {margin}]{{0,{len(margin) + 3}}}{marks}{more}(?P<label>\w*)\s*")
+    open_blocks = 1
+    for end in range(start + 1, len(lines)):
+        if fence := same_fence.fullmatch(lines[end]):
+            open_blocks += 1 if fence["label"] else -1  # A README in a block has blocks of its own.
+        if not open_blocks:
+            return lines[start + 1 : end]
+    return lines[start + 1 :]
+
+
+def without_margin(code: list[str], margin: str) -> list[str]:
+    """Off every line or off none, or the code's own indent would change."""
+    if all(line.startswith(margin) or margin.startswith(line) for line in code):
+        return [line[len(margin) :] for line in code]
     return code
 
 
@@ -160,6 +168,8 @@ class Prose:
                 for row in body:
                     table.add_row(*map(styled, row))
                 yield table
+            elif re.match(INDENTED, part.text):
+                yield from self.code(Text(part.text), console)
             else:
                 yield styled(part.text)
 

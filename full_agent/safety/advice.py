@@ -12,6 +12,7 @@ KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
 WORD_START = r"(?:(?<![A-Za-z])|(?<=\\[bfnrt])|(?<=\\u....))"  # Also after an escape in JSON.
 # A real key wherever it stands, or a word that starts like one. Not flask-ant-design.
 KEY_SHAPES = re.compile(rf"sk-ant-[a-z]+\d\d-[\w*.-]+|{WORD_START}sk-ant-[\w*.-]+")
+PLACEHOLDER = re.compile(r"sk-ant-(api\d*-?)?(your[a-z-]*|[xX]*)[.*]*")  # Nothing secret is in it.
 CUT = "The reply broke off on its way here, so nothing ran. Check the connection and try again."
 PORTAL = (
     "A web page answered in place of the API, probably a Wi-Fi login page. "
@@ -144,4 +145,6 @@ def hide_keys(text: str) -> str:
     for name in KEYS:
         if len(key := os.getenv(name, "")) >= 12:
             text = text.replace(key, "[key]")
-    return KEY_SHAPES.sub("[key]", text) if "sk-ant-" in text else text
+    if "sk-ant-" not in text:
+        return text
+    return KEY_SHAPES.sub(lambda key: key[0] if PLACEHOLDER.fullmatch(key[0]) else "[key]", text)

@@ -49,9 +49,9 @@ def describe(error: BaseException, advice: str = "") -> str:
         return "That was too much for the sub-agent's context. Hand over less at once."
     if isinstance(error, AgentError):
         return error.message  # Claude can't follow the advice for a terminal.
-    if isinstance(error, OSError) and error.strerror:  # Its full text would name a local path.
-        return error.strerror
-    if isinstance(error, OSError | ValueError):
+    if isinstance(error, OSError):  # Its strerror leaves out the local path.
+        return error.strerror or str(error) or type(error).__name__
+    if isinstance(error, ValueError):
         return str(error) or "Refused."
     problem = f"{type(error).__name__}: {error}"
     if frames := own_frames(error):  # A bug in a tool of the user's.

@@ -72,8 +72,12 @@ class Investigation:
 
     def summary(self) -> str:
         if self.crash:
-            gave_up = f"\nThe model gave up: {one_line(self.last_words)}" if self.last_words else ""
-            return f"Verdict: it still fails. {self.crash}{gave_up}"
+            lines = [f"Verdict: it still fails. {self.crash}"]
+            if self.last_words:
+                lines.append(f"The model gave up: {one_line(self.last_words)}")
+            if self.crash.kind == "ModuleNotFoundError" and (name := self.crash.missing):
+                lines.append(f"If {name} is no typo, give --python an environment that has it.")
+            return "\n".join(lines)
         notes = [
             f"It may only silence the error: {name} gained {what}."
             for name, versions in self.files.versions.items()

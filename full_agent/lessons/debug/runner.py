@@ -16,9 +16,12 @@ from full_agent.lessons.lab.settings import Lab
 RUN_SCRIPT = Path(__file__).with_name("run_script.py").read_text()
 RUN_CACHED = Path(__file__).with_name("run_cached.py")
 # Exits 0 if a module that is there has this name but for one letter, or for two that are swapped.
+# A letter in front or a digit at the end makes another package: ujson and urllib3 are no slips.
 IS_MISSPELT = """
-import importlib, pkgutil, sys
+import importlib, pkgutil, string, sys
 def is_slip(a, b):
+    if a[1:] == b or a == b[1:] or a.rstrip(string.digits) == b.rstrip(string.digits):
+        return False
     while a and a[:1] == b[:1]:
         a, b = a[1:], b[1:]
     return a[1:] == b[1:] or a[1:] == b or a == b[1:] or a == b[1::-1] + b[2:]
@@ -28,9 +31,7 @@ names = [*sys.stdlib_module_names, *(module.name for module in pkgutil.iter_modu
 if package:
     found = importlib.import_module(package)
     names = [*dir(found), *(m.name for m in pkgutil.iter_modules(getattr(found, "__path__", [])))]
-public = [name for name in names if not name.startswith("_")]
-others = [name for name in public if name != wanted[1:] and name[1:] != wanted]  # ujson is no slip.
-sys.exit(not any(is_slip(wanted, name) for name in others))
+sys.exit(not any(is_slip(wanted, name) for name in names if not name.startswith("_")))
 """
 
 
