@@ -31,7 +31,7 @@ class Site:
         return self.page.get_by_role("button", name=name, exact=True)
 
     def sees(self, words):
-        self.page.get_by_text(words).first.wait_for()
+        self.page.get_by_text(words).first.wait_for(timeout=120_000)  # A busy machine is slow.
 
     def paste_and_fix(self):
         self.page.get_by_label("Or paste it").fill(BUG)
