@@ -370,3 +370,9 @@ def test_a_file_above_the_scripts_own_is_named(desk, box):
 
 def test_if_what_looked_like_a_typo_is_not_mended_the_user_hears_of_the_flag(debug):
     debug(source="import timm\n", fails="If timm is no typo, give --python")
+
+
+def test_a_typo_is_known_beside_a_file_named_like_a_standard_module(debug, desk):
+    (desk.folder / "string.py").touch()
+    debug(edit("jsno", "json"), source="import jsno\n")
+    assert "Verdict: the script exits 0." in desk.ran

@@ -18,9 +18,9 @@ RUN_CACHED = Path(__file__).with_name("run_cached.py")
 # Exits 0 if a module that is there has this name but for one letter, or for two that are swapped.
 # A letter in front or a digit at the end makes another package: ujson and urllib3 are no slips.
 IS_MISSPELT = """
-import importlib, pkgutil, string, sys
+import importlib, pkgutil, sys
 def is_slip(a, b):
-    if a[1:] == b or a == b[1:] or a.rstrip(string.digits) == b.rstrip(string.digits):
+    if a[1:] == b or a == b[1:] or a.rstrip("0123456789") == b.rstrip("0123456789"):
         return False
     while a and a[:1] == b[:1]:
         a, b = a[1:], b[1:]
