@@ -1,5 +1,6 @@
 """`fix` and its verdict. The replies are scripted; the code really runs."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -91,7 +92,7 @@ def verdict_after(judge, files):
     shutil.rmtree(judge.folders.work)
     copies.copy(judge.folders.original, judge.folders.work)
     lay(judge.folders.work, files)
-    return judge.verdict(judge.changes()[0])
+    return judge.verdict()
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -236,10 +237,10 @@ def bug(desk, box):
     return desk
 
 
-def test_fix_ends_on_green_and_leaves_the_original(bug):
+def test_fix_delivers_a_copy_and_leaves_the_original(bug):
     look = call("read_file", path="m.py", start_line=2, end_line=2)
     twice = call("edit_file", path="m.py", old="a", new="x")
-    script = [scripted(look, twice, REPAIR), scripted(call("run_tests")), say("never asked")]
+    script = [scripted(look, twice, REPAIR), scripted(call("run_tests"))]
     arguments = ["fix", "m.py", "wrong", "--tests", "checks.py", "--output", "out.py"]
     ran = bug.run(*arguments, script=script)
     assert "passed (2 passed, 0 failed, 0 skipped)" in ran
@@ -251,7 +252,7 @@ def test_fix_ends_on_green_and_leaves_the_original(bug):
     assert str(bug.scratch) not in str(bug.api.requests)
     assert sys.prefix not in str(bug.api.requests)
     bug.run(*arguments, fails="never overwritten")
-    assert len(bug.api.requests) == 2
+    assert len(bug.api.requests) == 3
 
 
 def test_the_models_word_is_no_verdict_and_cycles_are_bounded(bug):
@@ -269,13 +270,12 @@ def test_with_no_tests_its_own_must_first_fail(bug):
         return scripted(call("write_file", path="test_bug.py", content=content), call("run_tests"))
 
     empty = "def test(): assert True"
-    script = [try_test(empty), try_test(TESTS), try_test(empty), scripted(REPAIR), say()]
-    ran = bug.run("fix", "m.py", "wrong", script=script)
+    script = [try_test(empty), try_test(TESTS), scripted(REPAIR)]
+    ran = bug.run("fix", "m.py", "wrong", "--max-cycles", 1, script=script)
     said = [result["content"] for result in bug.api.results]
-    assert "must run and fail" in said[1]
-    assert "fail on the original" in said[3]
-    assert "is not taken" in said[5]
-    assert "The agent wrote test_bug.py itself" in ran
+    assert "none fails on the original" in said[1]
+    assert "Still failing:\n  test_bug.py::test_add" in said[3]
+    assert "The agent wrote tests in test_bug.py" in ran
 
 
 def test_a_package_keeps_its_name_and_no_change_is_no_pass(bug):
@@ -284,7 +284,7 @@ def test_a_package_keeps_its_name_and_no_change_is_no_pass(bug):
     bug.run("fix", "pk", "wrong", "--output", "pk/out", fails="never changed")
     script = [scripted(call("edit_file", path="pk/m.py", old="a - b", new="a + b"))]
     assert bug.run("fix", "pk", "wrong", "--output", "new/pk", script=script).status == 0
-    bug.run("fix", "new/pk", "wrong", "--output", "again", fails="No test shows the bug")
+    bug.run("fix", "new/pk", "wrong", "--output", "again", fails="No test shows a fix")
     assert not (bug.folder / "again").exists()
 
 
@@ -309,7 +309,7 @@ def project(desk, files):
 def test_a_green_suite_and_a_comment_are_no_pass(desk, box):
     arguments = project(desk, {"m.py": BUG, "test_m.py": TESTS.replace("== 3", "== -1")})
     comment = call("edit_file", path="m.py", old="a - b", new="a - b  # Fixed.")
-    desk.run(*arguments, script=[scripted(comment)], fails="No test shows the bug")
+    desk.run(*arguments, script=[scripted(comment)], fails="No test shows a fix")
 
 
 def test_partly_names_each_test_and_the_flag_that_it_shows_works(desk, box):
@@ -338,7 +338,7 @@ def test_the_agent_may_mend_a_slip_in_its_own_test(bug):
     slip = call("write_file", path="test_bug.py", content=TESTS.replace("== 3", "== 4"))
     mend = call("edit_file", path="test_bug.py", old="== 4", new="== 3")
     ran = bug.run("fix", "m.py", "wrong", script=[scripted(slip, call("run_tests"), REPAIR, mend)])
-    assert "-def test_add(): assert add(1, 2) == 4 +def test_add(): assert add(1, 2) == 3" in ran
+    assert "Fixed: test_bug.py::test_add" in ran
     assert "== 4" not in next(bug.workspace.glob("*/fix.patch")).read_text()
 
 
@@ -356,11 +356,6 @@ def test_the_model_reads_each_distinct_failure_once_and_the_sizes_of_files(desk,
     assert "11 failed, 289 passed" in prompt
     assert "m.py (32 B)" in prompt
     assert len(prompt) < 600
-
-
-def test_an_edit_that_a_failure_left_untested_is_called_so(bug):
-    script = [scripted(REPAIR), failure(400, "No.")]
-    bug.run("fix", "m.py", "wrong", "--tests", "checks.py", script=script, fails="untested")
 
 
 def test_tests_with_a_dot_in_their_name_run(bug):
@@ -409,7 +404,12 @@ def test(n): assert not time.sleep(0.1)
         (
             {"my code.py": BUG},
             ["my code.py", "--tests", "checks.py"],
-            "The tests import m, but the code is called my code",
+            "checks.py needs m, which is not installed. If it means your code, that is called my code",
+        ),
+        (
+            {"checks.py": "def test(:"},
+            ["m.py", "--tests", "checks.py"],
+            "checks.py has a syntax error",
         ),
         ({"random.py": BUG}, ["random.py"], "Python's own random"),
         ({}, ["checks.py"], "holds tests"),
@@ -475,3 +475,34 @@ def test_it_goes_on_if_web_search_is_turned_off(bug):
     )
     assert "does not take web_search" in ran
     assert "web_search" not in str(bug.api.requests[-1]["tools"])
+
+
+@pytest.mark.parametrize("marker", ["workspace/__init__.py", "workspace/other.py"])
+def test_a_package_named_workspace_is_part_of_the_project(desk, box, marker):
+    tests = TESTS.replace("from m", "from workspace.m")
+    lay(desk.folder, {marker: "", "workspace/m.py": BUG, "test_m.py": tests})
+    repair = call("edit_file", path="workspace/m.py", old="a - b", new="a + b")
+    assert "Verdict: passed" in desk.run("fix", ".", "wrong", script=[scripted(repair)])
+
+
+def test_no_run_is_put_in_a_package(bug):
+    bug.put("__init__.py", "")
+    bug.run("fix", ".", "wrong", script=[scripted(REPAIR)])
+    assert [file.name for file in bug.workspace.iterdir()] == ["__init__.py"]
+
+
+def test_a_dot_is_named_and_its_output_holds_no_workspace(bug):
+    ran = bug.run("fix", ".", "wrong", "--output", "../out", script=[scripted(REPAIR)])
+    assert f"a copy of {bug.folder}" in ran
+    assert not (bug.scratch / "out/workspace").exists()
+
+
+def test_a_relative_python_prints_no_warning(bug):
+    python = os.path.relpath(sys.executable, bug.folder)
+    ran = bug.run("fix", ".", "wrong", "--python", python, script=[scripted(REPAIR)])
+    assert "sys.prefix" not in ran
+
+
+def test_a_package_that_the_code_lacks_is_named_even_with_no_tests(bug):
+    lay(bug.folder, {"m.py": f"import rare\n{BUG}"})
+    bug.run("fix", "m.py", "wrong", fails="The package rare is not installed")

@@ -16,7 +16,7 @@ from full_agent.stage.api.stand_in import tool_use as call
 
 
 @posix
-def test_mcp_asks_once_for_each_tool_and_outlives_its_server(desk, odd):
+def test_mcp_asks_no_more_after_always_and_outlives_its_server(desk, odd):
     calls = [
         call("mcp_echo_it"),
         call("mcp_echo_it"),
@@ -25,8 +25,8 @@ def test_mcp_asks_once_for_each_tool_and_outlives_its_server(desk, odd):
         call("mcp_die"),
     ]
     terminal = desk.terminal("mcp", *odd, "--quiet", "-p", "go", script=[scripted(*calls)])
-    for name, answer in {"echo.it": "y", "read_file": "n", "fail": "y", "die": "y"}.items():
-        terminal.sees(f"{name}() runs outside the wall")
+    for name, answer in {"echo.it": "a", "read_file": "n", "fail": "y", "die": "y"}.items():
+        terminal.sees(f"{name} runs outside the wall")
         terminal.press(f"{answer}\r")
     assert terminal.status() == 0
     assert len(desk.api.requests[0]["tools"]) == 8
@@ -36,10 +36,23 @@ def test_mcp_asks_once_for_each_tool_and_outlives_its_server(desk, odd):
 
 
 @posix
+def test_a_yes_is_for_one_call_which_is_shown_whole(desk, odd):
+    long = "x" * 700 + "\u200b\x1b[2J\nthe end"
+    calls = [call("mcp_echo_it", text=long), call("mcp_echo_it", text="second")]
+    terminal = desk.terminal("mcp", *odd, "--quiet", "-p", "go", script=[scripted(*calls)])
+    terminal.sees("Allow it?")
+    assert repr(long).encode() in terminal.bytes
+    terminal.press("y\r", then="'text': 'second'")
+    terminal.press("\r")
+    terminal.status()
+    assert desk.api.errors == [False, True]
+
+
+@posix
 def test_mcp_with_a_server_that_we_did_not_write(desk, repo):
     script = [scripted(call("mcp_git_log", repo_path=str(repo)))]
     terminal = desk.terminal("mcp", *GIT, "-p", "go", script=script)
-    terminal.sees("Allow this tool")
+    terminal.sees("Allow it?")
     terminal.press("y\r")
     assert terminal.status() == 0
     assert "First" in desk.api.results[0]["content"]
@@ -51,7 +64,7 @@ def test_mcp_with_a_server_that_we_did_not_write(desk, repo):
 def test_the_model_and_the_user_learn_which_folder_is_which(desk, odd):
     script = [scripted(call("list_files"), call("mcp_echo_it"))]
     terminal = desk.terminal("mcp", *odd, "-p", "go", script=script, columns=400)
-    question = terminal.sees("Allow this tool")
+    question = terminal.sees("Allow it?")
     terminal.press("y\r")
     terminal.status()
     assert str(desk.workspace) in desk.api.requests[0]["system"]

@@ -4,12 +4,13 @@ import importlib.util
 import re
 import shutil
 import socket
+import subprocess
 import time
 
 import pytest
-from desk import KEY, STALL, failure, need, say
+from desk import KEY, STALL, Http, failure, need, say, wait_for
 from playwright.sync_api import expect
-from test_fix import BUG, REPAIR, TESTS, lay
+from test_fix import BUG, FIXED, REPAIR, TESTS, lay
 
 from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.api.stand_in import tool_use as call
@@ -108,13 +109,13 @@ def upload(site, files):
     site.button("Fix it").click()
 
 
-def test_stop_in_a_hanging_request_ends_with_the_work_so_far(site, desk, page):
+def test_stop_in_a_hanging_request_ends_with_a_verdict_on_the_work_so_far(site, desk, page):
     site.open(scripted(call("edit_file", path="mé.py", old="a - b", new="a + b")), STALL)
     upload(site, {"me\u0301.PY": BUG, "test_m.v2.py": TESTS.replace("from m", "from mé")})
     assert desk.api.stalling.wait(30)
     site.button("Stop").click()
-    page.get_by_text("The edit is untested.", exact=True).wait_for(timeout=10_000)
-    assert "a + b" in site.download("Download the untested edit").path().read_text()
+    site.sees("The tests pass.")
+    assert "a + b" in site.download("Download the fix").path().read_text()
     shutil.rmtree(desk.workspace)
     page.reload()
     site.sees("are gone")
@@ -132,7 +133,7 @@ def test_stop_ends_running_code_and_is_no_timeout(site, page):
     site.paste_and_fix()
     site.sees("time.sleep(99)")
     site.button("Stop").click()
-    site.sees("Stopped before a verdict")
+    site.sees("You stopped the run.")
     assert "out of time" not in page.inner_text("body")
 
 
@@ -178,3 +179,113 @@ def test_it_says_when_the_shells_key_wins(site, desk):
     (desk.folder / ".env").write_text("ANTHROPIC_API_KEY=saved")
     site.open()
     site.sees("A key in your shell wins")
+
+
+def test_the_download_and_its_patch_have_the_users_own_names(site, desk):
+    tests = TESTS.replace("from m", "from my_prog")
+    files = {"my prog.py": BUG, "my tests.py": tests}
+    more = call("write_file", path="my_tests.py", content=tests + "def test(): assert add(1, 1)\n")
+    site.open(scripted(call("write_file", path="my_prog.py", content=FIXED), more))
+    upload(site, files)
+    site.sees("The tests pass.")
+    assert site.download("Download the fix").suggested_filename == "my prog.py"
+    lay(desk.folder, files)
+    patch = site.download("Download it as a patch").path()
+    subprocess.run([need(shutil.which("git"), "git"), "apply", patch], cwd=desk.folder, check=True)
+    assert (desk.folder / "my prog.py").read_text() == FIXED
+    assert "add(1, 1)" in (desk.folder / "my tests.py").read_text()
+
+
+def test_in_a_small_window_stop_and_then_the_verdict_are_in_view(site, desk, page):
+    page.set_viewport_size({"width": 500, "height": 400})
+    site.open(STALL)
+    site.paste_and_fix()
+    assert desk.api.stalling.wait(30)
+    page.get_by_text("Working...").scroll_into_view_if_needed()
+    expect(site.button("Stop")).to_be_in_viewport()
+    site.button("Stop").click()
+    expect(page.get_by_text("You stopped the run.")).to_be_in_viewport(timeout=30_000)
+
+
+def test_no_retry_goes_out_after_stop(site, desk):
+    site.open(Http(529, "{}", headers={"retry-after": "4"}))
+    site.paste_and_fix()
+    site.sees("Trying again")
+    site.button("Stop").click()
+    site.sees("You stopped the run.")
+    wait_for(lambda: time.monotonic() > desk.api.times[0] + 5)
+    assert len(desk.api.requests) == 1
+
+
+def test_a_second_stop_skips_the_verdict(site, desk):
+    site.open(scripted(call("write_file", path="m.py", content="while True: pass")), STALL)
+    upload(site, {"m.py": BUG, "checks.py": TESTS})
+    assert desk.api.stalling.wait(30)
+    site.button("Stop").click()
+    site.sees("press Stop again")
+    site.button("Stop").click()
+    site.sees("Not judged")
+    assert "while" in site.download("Download the untested edit").path().read_text()
+
+
+def test_the_earlier_state_can_be_downloaded(site):
+    bad = call("edit_file", path="m.py", old="a + b", new="0")
+    site.open(scripted(REPAIR, call("run_tests"), bad))
+    upload(site, {"m.py": BUG, "checks.py": TESTS})
+    site.sees("Not fixed.")
+    assert "a + b" in site.download("Download the earlier state as a patch").path().read_text()
+
+
+def test_a_missing_package_is_named_with_no_flag(site, page):
+    site.open()
+    upload(site, {"m.py": f"import rare\n{BUG}", "checks.py": TESTS})
+    site.sees("Not fixed.")
+    assert "The package rare is not installed" in page.inner_text("body")
+    assert "This page can't install a package" in page.inner_text("body")
+    assert not re.search("--python|flag", page.inner_text("body"))
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "cause"),
+    [
+        ("checks.txt", TESTS, "checks.txt is refused"),
+        ("big.py", "#" * 6_000_000, "big.py is refused"),
+        ("m.py", TESTS, "m.py has the same name as the code"),
+    ],
+    ids=["no Python", "too big", "the code's name"],
+)
+def test_a_refused_file_of_tests_is_named_and_no_run_starts(site, desk, name, source, cause):
+    site.open()
+    upload(site, {"m.PY": BUG, name: source})
+    site.sees(cause)
+    assert not desk.api.requests
+
+
+def test_web_search_is_not_carried_over_to_the_next_bug(site, desk, page):
+    site.open()
+    page.get_by_text("Let Claude search the web").click()
+    site.paste_and_fix()
+    site.sees("Web search: on")
+    site.button("Start again").click()
+    site.button("Fix it").click()
+    site.sees("Not fixed.")
+    assert ["web_search" in str(request) for request in desk.api.requests] == [True, False]
+
+
+def test_a_second_tab_keeps_its_own_bug(site, desk, page):
+    site.open(STALL)
+    other = Site(desk, page.context.browser.new_page())
+    other.page.goto(page.url)
+    other.page.get_by_label("Or paste it").fill("x = 1")
+    other.page.get_by_label("What is wrong?").fill("Another bug.")
+    page.get_by_text("Let Claude search the web").click()
+    site.paste_and_fix()
+    assert desk.api.stalling.wait(30)
+    other.button("Fix it").click()
+    other.sees("Another tab has a run going")
+    site.button("Stop").click()
+    site.sees("You stopped the run.")
+    other.button("Fix it").click()
+    other.sees("Not fixed.")
+    assert desk.api.prompts[0].startswith("Another bug.")
+    assert "web_search" not in str(desk.api.requests[-1])

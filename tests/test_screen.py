@@ -19,7 +19,7 @@ from full_agent.console.step.beats import history_rows
 from full_agent.console.text import new_console
 from full_agent.console.waiting import tail
 from full_agent.conversation import Watchers
-from full_agent.lessons.lab.patch import patch
+from full_agent.lessons.lab.patch import patch_of
 from full_agent.safety.ctrl_c import TurnStopper
 from full_agent.stage.api.stand_in import scripted, text
 
@@ -164,7 +164,7 @@ def test_a_diff_turns_the_old_text_into_the_new(tmp_path, length):
     for name, lines in (("old", old), ("new", new)):
         (tmp_path / name).mkdir()
         (tmp_path / name / "a").write_text("".join(lines), newline="")
-    changes = patch(tmp_path / "old", tmp_path / "new")
+    changes = patch_of("a", *((tmp_path / name / "a").read_bytes() for name in ("old", "new")))
     command = [git, "-c", "core.autocrlf=false", "apply"]
     subprocess.run(command, input=changes, cwd=tmp_path / "old", check=True)
     assert (tmp_path / "old/a").read_text() == "".join(new)

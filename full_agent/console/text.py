@@ -81,8 +81,12 @@ def need_terminal(what: str) -> None:
 
 
 def confirm(question: str) -> bool:
-    """With nobody to ask, the answer is no."""
+    return typed_answer(f"{question} [y/N] ") in ("y", "yes")
+
+
+def typed_answer(question: str) -> str:
+    """With nobody to ask, the answer is empty."""
     try:
-        return at_terminal() and input(f"{safe(question)} [y/N] ").strip().lower() in ("y", "yes")
+        return input(safe(question)).strip().lower() if at_terminal() else ""
     except EOFError:
-        return False
+        return ""

@@ -29,6 +29,7 @@ from full_agent.stage.handout.page import export
 
 LOADER = "import time\ndef load():\n    time.sleep(10)\n    return list(range(10**6))\n"
 BUGS = "from loader import load\nmodel = load()\n" + "".join(f"model[bug_{n}]\n" for n in range(5))
+DONE = scripted(text("Done."))
 
 
 def timed(function, *arguments, clock=time.perf_counter):
@@ -66,7 +67,7 @@ class Resending:
 def recordings(files, resending):
     """One turn that writes this many files, and so has twice as many messages."""
     writes = [tool_use("write_file", path=f"{n}.py", content="x = 1\n" * 20) for n in range(files)]
-    replies = iter([*map(scripted, writes), scripted(text("Done."))])
+    replies = iter([*map(scripted, writes), DONE])
     with tempfile.TemporaryDirectory() as name, StandIn(lambda _: next(replies)) as server:
         folder, took = Path(name), {"record": 0}
         workspace, file = Workspace(folder / "workspace"), folder / "chat.jsonl"
@@ -101,7 +102,7 @@ def cache():
     edits = [tool_use("edit_file", path="s.py", old=f"bug_{n}", new="0") for n in range(5)]
     took = {}
     for name in ("with", "without"):
-        replies = iter(scripted(edit, tool_use("run_script")) for edit in edits)
+        replies = iter([*(scripted(edit, tool_use("run_script")) for edit in edits), DONE])
         with tempfile.TemporaryDirectory() as top, StandIn(lambda _, r=replies: next(r)) as server:
             script = Path(top, "project/s.py")
             script.parent.mkdir()
@@ -176,5 +177,5 @@ def own_time_of_fix(files):
         (folder / "test_a.py").write_text("import a\ndef test_x():\n    assert a.x == 2\n")
         lab = Lab(Path(top, "workspace"), client=server.client(), watchers=unseen())
         lab.watchers.others.append(note_time)
-        assert fix(folder, "x is wrong", lab=lab).ok
+        assert fix(folder, "x is wrong", max_cycles=1, lab=lab).ok
     return clock[-1] - clock[-2] - in_sandbox[-1]

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from full_agent.events import AgentError
 from full_agent.lessons.codemode.lesson import LOG_LEVEL, MAX_ITERATIONS, TIMEOUT, codemode
-from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
+from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_parser, start
 from full_agent.lessons.mcp_chat.flags import add_server
 from full_agent.options.flags import FILE
 
@@ -14,24 +14,7 @@ def main(command: Namespace) -> bool:
     flags = parser().parse_args(command.words)
     if flags.config:
         flags = parser().parse_args([*configured(flags), *command.words])
-    return codemode(
-        mcp_url=flags.mcp_url,
-        mcp_command=flags.mcp_command,
-        mcp_headers=flags.mcp_header or [],
-        mcp_env=flags.mcp_env or [],
-        issue_title=flags.issue_title,
-        issue_body=flags.issue_body,
-        issue_url=flags.issue_url,
-        repo=flags.repo,
-        lib_path=flags.lib_path,
-        execute=flags.execute,
-        output=flags.output,
-        instance_id=flags.instance_id,
-        max_iterations=flags.max_iterations,
-        timeout=flags.timeout,
-        log_level=flags.log_level,
-        lab=new_lab(flags),
-    ).ok
+    return start(codemode, flags, mcp_headers=flags.mcp_header or []).ok
 
 
 def parser() -> ArgumentParser:

@@ -12,7 +12,7 @@ from full_agent.lessons.codemode import library, task
 from full_agent.lessons.codemode.relay import Relay
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.editing import MAX_FILE
-from full_agent.lessons.lab.executor import Executor, open_executor
+from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.folders import Folders, start_run
 from full_agent.lessons.lab.outcome import Outcome, report
 from full_agent.lessons.lab.replies import answer, code_in
@@ -81,7 +81,9 @@ def codemode(
     with connect(address, lab.display, folders.root / "server.log", log_level, cwd=work) as server:
         if repo:  # Only now, or the npx that starts the server would obey a stranger's .npmrc.
             task.check_out(work)
-        keep_original(folders, work, executor)
+        copies.copy(work, folders.original)
+        if executor:
+            executor.trusted = folders.original
         lib = own_library or library.generate(server.tools)
         (folders.root / "LIB.py").write_text(lib)
         agent = lab.agent(SYSTEM.format(library=lib) + server.instructions, tools=[])
@@ -163,12 +165,6 @@ def prepare(lab: Lab, instance_id: str | None, repo: str | None) -> tuple[Folder
         task.clone(repo, work)
     copies.copy_file(Path(__file__).with_name("bridge.py"), folders.root / "bridge.py")
     return folders, work
-
-
-def keep_original(folders: Folders, work: Path, executor: Executor | None) -> None:
-    copies.copy(work, folders.original)
-    if executor:
-        executor.trust(work)
 
 
 def read_library(file: Path) -> str:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from full_agent.lessons.debug.lesson import MAX_STEPS, TIMEOUT, debug
-from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
+from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_parser, start
 from full_agent.options.flags import NUMBER, split_at_dashes
 
 
@@ -20,17 +20,4 @@ def main(command: Namespace) -> bool:
     add_output(parser, "the repaired folder")
     add_sandbox(parser, TIMEOUT)
     ours, arguments = split_at_dashes(command.words)
-    flags = parser.parse_args(ours)
-    return debug(
-        flags.script,
-        arguments,
-        project=flags.project,
-        env=flags.env or [],
-        context=flags.context,
-        protect=flags.protect or [],
-        cache=flags.cache,
-        output=flags.output,
-        max_steps=flags.max_steps,
-        timeout=flags.timeout,
-        lab=new_lab(flags),
-    ).ok
+    return start(debug, parser.parse_args(ours), arguments=arguments).ok

@@ -21,12 +21,15 @@ class Investigation:
         self.tried: list[str] = []
         self.last_look = ""
         self.last_words = ""  # The model's, if it gave up.
+        self.edits_checked = 0
+        self.last_green: copies.Files = {}  # The changes with which it last exited 0.
 
     def check(self) -> str:
         """Run the script. This alone decides the verdict."""
         crash = self.runner.run_script()
         if not crash:
-            self.crash = None
+            self.crash, self.edits_checked = None, self.edits
+            self.last_green = self.runner.folders.edits()
             return "The script exits 0."
         self.files.note_failure()
         frames = self.own(crash)
@@ -35,6 +38,8 @@ class Investigation:
         except Guard as guard:
             explained = f"{guard} It gave: {crash.error}\nNow as before: {self.report}"
             raise ValueError(explained) from None
+        finally:
+            self.edits_checked = self.edits
         self.crash, self.report = crash, report(crash, frames, self.files.root)
         return self.report
 
@@ -44,7 +49,7 @@ class Investigation:
 
     def run_if_edited(self) -> None:
         """A model may edit, and then forget to run the script."""
-        if self.crash and self.files.state({}) not in self.files.failed:
+        if self.edits != self.edits_checked:
             try:
                 self.check()
             except ValueError as guard:

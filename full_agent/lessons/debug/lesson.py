@@ -20,7 +20,7 @@ from full_agent.lessons.debug.runner import ScriptRunner
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.editing import editing_tools
 from full_agent.lessons.lab.executor import open_executor
-from full_agent.lessons.lab.outcome import Outcome, hand_over
+from full_agent.lessons.lab.outcome import NOT_JUDGED, Outcome, hand_over
 from full_agent.lessons.lab.settings import Lab
 from full_agent.loop import Agent
 from full_agent.safety.history import tool_result
@@ -63,25 +63,39 @@ def debug(
     folders, files = prepare(lab, script, home, protect)
     executor = open_executor(lab)
     executor.sandbox.given = given
-    executor.trust(folders.original)
+    executor.trusted = folders.original
     investigation = Investigation(
         files, ScriptRunner(lab, executor, folders, command, timeout, cache)
     )
-    ok, summary = False, "Stopped before a verdict."
+    lab.display.say(investigation.check())
+    if investigation.crash:
+        stop_if_the_copy_is_at_fault(investigation.crash, script, home, investigation.runner)
     try:
-        lab.display.say(investigation.check())
-        if investigation.crash:
-            stop_if_the_copy_is_at_fault(investigation.crash, script, home, investigation.runner)
         repair(lab, investigation, max_steps, context * BYTES_A_TOKEN if context else math.inf)
-        if investigation.crash and cache:
-            investigation.crash = investigation.runner.once()
+    except AgentError as error:
+        if not investigation.edits:
+            raise
+        lab.display.complain(error)
+    finally:  # However the work ended, we judge the files as they then are.
+        outcome = conclude(lab, investigation, output)
+    return outcome
+
+
+def conclude(lab: Lab, investigation: Investigation, output: str | Path | None) -> Outcome:
+    runner, result = investigation.runner, investigation.files.root
+    outcome = Outcome(False, NOT_JUDGED, result)
+    try:
+        investigation.run_if_edited()
+        if investigation.crash and runner.cache:
+            investigation.crash = runner.once()
         if not investigation.crash and investigation.edits:
-            printed = "\n".join(fold(investigation.runner.output, most=20)) or "(nothing)"
+            printed = "\n".join(fold(runner.output, most=20)) or "(nothing)"
             lab.display.say(f"The script now prints:\n{printed}")
-        ok, summary = not investigation.crash, investigation.summary()
+        outcome = Outcome(not investigation.crash, investigation.summary(), result)
     finally:
-        outcome = hand_over(lab, Outcome(ok, summary, files.root), folders, "debug.patch", home)
-        copies.deliver(files.root, output if outcome.diff or ok else None)
+        better = {} if outcome.ok else investigation.last_green
+        outcome = hand_over(lab, outcome, runner.folders, "debug.patch", better)
+        copies.deliver(result, output if outcome.diff or outcome.ok else None)
     return outcome
 
 
@@ -127,7 +141,7 @@ def repair(lab: Lab, investigation: Investigation, max_steps: int, room: float) 
 def attempt(
     lab: Lab, investigation: Investigation, agent: Agent, room: float, sizes: list[int]
 ) -> None:
-    """One history, until the script runs, the model stops, or the context is full."""
+    """One history, until the model ends its turn or the context is full."""
     edits, unsent, words = investigation.edits, 0, ""
     prompt = f"{investigation.briefing()}\n\n{ASK}"
     for event in lab.run(agent, prompt, investigation.files):
@@ -135,14 +149,12 @@ def attempt(
             case Request(again=""):
                 sizes.append(request_bytes(agent))
             case Reply():
-                unsent, words = 0, event.text
+                unsent, words, calls = 0, event.text, event.calls
             case ToolResult(call, content, is_error):
                 investigation.note(event)
                 unsent += len(json.dumps(tool_result(call.id, content, is_error)))
-                if not investigation.crash:
-                    return
-                if request_bytes(agent) + unsent > room:
-                    lab.display.say("The context is full: the next attempt starts afresh.", "bold")
+                if call == calls[-1] and request_bytes(agent) + unsent > room:
+                    lab.display.say("The context is full: this attempt ends.", "bold")
                     return
             case End("model_context_window_exceeded"):
                 raise ContextFull("The reply was cut off.")

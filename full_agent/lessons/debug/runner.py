@@ -101,10 +101,7 @@ class ScriptRunner:
 
     def empty_stale_cache(self) -> None:
         """A cached function may import or read any other file, so an edit to one spoils it all."""
-        edited = copies.changed(self.folders.original, self.folders.result)
-        others = [
-            (self.folders.result / name).read_bytes() for name in edited if name != self.script[0]
-        ]
+        others = [data for name, data in self.folders.edits().items() if name != self.script[0]]
         if others != self.recorded:
             shutil.rmtree(self.folders.cache, ignore_errors=True)
             self.folders.cache.mkdir()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from full_agent.lessons.debug.lesson import debug
 from full_agent.lessons.lab import Lab, Outcome
-from full_agent.stage.api.stand_in import scripted
+from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.script import Scene
 
 SALES = """\
@@ -34,5 +34,6 @@ def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
         scripted(edit("def total", "def fixed_total", "Guard 6")),
         scripted(edit('["quantity"]', '["quantity_sold"]', "Wrote")),
         scripted(scene.call("run_script", expect="exits 0")),
+        scripted(text("The key is called quantity_sold.")),
     )
     return lambda lab: debug(folder / "project/sales.py", lab=lab)

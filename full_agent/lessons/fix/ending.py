@@ -1,51 +1,49 @@
-"""What the user is told at the end of a run."""
+"""The end of a run: the verdict on what the model left, and what the user is told."""
 
 import shlex
+from pathlib import Path
 
 from full_agent.lessons.fix.judge import Judge
-from full_agent.lessons.lab import Outcome, copies
-from full_agent.safety.text_files import decode
+from full_agent.lessons.fix.verdict import Verdict
+from full_agent.lessons.lab import Lab, Outcome, copies
+from full_agent.lessons.lab.outcome import NOT_JUDGED, hand_over
+
+RANKS = {"passed": 2, "partly": 1, "failed": 0, "untested": 0}
 
 
-def not_counted(names: list[str]) -> str:
-    if not names:
-        return ""
-    return f"Changes to these files don't count, as they are not source: {', '.join(names[:10])}."
-
-
-def conclude(judge: Judge) -> Outcome:
+def conclude(lab: Lab, judge: Judge, result: Path, output: str | Path | None) -> Outcome:
+    lab.display.say("Judging the files as they are now.", "dim")
+    judge.executor.sandbox.cancelled.clear()  # A first Stop ends the turn, and a second one this.
+    source, tests, _ = judge.changes()
+    files, outcome = source | tests, Outcome(False, NOT_JUDGED, result, word="untested")
     try:
-        judge.take_own_tests()
-    except ValueError:
-        if judge.needs_tests:
-            no_test = "Verdict: failed. No test shows the bug, and the agent wrote none that does."
-            return Outcome(False, no_test, judge.folders.result)
-    return judged(judge)
+        verdict = judge.verdict()
+        files, outcome = verdict.files, explained(judge, verdict, result)
+    finally:
+        judge.assemble(judge.folders.result, files)
+        better = better_state(outcome.word, judge.cycles)
+        outcome = hand_over(lab, outcome, judge.folders, "fix.patch", better)
+        copies.deliver(result, output if outcome.diff else None)
+    return outcome
 
 
-def after_a_stop(judge: Judge) -> Outcome:
-    """No more code runs now. But if the last run tested these changes, its verdict stands."""
-    changes, _ = judge.changes()
-    if changes and changes == judge.last_changes:
-        return judged(judge)
-    summary = "Stopped before a verdict" + (", so the edit is untested." if changes else ".")
-    return Outcome(False, summary, judge.folders.result, word="untested" if changes else "failed")
+def better_state(word: str, cycles: list[Verdict]) -> copies.Files:
+    best = max(reversed(cycles), key=lambda verdict: RANKS[verdict.word], default=None)
+    return best.files if best and RANKS[best.word] > RANKS[word] else {}
 
 
-def judged(judge: Judge) -> Outcome:
-    changes, ignored = judge.changes()
-    verdict, is_part = judge.verdict(changes), bool(judge.targets) and not judge.lone_file
+def explained(judge: Judge, verdict: Verdict, result: Path) -> Outcome:
+    is_part = bool(judge.targets) and not judge.lone_file
     (judge.folders.root / "verdict.txt").write_text(verdict.summary(None, is_part) + "\n")
-    notes, advice = [verdict.summary(is_part=is_part), not_counted(ignored)], ""
-    if verdict.word == "partly":
+    notes, advice = [verdict.summary(is_part=is_part)], ""
+    if verdict.word == "partly" and verdict.own.isdisjoint(verdict.still_failing):
         notes.append("We can't know whether what still fails belongs to this bug.")
-        flags = shlex.join(*("--must-fix", name) for name in verdict.fixed)
-        advice = f"If it does not, run again with: {flags}"
+        if users := [name for name in verdict.fixed if name not in verdict.own]:
+            flags = shlex.join(*("--must-fix", name) for name in users)
+            advice = f"If it does not, run again with: {flags}"
     if marked := sorted(judge.baseline.xfailed.intersection(verdict.fixed)):
         notes.append(f"Take the xfail mark off {', '.join(marked)}, since it passes now.")
-    for name, first in judge.first_own_tests.items():
-        notes.append(f"The agent wrote {name} itself, so read that too.")
-        if change := copies.text_diff(decode(first), decode(judge.own_tests[name]), name):
-            notes.append(f"It changed that test later, like this:\n{change.rstrip()}")
-    summary, ok = "\n".join(filter(None, notes)), verdict.word == "passed"
-    return Outcome(ok, summary, judge.folders.result, word=verdict.word, in_terminal=advice)
+    if written := sorted({name.partition("::")[0] for name in verdict.own}):
+        notes.append(f"The agent wrote tests in {', '.join(written)}, so read those too.")
+    summary, ok = "\n".join(notes), verdict.word == "passed"
+    return Outcome(ok, summary, result, word=verdict.word, in_terminal=advice)

@@ -3,7 +3,7 @@
 from argparse import BooleanOptionalAction, Namespace
 
 from full_agent.lessons.fix.lesson import MAX_CYCLES, TIMEOUT, fix
-from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_lab, new_parser
+from full_agent.lessons.lab.flags import add_number, add_output, add_sandbox, new_parser, start
 from full_agent.options.flags import not_blank
 
 
@@ -16,22 +16,10 @@ def main(command: Namespace) -> bool:
     )
     add_number(parser, "--max-cycles", MAX_CYCLES, "runs of all the tests")
     about = "with the whole suite, pass once this test does and none is worse; can be repeated"
-    parser.add_argument("--must-fix", action="append", default=[], metavar="ID", help=about)
+    parser.add_argument("--must-fix", action="append", metavar="ID", help=about)
     parser.add_argument(
         "--search", action=BooleanOptionalAction, help="let it search the web (off)"
     )
     add_output(parser, "the result")
     add_sandbox(parser, TIMEOUT)
-    flags = parser.parse_args(command.words)
-    return fix(
-        flags.path,
-        flags.problem,
-        tests=flags.tests,
-        output=flags.output,
-        max_cycles=flags.max_cycles,
-        max_steps=flags.max_steps,
-        timeout=flags.timeout,
-        search=bool(flags.search),
-        must_fix=flags.must_fix,
-        lab=new_lab(flags),
-    ).ok
+    return start(fix, parser.parse_args(command.words)).ok

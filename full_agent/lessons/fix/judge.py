@@ -1,19 +1,20 @@
-"""The judge tests a fresh copy of the original, plus only the source that the model changed."""
+"""The judge tests a fresh copy of the original, plus only the model's changes that count."""
 
 import ast
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from full_agent.lessons.fix.verdict import Verdict, compare
+from full_agent.lessons.fix.verdict import Verdict, compare, is_among
 from full_agent.lessons.lab import copies
+from full_agent.lessons.lab.copies import Files
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
 from full_agent.lessons.lab.report import Report, run_tests
 from full_agent.lessons.lab.syntax import parse
+from full_agent.safety.text_files import contents, decode
 
-Files = dict[str, bytes]
 RUN_ON_IMPORT = (ast.Assert, ast.For, ast.With, ast.Try)
 
 
@@ -36,86 +37,106 @@ class Judge:
         self.test_files = {name for name in names if holds_tests(original / name)}
         self.test_files.update(self.scripts)
         self.scratch = self.executor.scratch()
-        self.own_tests: Files = {}
-        self.first_own_tests: Files = {}
-        self.last_changes: Files = {}
-        self.baseline = self.last = self.test({})
+        self.reports: dict[object, Report] = {}  # So that the same files are never tested twice.
+        self.cycles: list[Verdict] = []  # The verdicts that the model has asked for.
+        self.baseline = self.test({})
         collected = (name for name in self.baseline.tests if "(doctest " not in name)
-        self.test_files |= {name.partition("::")[0] for name in collected if "::" in name}
+        self.collected = {name.partition("::")[0] for name in collected if "::" in name}
+        self.test_files |= self.collected
 
-    @property
-    def needs_tests(self) -> bool:
-        return not (self.baseline.failing or self.baseline.xfailed)
+    def verdict(self) -> Verdict:
+        """On the files as they are now. How they came to be so does not matter."""
+        source, tests, ignored = self.changes()
+        kept: Files = {}
+        for name, data in tests.items():
+            try:
+                self.check_new_tests(name, source, kept | {name: data})
+                kept[name] = data
+            except ValueError as why:
+                ignored[name] = str(why)
+        before, after = self.results({}, kept), self.results(source, kept)
+        own = after.tests.keys() - self.test(source).tests.keys()
+        return compare(before, Verdict(after, source | kept, ignored, own, self.must_fix), source)
 
-    def changes(self) -> tuple[Files, list[str]]:
-        """The changed source, and the names of the other changed files, which don't count."""
-        changed = copies.changed(self.folders.original, self.folders.work)
-        source = {n: (self.folders.work / n).read_bytes() for n in changed if self.is_source(n)}
-        return source, [name for name in changed if name not in source | self.own_tests]
+    def changes(self) -> tuple[Files, Files, dict[str, str]]:
+        """The changed source, the files with new tests, and why each other change doesn't count."""
+        source, tests, ignored = {}, {}, {}
+        for name in copies.changed(self.folders.original, self.folders.work):
+            old, new = self.folders.original / name, self.folders.work / name
+            if old.resolve() != old:
+                ignored[name] = "it is a link, which may lead to a test"
+            elif self.is_test_file(name) and has_lost_lines(old, new):
+                ignored[name] = "it changes or removes lines of the old tests"
+            elif self.is_test_file(name):
+                tests[name] = new.read_bytes()
+            elif self.is_source(name):
+                source[name] = new.read_bytes() or b"\n"  # A patch can't hold an empty file.
+            else:
+                ignored[name] = "it is not source"
+        return source, tests, ignored
+
+    def is_test_file(self, name: str) -> bool:
+        if (self.folders.original / name).exists():
+            return name in self.test_files
+        return is_named_test(name) or holds_tests(self.folders.work / name)
 
     def is_source(self, name: str) -> bool:
-        path, original = PurePosixPath(name), self.folders.original / name
+        path = PurePosixPath(name)
         if path.suffix != ".py":  # It could be a test's expected output, or pytest's settings.
             return False
-        if name in self.test_files or path.name == "conftest.py":
-            return False
-        if {"test", "tests"} & set(path.parent.parts) or original.resolve() != original:
-            return False  # The tests' helpers, or a link, which may lead to a test.
-        return original.exists() or not (self.lone_file or holds_tests(self.folders.work / name))
+        if path.name == "conftest.py" or {"test", "tests"} & set(path.parent.parts):
+            return False  # The tests' helpers.
+        return (self.folders.original / name).exists() or not self.lone_file
 
-    def verdict(self, changes: Files) -> Verdict:
-        if changes != self.last_changes:
-            self.last, self.last_changes = self.test(changes), changes
-        return compare(self.baseline, self.last, changes, self.must_fix)
+    def check_new_tests(self, name: str, source: Files, tests: Files) -> None:
+        self.results({}, tests)
+        after = self.results(source, tests)
+        added = after.tests.keys() - self.test(source).tests.keys()
+        if after.tests.get(name) == "uncollected" or not any(is_among(id, [name]) for id in added):
+            raise ValueError(f"pytest collects no new test in it. {after.details.get(name, '')}")
 
-    def take_own_tests(self) -> str:
-        """Where no test of the user's fails, the agent's count if they fail on the original.
+    def results(self, code: Files, tests: Files) -> Report:
+        """Of the user's tests as they were, and of new `tests`, which may change none of those."""
+        # Both runs must cover the old tests of each file, even those that `targets` leaves out.
+        whole = set() if self.targets else self.collected
+        old = self.test(code, sorted(tests.keys() & self.test_files - whole))
+        new, users = self.test(code | tests, sorted(tests)), self.test(code)
+        for id, outcome in old.tests.items():
+            if new.tests.get(id) not in (outcome, "not run"):  # A new test may hang before it.
+                raise ValueError(f"it changes the result of {id}")
+        added = {id: outcome for id, outcome in new.tests.items() if id not in old.tests}
+        return replace(new, tests=users.tests | added, details=new.details | users.details)
 
-        It may change them later, as long as each one that failed there still does.
-        """
-        original, work = self.folders.original, self.folders.work
-        if self.baseline.failing and not self.own_tests:
-            return ""
-        new = [name for name in copies.changed(original, work) if not (original / name).exists()]
-        tests = {name: (work / name).read_bytes() for name in new if holds_tests(work / name)}
-        tests |= {name: (work / name).read_bytes() for name in self.own_tests if name in new}
-        if not tests and self.needs_tests:
-            raise ValueError("There is no new test with an assert. Write test_bug.py for the bug.")
-        if tests.items() <= self.own_tests.items():
-            return ""
-        tests = self.own_tests | tests
-        report = self.test(tests, more=list(tests))
-        if lost := [
-            n for n in self.baseline.failing if report.tests.get(n) != self.baseline.tests[n]
-        ]:
-            raise ValueError(
-                f"Your test's change is not taken: {lost[0]} must fail on the original."
-            )
-        if not any(name.partition("::")[0] in tests for name in report.failing):
-            raise ValueError(f"{report.output}\nA test must run and fail on the original code.")
-        self.own_tests, self.baseline, self.last, self.last_changes = tests, report, report, {}
-        self.first_own_tests = tests | self.first_own_tests
-        return f"{report.output}\nYour tests fail on the original, as they should."
+    def test(self, files: Files, more: Sequence[str] = ()) -> Report:
+        key = (frozenset(files.items()), *more)
+        if key not in self.reports:
+            self.reports[key] = self.run(files, self.targets, more)
+        return self.reports[key]
 
-    def test(self, changes: Files, more: list[str] | None = None, only: str = "") -> Report:
-        targets, more = ([only], []) if only else (self.targets, more or list(self.own_tests))
+    def run(self, files: Files, targets: list[str], more: Sequence[str] = ()) -> Report:
         unusual = sorted(n for n in self.test_files if not Path(n).name.startswith("test_"))
         folder = Path(self.scratch.name).resolve() / "work"  # Always the same: an id may hold it.
         self.discard(folder)
-        self.assemble(folder, changes)
-        return run_tests(self.executor, folder, self.timeout, targets, more, unusual, self.scripts)
+        self.assemble(folder, files)
+        scripts = self.scripts + [name for name in more if is_script_of_asserts(folder / name)]
+        return run_tests(self.executor, folder, self.timeout, targets, more, unusual, scripts)
 
-    def assemble(self, folder: Path, changes: Files) -> None:
+    def assemble(self, folder: Path, files: Files) -> None:
         copies.copy(self.folders.original, folder)
-        for name, data in (self.own_tests | changes).items():
+        for name, data in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data or b"\n")  # A patch can't hold an empty file.
+            (folder / name).write_bytes(data)
 
     def discard(self, folder: Path) -> None:
         """A TemporaryDirectory removes even what a test has made read-only."""
         with tempfile.TemporaryDirectory(dir=self.scratch.name, ignore_cleanup_errors=True) as old:
             if folder.exists():
                 folder.rename(Path(old, "work"))
+
+
+def has_lost_lines(old: Path, new: Path) -> bool:
+    rest = iter(decode(new.read_bytes()).splitlines())  # Each search goes on from the last one.
+    return not all(line in rest for line in decode(contents(old) or b"").splitlines())
 
 
 def holds_tests(file: Path) -> bool:

@@ -1,16 +1,14 @@
 """An agent that tests what it wrote: the chat's loop, with tools that run code."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from full_agent.events import ToolResult
-from full_agent.lessons.fix.ending import after_a_stop, conclude, not_counted
+from full_agent.events import AgentError, Reply, ToolResult
+from full_agent.lessons.fix.ending import conclude
 from full_agent.lessons.fix.judge import Judge
-from full_agent.lessons.fix.preparation import home, prepare, within
+from full_agent.lessons.fix.preparation import prepare, within
 from full_agent.lessons.lab import Lab, Outcome, copies
 from full_agent.lessons.lab.editing import MAX_FILE, editing_tools, list_files
-from full_agent.lessons.lab.outcome import hand_over
 from full_agent.loop import MAX_STEPS
 from full_agent.tools import Tool
 from full_agent.toolsets import edit
@@ -18,10 +16,10 @@ from full_agent.workspace import Workspace
 
 SYSTEM = (
     "You fix a bug in the Python code in a workspace folder. Use relative paths. Read the code, "
-    "find the cause, make the smallest change that fixes it, then call run_tests. Only changes to "
-    ".py files count, and none to the user's tests. Answer briefly."
+    "find the cause, make the smallest change that fixes it, then call run_tests. If no test shows "
+    "the bug, add one, in a new file or at the end of an old one. Only changes to .py files count, "
+    "and none to a line of the user's tests. We judge the files that you leave. Answer briefly."
 )
-NO_FAILURE = "No test fails. First write test_bug.py, which shows the bug, and call run_tests."
 WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 5}
 MAX_CYCLES = 5
 TIMEOUT = 60
@@ -45,58 +43,56 @@ def fix(
     copies.check_output(output, path)
     named = [tests] if isinstance(tests, str | Path) else tests or []
     judge = prepare(lab, path, [str(name) for name in named], timeout, must_fix)
-    verdict = None
     try:
         work(lab, judge, problem, max_cycles, max_steps, search)
-        verdict = conclude(judge)
-    finally:  # Ctrl-C and a failed request also leave a result.
-        outcome = replace(
-            verdict or after_a_stop(judge), result=judge.folders.result / within(path)
-        )
-        judge.assemble(judge.folders.result, judge.changes()[0])
-        outcome = hand_over(lab, outcome, judge.folders, "fix.patch", home(path))
-        copies.deliver(outcome.result, output if outcome.diff else None)
+    except AgentError as error:
+        if not any(judge.changes()):
+            raise
+        lab.display.complain(error)
+    finally:  # However the turn ended, we judge the files as they then are.
+        outcome = conclude(lab, judge, judge.folders.result / within(path), output)
     return outcome
 
 
 def work(lab: Lab, judge: Judge, problem: str, cycles: int, steps: int, search: bool) -> None:
-    """Claude chooses each step. We stop it once our own verdict is a pass."""
-    workspace, verdicts = Workspace(judge.folders.work, MAX_FILE), list[str]()
-    agent = lab.agent(SYSTEM, tools(judge, workspace, verdicts, cycles), steps)
+    """Claude chooses each step, and when to end. Only a limit stops it sooner."""
+    workspace = Workspace(judge.folders.work, MAX_FILE)
+    agent = lab.agent(SYSTEM, tools(judge, workspace, cycles), steps)
     agent.server_tools = [WEB_SEARCH] if search else []
     prompt = f"{problem}\n\nFiles:\n{list_files(workspace)}\n\n{state_of_tests(judge)}"
     for event in lab.run(agent, prompt, workspace):
-        if isinstance(event, ToolResult) and ("passed" in verdicts or len(verdicts) >= cycles):
-            break
+        match event:
+            case Reply():
+                calls = event.calls
+            case ToolResult(call) if call == calls[-1] and len(judge.cycles) >= cycles:
+                lab.display.say("Stopped at the limit of test runs, which is --max-cycles.")
+                break
 
 
 def state_of_tests(judge: Judge) -> str:
-    if judge.needs_tests:
-        return NO_FAILURE
     state = f"The tests say:\n{judge.baseline.output}"
     if judge.must_fix:
         return f"{state}Make these pass, and break no other: {', '.join(judge.must_fix)}"
-    if not judge.baseline.failing:
-        known = ", ".join(sorted(judge.baseline.xfailed)[:20])
-        return f"{state}These are marked xfail: {known}. If none shows the bug, write test_bug.py."
-    return state
+    if judge.baseline.failing:
+        return state
+    if known := sorted(judge.baseline.xfailed):
+        return f"{state}These are marked xfail: {', '.join(known[:20])}."
+    return "No test fails, so add one that shows the bug, such as in test_bug.py."
 
 
-def tools(judge: Judge, workspace: Workspace, verdicts: list[str], cycles: int) -> list[Tool]:
+def tools(judge: Judge, workspace: Workspace, cycles: int) -> list[Tool]:
     def execute_code(code: str) -> str:
         command = [judge.executor.sandbox.python, "-c", code]
         return str(judge.executor.run(command, workspace.root, judge.timeout, code))
 
     def run_tests(only: str = "") -> str:
-        taken = judge.take_own_tests()
-        changes, ignored = judge.changes()
-        if taken and not changes:
-            return f"{taken} Now fix the code."
+        source, tests, _ = judge.changes()
         if only:
-            return f"{judge.test(changes, only=only).output}{not_counted(ignored)}"
-        verdict = judge.verdict(changes)
-        verdicts.append(verdict.word)
-        return f"{verdict.after.output}\n{verdict.summary()}\n{not_counted(ignored)}"
+            return judge.run(source | tests, [only]).output
+        verdict = judge.verdict()
+        if source or not tests:  # To see a new test fail first is no cycle.
+            judge.cycles.append(verdict)
+        return f"{verdict.after.output}\n{verdict.summary()}"
 
     code = {"type": "object", "properties": {"code": edit.TEXT}, "required": ["code"]}
     only = {"type": "object", "properties": {"only": edit.TEXT}}

@@ -1,5 +1,6 @@
 """All that comes before the first request, so that none is paid for a run that can't work."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -13,9 +14,10 @@ from full_agent.lessons.fix.verdict import holds, is_among
 from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.editing import MAX_FILE
 from full_agent.lessons.lab.executor import open_executor
-from full_agent.lessons.lab.folders import start_with_copy
+from full_agent.lessons.lab.folders import Folders, start_with_copy
 from full_agent.lessons.lab.report import START, Report, need_pytest
 from full_agent.lessons.lab.sandbox import Sandbox
+from full_agent.lessons.lab.syntax import parse
 from full_agent.safety.text_files import contents, decode
 from full_agent.workspace import is_private
 
@@ -28,6 +30,10 @@ print(*sys.path, *(os.path.dirname(p) for table in tables for p in table.values(
 """
 
 
+class MissingPackage(AgentError):
+    """The code or its tests import what the sandbox does not have."""
+
+
 def prepare(
     lab: Lab, path: Path, tests: list[str], timeout: float, must_fix: Sequence[str]
 ) -> Judge:
@@ -36,18 +42,15 @@ def prepare(
     executor = open_executor(lab)
     need_pytest(executor)
     folders = start_with_copy(lab, "fix", path, within(path))
-    targets = [place_tests(name, path, folders.original) for name in tests]
+    targets = [place_tests(name, path, folders) for name in tests]
     copies.copy(folders.original, folders.work)
-    executor.trust(folders.original)
-    executor.sandbox.imports = import_folders(executor.sandbox, home(path), folders.original)
+    executor.trusted = folders.original
+    executor.sandbox.imports = import_folders(executor.sandbox, folders.home, folders.original)
     lab.display.say(f"Testing the original, for up to {timeout:g} s.", "dim")
     judge = Judge(executor, folders, targets, timeout, path.is_file(), must_fix)
     check_baseline(judge, path)
     check_named_tests(judge)
-    if judge.baseline.named("uncollected"):
-        errors = re.findall(r"(?m)^E +(\w*Error.*)", judge.baseline.output) or ["it hangs or exits"]
-        problem = f"Some tests can't be loaded: {errors[0]}. Unless that is the bug, stop the run."
-        lab.display.complain(AgentError(problem, "Then give --python your own environment."))
+    check_imports(lab, judge, path)
     return judge
 
 
@@ -56,13 +59,6 @@ def within(path: Path) -> str:
     if path.is_file():
         return path.name
     return path.resolve().name if (path / "__init__.py").is_file() else ""
-
-
-def home(path: Path) -> Path:
-    """The user's folder that the copy stands for."""
-    if path.is_file():
-        return path.parent.resolve()
-    return path.resolve().parent if within(path) else path.resolve()
 
 
 def check_path(path: Path) -> None:
@@ -99,15 +95,15 @@ def importable(name: str) -> str:
     return re.sub(r"\W", "_", unicodedata.normalize("NFKC", Path(name).stem)) + ".py"
 
 
-def place_tests(tests: str, path: Path, original: Path) -> str:
+def place_tests(tests: str, path: Path, folders: Folders) -> str:
     """The name in the copy of a file, a folder or a test id. Tests from outside are copied in."""
     name, colons, test = tests.partition("::")
-    named = Path(name)
+    named, original = Path(name), folders.original
     source = named.parent.resolve() / named.name if named.is_file() else named.resolve()
     if not source.exists():
         raise AgentError(f"There is no {name}. Give --tests a file or a folder of tests.")
     if path.is_dir() and source.is_relative_to(path.resolve()):
-        target = original / source.relative_to(home(path))
+        target = original / source.relative_to(folders.home)
     else:
         is_python = source.suffix.lower() == ".py"
         target = original / (importable(source.name) if is_python else source.name)
@@ -115,6 +111,7 @@ def place_tests(tests: str, path: Path, original: Path) -> str:
             raise AgentError(f"The code has a {source.name} too. Give the tests another name.")
     if not target.exists():
         (copies.copy if source.is_dir() else copies.copy_file)(source, target)
+        folders.outside[target.relative_to(original).as_posix()] = source.resolve()
     return f"{target.relative_to(original).as_posix()}{colons}{test}"
 
 
@@ -148,8 +145,6 @@ def check_baseline(judge: Judge, path: Path) -> None:
     for file in sources:
         if file.stem in words:  # Another file, such as a sample, may be in any encoding.
             check_text(file)
-    if report.named("uncollected") and path.is_file():
-        check_importable(path, report.output)
 
 
 def pytest_could_not_start(report: Report) -> bool:
@@ -161,6 +156,8 @@ def pytest_could_not_start(report: Report) -> bool:
 def check_named_tests(judge: Judge) -> None:
     report = judge.baseline
     for target in judge.targets:
+        if target in report.failing and not parse(contents(judge.folders.original / target) or b""):
+            raise AgentError(f"{target} has a syntax error, and we never change tests. Mend it.")
         is_found = any(is_among(name, [target]) or holds(name, target) for name in report.tests)
         if target.endswith(".py") and not is_found:
             raise AgentError(f"Pytest finds no test in {target}. Start each one's name with test_.")
@@ -171,11 +168,30 @@ def check_named_tests(judge: Judge) -> None:
             raise AgentError(f"--must-fix {id} names no test that fails. These fail: {names}")
 
 
-def check_importable(path: Path, output: str) -> None:
-    """A missing module that the file itself imports may be its bug. Any other is not."""
-    missing = re.search(r"No module named '(\w+)", output)
-    if missing and not re.search(rf"(import|from) .*\b{missing[1]}\b", decode(path.read_bytes())):
-        raise AgentError(
-            f"The tests import {missing[1]}, but the code is called {path.stem}. Change one.",
-            in_terminal="Or, if they need more files, name the whole folder.",
+def check_imports(lab: Lab, judge: Judge, path: Path) -> None:
+    """What can't be loaded may be the bug, so the run goes on, unless the tests are at fault."""
+    report, unloaded = judge.baseline, judge.baseline.named("uncollected")
+    said = report.output + (try_imports(judge, path) if judge.lone_file else "")
+    if missing := re.search(r"No module named '(\w+)", said):
+        imports_it = rf"(import|from) .*\b{missing[1]}\b"
+        if judge.lone_file and unloaded and not re.search(imports_it, decode(path.read_bytes())):
+            raise MissingPackage(
+                f"{unloaded[0]} needs {missing[1]}, which is not installed. "
+                f"If it means your code, that is called {path.stem}.",
+                in_terminal="For more files, name their folder. For a package, use --python.",
+            )
+        problem = (
+            f"The package {missing[1]} is not installed. Unless that is the bug, stop the run."
         )
+        lab.display.complain(MissingPackage(problem, "Then give --python your own environment."))
+    elif unloaded:
+        why = report.details[unloaded[0]].removeprefix("E").strip()
+        problem = f"{unloaded[0]} can't be loaded ({why}). Unless that is the bug, stop the run."
+        lab.display.complain(AgentError(problem))
+
+
+def try_imports(judge: Judge, file: Path) -> str:
+    """A lone file may have no test that would show what it lacks."""
+    statements = (parse(file.read_bytes()) or ast.parse("")).body
+    imports = [ast.unparse(s) for s in statements if isinstance(s, ast.Import | ast.ImportFrom)]
+    return judge.executor.sandbox.probe("\n".join(imports), judge.executor.scratch_parent).output

@@ -42,6 +42,7 @@ def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
             scene.call("edit_file", path="stats.py", old=old, new=new, expect="Wrote"),
         ),
         scripted(scene.call("run_tests", expect="passed")),
+        scripted(text("It now averages the two middle numbers.")),
     )
     problem, tests = scene.turns[0].prompt, folder / "test_stats.py"
     return lambda lab: fix(folder / "stats.py", problem, tests=tests, search=False, lab=lab)

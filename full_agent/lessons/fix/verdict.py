@@ -1,8 +1,9 @@
 """The verdict is ours, never the model's. It compares each test, by its id, before and after."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from full_agent.lessons.lab.copies import Files
 from full_agent.lessons.lab.report import START, Report
 
 MAX_NAMES = 20  # On the screen. The run's verdict.txt has them all.
@@ -10,12 +11,15 @@ MAX_NAMES = 20  # On the screen. The run's verdict.txt has them all.
 
 @dataclass(frozen=True)
 class Verdict:
-    fixed: list[str]
-    still_failing: list[str]
-    broken: list[str]
-    lost: list[str]  # Newly skipped, or gone.
     after: Report
-    must_fix: Sequence[str] = ()  # If any are named, other tests may go on failing.
+    files: Files  # The changes that count.
+    ignored: dict[str, str]  # Why each other one does not.
+    own: set[str]  # The tests that the model added.
+    must_fix: Sequence[str]  # If any are named, the user's other tests may go on failing.
+    fixed: list[str] = field(default_factory=list)
+    still_failing: list[str] = field(default_factory=list)
+    broken: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)  # Newly skipped, or gone.
 
     @property
     def word(self) -> str:
@@ -23,8 +27,8 @@ class Verdict:
             return "failed"
         if not self.must_fix:
             return "partly" if self.still_failing else "passed"
-        wanted = [name for name in self.after.tests if is_among(name, self.must_fix)]
-        unfixed = set(wanted) & {*self.still_failing, *self.after.xfailed}
+        wanted = {name for name in self.after.tests if is_among(name, self.must_fix)}
+        unfixed = (wanted | self.own) & {*self.still_failing, *self.after.xfailed}
         return "passed" if wanted and not unfixed else "failed"
 
     def summary(self, most: int | None = MAX_NAMES, is_part: bool = False) -> str:
@@ -33,12 +37,13 @@ class Verdict:
         if self.after.tampered:
             lines.append("A test of ours that must fail has passed: the code tampers with pytest.")
         if not self.fixed:
-            lines.append("No test that failed before passes now.")
+            lines.append("No test shows a fix: none fails on the original code and passes now.")
         groups = {
             "Fixed": self.fixed,
             "Still failing": self.still_failing,
             "Newly broken": self.broken,
             "Newly skipped or gone": self.lost,
+            "Left out": [f"{name}, since {why}" for name, why in self.ignored.items()],
         }
         for heading, names in groups.items():
             lines += [f"{heading}:"] if names else []
@@ -51,11 +56,9 @@ class Verdict:
         return f"{name} ({why})" if why and isinstance(why, str) else name
 
 
-def compare(
-    before: Report, after: Report, changed: Collection[str], must_fix: Sequence[str]
-) -> Verdict:
-    """`changed` names the files that the model changed."""
-    verdict, unloaded = Verdict([], [], [], [], after, must_fix), before.named("uncollected")
+def compare(before: Report, verdict: Verdict, changed: Collection[str]) -> Verdict:
+    """Sort each test into the verdict's lists. `changed` names the model's changed source."""
+    after, unloaded = verdict.after, before.named("uncollected")
     for name in before.tests | after.tests:
         was = before.tests.get(name) or earlier_outcome(name, unloaded, before.status)
         now = after.tests.get(name, "gone")

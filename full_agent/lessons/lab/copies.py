@@ -16,6 +16,7 @@ MAX_BYTES = 200_000_000
 MAX_DIFF_BYTES = 5_000_000
 CLUTTER = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules"}
 SIGNS = ["pyvenv.cfg", "conda-meta"]  # Of a folder that is an environment, or a run.
+Files = dict[str, bytes]  # By their names within a folder.
 
 
 def walk(root: Path, without: Path | None = None) -> Iterator[tuple[str, os.stat_result]]:

@@ -44,9 +44,9 @@ def find(kind: str, python: str | None, image: str | None) -> Sandbox:
     advice = HOW.get(sys.platform, HOW["linux"])
     if kind in ("auto", "bubblewrap") and not image and shutil.which("bwrap"):
         sandbox = on_this_machine("bubblewrap", python)
-        if not (problem := start_problem(sandbox)):
+        if not (ran := sandbox.probe("pass")).status:  # Some systems forbid what it does.
             return sandbox
-        advice = f"Bubblewrap is installed, but says: {problem}\n{mending()}"
+        advice = f"Bubblewrap is installed, but says: {ran}\n{mending()}"
     for engine in ("podman", "docker"):
         if kind in ("auto", engine) and not python and works(engine, "info"):
             return Sandbox(engine, image=ready_image(engine, image))
@@ -68,20 +68,14 @@ def working_bubblewrap(python: str | None) -> Sandbox | None:
         return None
 
 
-def start_problem(sandbox: Sandbox) -> str:
-    """Some systems have bubblewrap installed, and forbid what it does."""
-    with tempfile.TemporaryDirectory() as folder:
-        ran = sandbox.run([sandbox.python, "-c", "pass"], Path(folder), timeout=30)
-    return str(ran) if ran.status else ""
-
-
 def on_this_machine(kind: str, python: str | None) -> Sandbox:
-    program = os.path.expanduser(python or sys.executable)
+    name = os.path.expanduser(python or sys.executable)
+    program = os.path.abspath(shutil.which(name) or name)  # Its link is what makes it a venv's.
     try:
         found = subprocess.check_output([program, "-I", "-c", WHERE], timeout=30)
         executable, *prefixes = json.loads(found)
     except (OSError, ValueError, subprocess.SubprocessError) as error:
-        problem = f"{program} is not a Python that runs."
+        problem = f"{name} is not a Python that runs."
         raise AgentError(f"{problem} Give --python a path such as .venv/bin/python.") from error
     return Sandbox(kind, executable, sorted(set(prefixes) - {"/"}))
 

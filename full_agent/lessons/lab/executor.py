@@ -6,51 +6,59 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from full_agent.events import AgentError
+from full_agent.events import AgentError, Closed, News, ToolCall, ToolResult
 from full_agent.lessons.lab import copies, engines
 from full_agent.lessons.lab.sandbox import Ran, Sandbox
 from full_agent.lessons.lab.settings import Lab
-from full_agent.safety.text_files import decode
+from full_agent.safety.text_files import contents, decode
 
-
-@dataclass
-class Approval:
-    ask: Callable[[str], bool]
-    approved: dict[str, list[bytes]] = field(default_factory=dict)  # The versions that may run.
-
-    def require(self, folder: Path, code: str) -> None:
-        pieces = {name: (folder / name).read_bytes() for name in copies.files(folder)}
-        for name, data in (pieces | {"the code to run": code.encode()}).items():
-            seen = self.approved.setdefault(name, [b""])
-            if data not in seen:
-                change = copies.text_diff(decode(seen[0]), decode(data), name)
-                if not self.ask(f"{change}Allow this, with no sandbox? No stops the run."):
-                    raise KeyboardInterrupt  # As Ctrl-C would, so that the result is kept.
-                seen.append(data)
+RUN_CODE = ("run_tests", "execute_code", "run_script", "run_command")  # Tools' names.
 
 
 @dataclass
 class Executor:
     sandbox: Sandbox
-    approval: Approval | None = None
+    ask: Callable[[str], bool] | None = None  # If there is no sandbox, and each piece needs a yes.
+    trusted: Path | None = None  # The user's own files need none.
+    approved: set[tuple[str, bytes]] = field(default_factory=set)
     scratch_parent: Path | None = None  # If none, the system's folder for temporary files.
-
-    def scratch(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(dir=self.scratch_parent, ignore_cleanup_errors=True)
+    refused: bool = False  # The user said no to a run, so we must not start one of our own.
+    held: bool = False  # A call that runs code has not got past the pause of --step.
 
     def run(
         self, command: list[str], folder: Path, timeout: float, code: str = "", **options: Any
     ) -> Ran:
         """`code` is the part of the command that the model wrote, if any."""
-        if self.approval:
-            self.approval.require(folder, code)
+        if self.refused:
+            raise KeyboardInterrupt  # As Ctrl-C would, so that the result is kept.
+        self.held = False
+        if self.ask:
+            self.need_approval(self.ask, folder, code)
         return self.sandbox.run(command, folder, timeout, **options)
 
-    def trust(self, folder: Path) -> None:
-        """The user's own files need no approval."""
-        if self.approval:
-            for name in copies.files(folder):
-                self.approval.approved[name] = [(folder / name).read_bytes()]
+    def need_approval(self, ask: Callable[[str], bool], folder: Path, code: str) -> None:
+        pieces = {name: (folder / name).read_bytes() for name in copies.files(folder)}
+        for name, data in (pieces | {"the code to run": code.encode()}).items():
+            old = (self.trusted and contents(self.trusted / name)) or b""
+            if data != old and (name, data) not in self.approved:
+                change = copies.text_diff(decode(old), decode(data), name)
+                self.refused = True  # Ctrl-C at the question is a no as well.
+                if not ask(f"{change}Allow this, with no sandbox? No stops the run."):
+                    raise KeyboardInterrupt
+                self.refused = False
+                self.approved.add((name, data))
+
+    def watch(self, news: News) -> None:
+        match news:
+            case ToolCall(name=name) if name in RUN_CODE:
+                self.held, self.refused = True, False
+            case ToolResult(call) if call.name in RUN_CODE:
+                self.held = news.denied
+            case Closed():
+                self.refused |= self.held
+
+    def scratch(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(dir=self.scratch_parent, ignore_cleanup_errors=True)
 
 
 def open_executor(lab: Lab) -> Executor:
@@ -59,10 +67,12 @@ def open_executor(lab: Lab) -> Executor:
     except engines.NoSandbox as missing:
         if not lab.ask(f"{missing}\nGo on without one, and approve each new piece of code?"):
             raise AgentError(f"{missing}\nTo run code without one, pass --sandbox none.") from None
-        executor = Executor(engines.on_this_machine("none", lab.python), Approval(lab.ask))
+        executor = Executor(engines.on_this_machine("none", lab.python), lab.ask)
     if executor.sandbox.image:
         executor.scratch_parent = lab.root
-        check_shared(executor, lab.root)
+        check_shared(executor.sandbox, lab.root)
+    if lab.watchers.stepper.on:
+        lab.watchers.others.append(executor.watch)
     lab.watch(executor.sandbox)
     if executor.sandbox.kind == "none":
         lab.display.say("No sandbox: code runs with all of your rights.", "bold red")
@@ -71,13 +81,9 @@ def open_executor(lab: Lab) -> Executor:
     return executor
 
 
-def check_shared(executor: Executor, workspace: Path) -> None:
+def check_shared(sandbox: Sandbox, workspace: Path) -> None:
     """On a Mac, containers run in a virtual machine. A folder that it lacks is mounted empty."""
-    sandbox = executor.sandbox
-    with executor.scratch() as folder:
-        Path(folder, "probe.py").touch()
-        ran = sandbox.run([sandbox.python, "probe.py"], Path(folder), timeout=60)
-    if ran.status:
+    if (ran := sandbox.probe("pass", workspace)).status:
         raise AgentError(
             f"{ran}\n{sandbox.kind.title()} could not run a file from {workspace}. If it does not "
             "share that folder, name one in your home folder with --workspace."

@@ -1,7 +1,9 @@
 """The flags that the lessons share, and the Lab that they make."""
 
+import inspect
 import warnings
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from full_agent.console.display import Display
@@ -16,7 +18,7 @@ def new_parser(lesson: str, shared: str = "--quiet --step") -> ArgumentParser:
     parser = ArgumentParser(f"full-agent {lesson}", description=LESSONS[lesson])
     for flag in f"--workspace --model --effort --max-tokens --max-cost {shared}".split():
         parser.add_argument(flag, **SHARED[flag])
-    parser.set_defaults(quiet=False, step=False, sandbox=Lab.sandbox, python=None, image=None)
+    parser.set_defaults(quiet=False, step=False)
     return parser
 
 
@@ -38,15 +40,17 @@ def add_number(parser: ArgumentParser, flag: str, default: float, about: str) ->
 
 def new_lab(flags: Namespace, workspace: Path | None = None) -> Lab:
     warnings.simplefilter("ignore", SyntaxWarning)  # About the code that we parse, not ours.
-    lab = Lab(
-        workspace=workspace or open_settings(flags.workspace).root,
-        sandbox=flags.sandbox,
-        python=flags.python,
-        image=flags.image,
-        max_tokens=flags.max_tokens,
-        max_cost=flags.max_cost,
-        effort=flags.effort,
-        watchers=Watchers(Display(quiet=flags.quiet), stepper=Stepper(on=flags.step)),
-    )
-    lab.model = flags.model or lab.model
-    return lab
+    root = workspace or open_settings(flags.workspace).root
+    watchers = Watchers(Display(quiet=flags.quiet), stepper=Stepper(on=flags.step))
+    return with_flags(Lab, flags, workspace=root, watchers=watchers)
+
+
+def start[Result](lesson: Callable[..., Result], flags: Namespace, **more: object) -> Result:
+    return with_flags(lesson, flags, lab=new_lab(flags), **more)
+
+
+def with_flags[Result](function: Callable[..., Result], flags: Namespace, **more: object) -> Result:
+    """Call it. Each flag that has a value goes to the parameter of the same name."""
+    values = {name: getattr(flags, name, None) for name in inspect.signature(function).parameters}
+    given = {name: value for name, value in values.items() if value is not None}
+    return function(**given | more)

@@ -28,13 +28,25 @@ class Folders:
         self.repo = root / "repo"  # codemode's clone.
         self.last_run = root / "last-run"  # What debug's script left behind.
         self.cache = root / "cache"
+        self.home = Path()  # The user's folder that `original` stands for.
+        self.outside: dict[str, Path] = {}  # What was copied into it from elsewhere, by name.
+
+    def edits(self) -> copies.Files:
+        changed = copies.changed(self.original, self.result)
+        return {name: (self.result / name).read_bytes() for name in changed}
+
+    def users_file(self, name: str) -> Path:
+        first, _, rest = name.partition("/")
+        return self.outside.get(first, self.home / first) / rest
 
 
 def start_run(lab: Lab, lesson: str, name: str | None = None) -> Folders:
     """A run has a folder and a budget of its own."""
     lab.watchers.budget = Budget(lab.max_cost, lab.ask)
-    root = lab.root / (name or free_name(lab.root, lesson))
-    root.mkdir()
+    is_package = (lab.root / "__init__.py").exists()  # Then it is the user's code.
+    runs = lab.root.with_name(f"{lab.root.name}-runs") if is_package else lab.root
+    root = runs / (name or free_name(runs, lesson))
+    root.mkdir(parents=True)
     for marker, text in MARKERS.items():
         (root / marker).parent.mkdir(exist_ok=True)
         (root / marker).write_bytes(text.encode())
@@ -64,10 +76,14 @@ def start_with_copy(lab: Lab, lesson: str, path: Path, within: str = "") -> Fold
     """Start a run with a copy of the user's file or folder, at original/`within`."""
     if Path.home().resolve().is_relative_to(path.resolve()):
         raise AgentError("That would show the model your home folder. Move the code to its own.")
-    lab.display.say(f"The model can read a copy of {path}.", "dim")
+    lab.display.say(f"The model can read a copy of {path.absolute()}", "dim")
     folders = start_run(lab, lesson)
-    if path.is_dir():
-        copies.copy(path.resolve(), folders.original / within, without=lab.root)
-    else:
+    folders.home = path.parent.resolve() if path.is_file() else path.resolve()
+    if path.is_file():
         copies.copy_file(path, folders.original / within)
+        return folders
+    folders.home = folders.home.parent if within else folders.home
+    runs = folders.root.parent  # If it holds more than runs, that may be part of the project.
+    ours = runs if all(map(is_run, runs.glob("[!.]*"))) else None
+    copies.copy(path.resolve(), folders.original / within, without=ours)
     return folders

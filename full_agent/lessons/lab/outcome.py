@@ -1,17 +1,20 @@
 """How a run ended."""
 
-import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.text import Text
 
 from full_agent.console import views
-from full_agent.console.text import safe, short
+from full_agent.console.text import safe
 from full_agent.lessons.lab import copies
+from full_agent.lessons.lab.copies import Files
 from full_agent.lessons.lab.folders import Folders
-from full_agent.lessons.lab.patch import patch
+from full_agent.lessons.lab.patch import save_patch
 from full_agent.lessons.lab.settings import Lab
+
+NOT_JUDGED = "Not judged: you stopped or refused the run that would test these files."
+EARLIER = "An earlier state passed where this one does not. It is saved as last-green.patch."
 
 
 @dataclass(frozen=True)
@@ -23,28 +26,31 @@ class Outcome:
     patch: Path | None = None
     word: str = "failed"  # For `fix`, also "passed", "partly" or "untested".
     in_terminal: str = ""  # Advice that names a flag, which a web page leaves out.
+    last_green: Path | None = None  # The patch of an earlier state, if that did better.
 
 
-def hand_over(lab: Lab, outcome: Outcome, folders: Folders, name: str, home: Path) -> Outcome:
-    """Report, with a patch of this name for the user's folder `home`."""
-    file = folders.root / name
-    if not (diff := copies.diff(folders.original, folders.result)):
-        return report(lab, outcome)
-    file.write_bytes(patch(folders.original, folders.result))
-    outcome = report(lab, replace(outcome, diff=diff, patch=file))
-    command = shlex.join(["git", "-C", str(short(home)), "apply", str(file)])
-    lab.display.console.out(safe(f"To apply it{'' if outcome.ok else ' all the same'}: {command}"))
-    return outcome
+def hand_over(lab: Lab, outcome: Outcome, folders: Folders, name: str, better: Files) -> Outcome:
+    """Report, with a patch of this name. `better` is an earlier change that did better, if any."""
+    advice = []
+    if diff := copies.diff(folders.original, folders.result):
+        outcome = replace(outcome, diff=diff, patch=folders.root / name)
+        command = save_patch(folders.root / name, folders.edits(), folders)
+        advice.append(f"To apply it{'' if outcome.ok else ' all the same'}: {command}")
+    if better:
+        file = folders.root / "last-green.patch"
+        outcome = replace(outcome, summary=f"{outcome.summary}\n{EARLIER}", last_green=file)
+        advice.append(f"To apply the earlier state: {save_patch(file, better, folders)}")
+    return report(lab, outcome, *advice)
 
 
-def report(lab: Lab, outcome: Outcome) -> Outcome:
+def report(lab: Lab, outcome: Outcome, *advice: str) -> Outcome:
     lab.watch(outcome)
     if outcome.diff:
         show_diff(lab, outcome.diff)
     words = f"{outcome.summary}\n{outcome.in_terminal}".strip()
     summary = Text(safe(words), "bold green" if outcome.ok else "bold red")
     lab.display.console.print(summary, soft_wrap=True)  # A test's id can be copied in one piece.
-    lab.display.console.out(f"The result is in {outcome.result}")
+    lab.display.console.out(f"The result is in {outcome.result}", *map(safe, advice), sep="\n")
     return outcome
 
 

@@ -1,27 +1,36 @@
-"""The change as a patch that `git apply` takes, byte for byte."""
+"""A change as a patch that `git apply` takes, byte for byte."""
 
 import io
 import os
+import shlex
 from pathlib import Path
 
 from full_agent.console.diff import hunks
-from full_agent.lessons.lab import copies
+from full_agent.console.text import short
+from full_agent.lessons.lab.copies import Files
+from full_agent.lessons.lab.folders import Folders
+from full_agent.safety.text_files import contents
 
 
-def patch(original: Path, result: Path) -> bytes:
+def save_patch(patch: Path, files: Files, folders: Folders) -> str:
+    """Returns the command that applies it to the user's own files."""
+    top = Path(os.path.commonpath([folders.home, *map(folders.users_file, files)]))
+    with patch.open("wb") as saved:
+        for name, data in sorted(files.items()):
+            path = folders.users_file(name).relative_to(top).as_posix()
+            saved.write(patch_of(path, contents(folders.original / name), data))
+    return shlex.join(["git", "-C", str(short(top)), "apply", str(patch)])
+
+
+def patch_of(name: str, old: bytes | None, new: bytes) -> bytes:
     """It has no "diff --git" lines, so git takes its paths from the current folder, not the top."""
-    parts = []
-    for name in copies.changed(original, result):
-        old, new = original / name, result / name
-        source = f"a/{name}\t" if old.exists() else "/dev/null"  # A tab ends a name with spaces.
-        parts.append(os.fsencode(f"--- {source}\n+++ b/{name}\t\n"))
-        parts += [ended(line).encode("latin-1") for line in hunks(lines(old), lines(new), 3)]
-    return b"".join(parts)
+    source = "/dev/null" if old is None else f"a/{name}\t"  # A tab ends a name with spaces.
+    changes = "".join(map(ended, hunks(lines(old or b""), lines(new), 3)))
+    return os.fsencode(f"--- {source}\n+++ b/{name}\t\n") + changes.encode("latin-1")
 
 
-def lines(file: Path) -> list[str]:
+def lines(data: bytes) -> list[str]:
     """In Latin-1 each byte is one character, so none is changed on the way back."""
-    data = file.read_bytes() if file.exists() else b""
     return [line.decode("latin-1") for line in io.BytesIO(data)]
 
 

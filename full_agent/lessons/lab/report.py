@@ -101,8 +101,7 @@ def run_tests(
 
 def need_pytest(executor: Executor) -> None:
     probe = "import importlib.util as u; raise SystemExit(not u.find_spec('pytest'))"
-    with executor.scratch() as folder:
-        ran = executor.sandbox.run([executor.sandbox.python, "-I", "-c", probe], Path(folder), 60)
+    ran = executor.sandbox.probe(probe, executor.scratch_parent)
     if ran.status and ran.output:
         raise AgentError(f"Python does not start in the sandbox:\n{ran}", "Try another --python.")
     if ran.status:

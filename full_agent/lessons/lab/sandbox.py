@@ -89,6 +89,12 @@ class Sandbox:
             raise KeyboardInterrupt
         return Ran(self.anonymous(output, folder), process.returncode, late.is_set())
 
+    def probe(self, code: str, parent: Path | None = None) -> Ran:
+        """Run a few lines of our own, as a file in a new folder."""
+        with tempfile.TemporaryDirectory(dir=parent) as folder:
+            Path(folder, "probe.py").write_text(code)
+            return self.run([self.python, "-I", "probe.py"], Path(folder), timeout=60)
+
     @contextlib.contextmanager
     def limit(
         self, process: subprocess.Popen[bytes], name: str, timeout: float

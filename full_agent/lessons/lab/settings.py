@@ -4,13 +4,14 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from full_agent.claude import Client, default_model
+from full_agent.claude import Client, ask, connect, default_model
 from full_agent.console.budget import MAX_COST
 from full_agent.console.display import Display
 from full_agent.console.text import confirm
 from full_agent.conversation import Watchers
-from full_agent.events import Event, Json, Reply
+from full_agent.events import AgentError, Event, Json, Reply
 from full_agent.loop import MAX_STEPS, Agent
 from full_agent.safety.ctrl_c import in_a_thread
 from full_agent.tools import Tool
@@ -24,8 +25,16 @@ class StoppableAgent(Agent):
     stopped: threading.Event | None
 
     def send(self, body: Json) -> Generator[Event, None, Reply]:
-        request = super().send(body)
-        return in_a_thread(request, self.stopped) if self.stopped else request
+        if not self.stopped:
+            return super().send(body)
+        client = (self.client or connect()).with_middleware(self.unless_stopped)
+        return in_a_thread(ask(client, body), self.stopped)
+
+    def unless_stopped(self, request: Any, send: Callable[[Any], Any]) -> Any:
+        """The thread outlives Stop, and may have been waiting to retry."""
+        if self.stopped and self.stopped.is_set():
+            raise AgentError("The run was stopped.")
+        return send(request)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from full_agent.lessons.lab.flags import new_lab, new_parser
+from full_agent.lessons.lab.flags import new_parser, start
 from full_agent.lessons.mcp_chat.lesson import mcp_chat
 from full_agent.options.flags import PROMPT
 
@@ -13,16 +13,7 @@ def main(command: Namespace) -> bool:
     parser.add_argument("--allow", action="append", metavar="TOOL", help="don't ask about this one")
     parser.add_argument("-p", **PROMPT, help="run one prompt and exit")
     flags = parser.parse_args(command.words)
-    return mcp_chat(
-        mcp_url=flags.mcp_url,
-        mcp_command=flags.mcp_command,
-        mcp_headers=flags.mcp_header or [],
-        mcp_env=flags.mcp_env or [],
-        allow=flags.allow or [],
-        prompt=flags.prompt,
-        max_steps=flags.max_steps,
-        lab=new_lab(flags),
-    )
+    return start(mcp_chat, flags, mcp_headers=flags.mcp_header or [])
 
 
 def add_server(parser: ArgumentParser) -> None:

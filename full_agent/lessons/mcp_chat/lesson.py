@@ -6,7 +6,7 @@ from pathlib import Path
 
 lazy from mcp import types
 
-from full_agent.console.text import at_terminal, one_line, signature
+from full_agent.console.text import at_terminal, confirm, one_line, typed_answer
 from full_agent.conversation import chat_with
 from full_agent.events import AgentError, Json
 from full_agent.lessons.lab.editing import lesson_file_tools
@@ -80,9 +80,18 @@ class Consent:
     refused: set[str] = field(default_factory=set)
 
     def require(self, name: str, arguments: Json) -> None:
-        warning = f"{signature(name, arguments)} runs outside the wall. {self.where}".strip()
-        question = f"{warning}\nAllow this tool from now on?"
-        if name not in self.allowed and not self.ask(question):
+        if name in self.allowed:
+            return
+        whole_call = "".join(f"  {key!r}: {value!r}\n" for key, value in arguments.items())
+        warning = f"{name} runs outside the wall. {self.where}".strip()
+        answer = self.answer(f"Claude calls {name}:\n{whole_call}{warning}\nAllow it?")
+        if answer in ("a", "always"):
+            self.allowed.add(name)
+        elif answer not in ("y", "yes"):
             self.refused.add(name)
-            raise ValueError("The user has not allowed this tool.")
-        self.allowed.add(name)
+            raise ValueError("The user has not allowed this call.")
+
+    def answer(self, question: str) -> str:
+        if self.ask is confirm:
+            return typed_answer(f"{question} [y: this once / a: always, for this tool / N] ")
+        return "y" if self.ask(question) else "n"  # A program's own `ask` has only yes and no.

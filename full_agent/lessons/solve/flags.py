@@ -3,11 +3,10 @@
 import contextlib
 from argparse import Namespace
 from collections.abc import Iterable
-from pathlib import Path
 
 from full_agent.events import AgentError
 from full_agent.lessons.lab import Lab, copies
-from full_agent.lessons.lab.flags import add_output, add_sandbox, new_lab, new_parser
+from full_agent.lessons.lab.flags import add_output, add_sandbox, new_lab, new_parser, with_flags
 from full_agent.lessons.solve.lesson import MAX_FIXES, TIMEOUT, solve
 from full_agent.options.flags import not_blank, whole
 
@@ -30,22 +29,19 @@ def main(command: Namespace) -> bool:
     flags = parser.parse_args(command.words)
     lab = new_lab(flags)
     if flags.task:
-        return solve_one(flags.task, flags.output, flags, lab)
+        return with_flags(solve, flags, lab=lab).ok
     if not flags.examples:
         lab.display.say("Type a task, or exit.", "dim")
     return solve_several(EXAMPLES if flags.examples else iter(typed_task, "exit"), flags, lab)
-
-
-def solve_one(task: str, output: Path | None, flags: Namespace, lab: Lab) -> bool:
-    return solve(task, output=output, max_fixes=flags.max_fixes, timeout=flags.timeout, lab=lab).ok
 
 
 def solve_several(tasks: Iterable[str], flags: Namespace, lab: Lab) -> bool:
     copies.check_output(flags.output)
     passed = []
     for number, task in enumerate(tasks, 1):
+        output = flags.output and flags.output / str(number)
         try:
-            passed.append(solve_one(task, flags.output and flags.output / str(number), flags, lab))
+            passed.append(with_flags(solve, flags, task=task, output=output, lab=lab).ok)
         except AgentError as error:
             lab.display.say(str(error), "red")
             passed.append(False)

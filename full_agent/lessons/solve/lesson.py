@@ -34,7 +34,7 @@ def workflow(run: Run, task: str, max_fixes: int) -> None:
         if version := version_in(reply, run.versions):
             prompt = FIX.format(output=run.test(version))
         else:
-            run.verdict, prompt = "Verdict: failed, since the reply lacked a file.", NO_CODE
+            prompt = NO_CODE
         if run.passed:
             break
     explain(run)

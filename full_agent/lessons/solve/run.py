@@ -6,7 +6,7 @@ from pathlib import Path
 from full_agent.console.text import fold
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.executor import Executor
-from full_agent.lessons.lab.outcome import show_diff
+from full_agent.lessons.lab.outcome import NOT_JUDGED, show_diff
 from full_agent.lessons.lab.replies import answer
 from full_agent.lessons.lab.report import Report, run_tests
 from full_agent.lessons.lab.settings import Lab
@@ -31,7 +31,7 @@ class Run:
     timeout: float
     versions: list[Version] = field(default_factory=list)
     passed: bool = False
-    verdict: str = "Stopped before a verdict."
+    verdict: str = "Verdict: failed, since no reply held both files."
 
     def ask(self, step: str, prompt: str) -> str:
         self.lab.display.say(f"== {step}", "bold")
@@ -51,6 +51,7 @@ class Run:
             diffs = map(copies.text_diff, self.versions[-1], version, files, strict=True)
             show_diff(self.lab, "".join(diffs))
         self.versions.append(version)
+        self.verdict = NOT_JUDGED  # The last verdict was on other files.
         tests = self.test_elsewhere(files)
         self.passed, self.verdict = not objection(tests), verdict_on(tests)
         log = f"{tests.output}{self.verdict}\n"

@@ -15,8 +15,8 @@ class Version(NamedTuple):
 
 
 def version_in(reply: str, earlier: list[Version]) -> Version | None:
-    """A fix may leave out the file that stays the same."""
-    blocks = sorted(code_in(reply), key=len)
+    """Of a file's drafts, we take the last whole one. A fix may leave out a file."""
+    blocks = sorted(code_in(reply), key=lambda code: len(re.findall(r"(?m)^ *(def|class) ", code)))
     old = earlier[-1] if earlier and blocks else Version("", "")
     tests = [block for block in blocks if re.search(r"(?m)^(from|import) (solution|pytest)", block)]
     programs = [block for block in blocks if block not in tests]

@@ -19,7 +19,6 @@ OPTIONS = [
     "--server.enableCORS=true",
     "--server.enableXsrfProtection=true",
     "--server.fileWatcherType=none",
-    "--server.maxUploadSize=5",
     "--browser.gatherUsageStats=false",
     "--client.toolbarMode=minimal",
     "--logger.hideWelcomeMessage=true",  # Its address would lack the secret.
@@ -34,7 +33,7 @@ def main(command: Namespace) -> bool:
     serve = cli.main  # If Streamlit is missing, we say so before we print an address.
     key_in_shell = has_key()
     lab = new_lab(flags, load_settings(flags.workspace, asks_for_key=True).root)
-    state.current = state.State(lab, flags.max_steps, flags.timeout, key_in_shell)
+    state.current = state.State(lab, flags, key_in_shell)
     print(f"Open http://127.0.0.1:{flags.port}/?token={state.current.token}", flush=True)
     page = str(Path(__file__).with_name("page.py"))
     serve(["run", page, f"--server.port={flags.port}", *OPTIONS], standalone_mode=False)

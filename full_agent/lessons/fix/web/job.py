@@ -12,11 +12,32 @@ from full_agent.console.display import Display
 from full_agent.console.text import fold, new_console, safe
 from full_agent.conversation import Watchers
 from full_agent.events import AgentError, Event, Reply, ToolCall, ToolResult
+from full_agent.lessons.fix.preparation import MissingPackage
 from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.lab.sandbox import Sandbox
 from full_agent.safety.advice import KeyRefused
 
 READING_TIME = 1  # Seconds. A yes that comes sooner was a second click on the question before.
+NO_INSTALL = (
+    "This page can't install a package. Start again with only the code that works without it, "
+    "or have it installed in the Python that serves this page."
+)
+
+
+type Upload = tuple[str, bytes]  # A file's name and content.
+
+
+@dataclass
+class Form:
+    pasted: str = ""
+    problem: str = ""
+    search: bool = False
+    code: Upload | None = None
+    tests: Upload | None = None
+
+    @property
+    def name(self) -> str:
+        return self.code[0] if self.code else "program.py"
 
 
 @dataclass
@@ -49,7 +70,8 @@ class PageDisplay(Display):
 
 
 class Job:
-    def __init__(self, lab: Lab, lesson: Callable[[Lab], object]) -> None:
+    def __init__(self, lab: Lab, lesson: Callable[[Lab], object], form: Form) -> None:
+        self.form = form
         self.log: list[Entry] = []
         self.problem = ""
         self.question: Question | None = None
@@ -81,7 +103,7 @@ class Job:
             case _ if self.stopped.is_set() and isinstance(event, Event | Sandbox):
                 raise KeyboardInterrupt
             case Sandbox():
-                self.sandbox, event.cancelled = event, self.stopped
+                self.sandbox = event
             case Reply():
                 for call in views.server_calls(event):
                     self.watch(call)
@@ -102,6 +124,8 @@ class Job:
         return yes
 
     def stop(self) -> None:
+        if self.sandbox:
+            self.sandbox.cancelled.set()
         self.stopped.set()
         if question := self.question:
             question.answer(False)
@@ -111,4 +135,6 @@ def for_the_page(error: Exception) -> str:
     """Our advice, less what only a terminal can do."""
     if isinstance(error, KeyRefused):
         return f"{error.message} Enter another."
+    if isinstance(error, MissingPackage):
+        return f"{safe(error.message)} {NO_INSTALL}"
     return safe(error.message if isinstance(error, AgentError) else str(error))
