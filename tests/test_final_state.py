@@ -118,8 +118,14 @@ def test_code_that_was_refused_is_not_run_for_the_verdict(project, answer):
 def test_a_run_that_was_denied_in_step_mode_is_not_made_for_the_verdict(project, keys, is_run):
     script = [scripted(leaves_a_mark(project), call("run_tests"))]
     terminal = project.terminal(*FIX, "--step", "--sandbox", "none", script=script)
-    terminal.sees("q: ")
-    terminal.press("     " + keys, then="Verdict" if is_run else "Not judged")
+    for pause in ("Ask:", "Append:", "n: deny", "tool result"):
+        terminal.sees(pause)
+        terminal.press(" ")
+    terminal.sees("n: deny")
+    for key in keys:
+        terminal.until(lambda: "q: stop" in terminal.text)
+        terminal.press(key, then="denied" if key == "n" else "")
+    terminal.sees("Verdict" if is_run else "Not judged")
     terminal.status()
     assert (project.scratch / "ran").exists() == is_run
 

@@ -404,7 +404,7 @@ def test(n): assert not time.sleep(0.1)
         (
             {"my code.py": BUG},
             ["my code.py", "--tests", "checks.py"],
-            "checks.py needs m, which is not installed. If it means your code, that is called my code",
+            "checks.py imports m, which is not installed. Your code is called my code",
         ),
         (
             {"checks.py": "def test(:"},
@@ -491,10 +491,11 @@ def test_no_run_is_put_in_a_package(bug):
     assert [file.name for file in bug.workspace.iterdir()] == ["__init__.py"]
 
 
-def test_a_dot_is_named_and_its_output_holds_no_workspace(bug):
+def test_a_dot_is_named_and_an_earlier_run_is_not_copied(bug):
+    bug.run("fix", ".", "wrong", script=[scripted(REPAIR)])
     ran = bug.run("fix", ".", "wrong", "--output", "../out", script=[scripted(REPAIR)])
     assert f"a copy of {bug.folder}" in ran
-    assert not (bug.scratch / "out/workspace").exists()
+    assert not any((bug.scratch / "out/workspace").iterdir())
 
 
 def test_a_relative_python_prints_no_warning(bug):
@@ -505,4 +506,4 @@ def test_a_relative_python_prints_no_warning(bug):
 
 def test_a_package_that_the_code_lacks_is_named_even_with_no_tests(bug):
     lay(bug.folder, {"m.py": f"import rare\n{BUG}"})
-    bug.run("fix", "m.py", "wrong", fails="The package rare is not installed")
+    bug.run("fix", "m.py", "wrong", fails="imports rare, which is not installed")

@@ -217,13 +217,12 @@ def test_no_retry_goes_out_after_stop(site, desk):
     assert len(desk.api.requests) == 1
 
 
-def test_a_second_stop_skips_the_verdict(site, desk):
+def test_the_verdict_after_stop_can_be_skipped(site, desk):
     site.open(scripted(call("write_file", path="m.py", content="while True: pass")), STALL)
     upload(site, {"m.py": BUG, "checks.py": TESTS})
     assert desk.api.stalling.wait(30)
-    site.button("Stop").click()
-    site.sees("press Stop again")
-    site.button("Stop").click()
+    site.button("Stop").dblclick(delay=300)
+    site.button("Skip the tests").click(delay=1000)
     site.sees("Not judged")
     assert "while" in site.download("Download the untested edit").path().read_text()
 
@@ -240,7 +239,7 @@ def test_a_missing_package_is_named_with_no_flag(site, page):
     site.open()
     upload(site, {"m.py": f"import rare\n{BUG}", "checks.py": TESTS})
     site.sees("Not fixed.")
-    assert "The package rare is not installed" in page.inner_text("body")
+    site.sees("imports rare, which is not installed")
     assert "This page can't install a package" in page.inner_text("body")
     assert not re.search("--python|flag", page.inner_text("body"))
 

@@ -132,14 +132,21 @@ def test_ctrl_c_ends_the_code_and_keeps_the_result(desk, box):
 
 @posix
 def test_a_copy_leaves_out_links_secrets_and_environments(tmp_path, work):
-    for name in (".env.local", ".git/config", "v/pyvenv.cfg", "__pycache__/a.pyc", "ws/a", "a.py"):
+    for name in (
+        ".env.local",
+        ".git/config",
+        "v/pyvenv.cfg",
+        "__pycache__/a",
+        "t.glassloop/a",
+        "a.py",
+    ):
         (work / name).parent.mkdir(exist_ok=True)
         (work / name).write_text("x")
     (tmp_path / "secret").write_text("hush")
     (work / "link.py").symlink_to(tmp_path / "secret")
     (work / "up").symlink_to(tmp_path)
     os.mkfifo(work / "pipe.py")
-    copies.copy(work, tmp_path / "copy", without=work / "ws")
+    copies.copy(work, tmp_path / "copy")
     assert os.listdir(tmp_path / "copy") == ["a.py"]
     assert "hush" not in copies.diff(tmp_path / "copy", work)
 

@@ -10,7 +10,7 @@ from full_agent.events import AgentError
 from full_agent.lessons.codemode import scene as codemode
 from full_agent.lessons.debug import scene as debug
 from full_agent.lessons.fix import scene as fix
-from full_agent.lessons.lab import Lab, Outcome, engines
+from full_agent.lessons.lab import Lab, engines
 from full_agent.lessons.mcp_chat import scene as mcp
 from full_agent.lessons.solve import scene as solve
 from full_agent.stage import demo, scenes
@@ -37,13 +37,13 @@ def main(flags: Namespace) -> bool:
         raise AgentError("A lesson runs code, so it has no --minimal, --agent or --record.")
     watchers = Watchers(Display(quiet=flags.quiet), stepper=Stepper(on=flags.step))
     lab = Lab(demo.new_folder(flags.workspace), watchers=watchers)
-    return play(flags.scene, lab, sys.stdout.isatty()).ok
+    return play(flags.scene, lab, sys.stdout.isatty())
 
 
-def play(name: str, lab: Lab, paced: bool) -> Outcome:
+def play(name: str, lab: Lab, paced: bool) -> bool:
     """We wrote a scene's code, so it alone may run with no sandbox and no question."""
     scene = Scene()
-    lesson = SCENES[name](scene, lab.root)
+    lesson = SCENES[name](scene, lab)
     playback = Playback(scene, Workspace(lab.root), list(scene.turns[0].steps))
     lab.watchers.others.append(playback.watch)
     lab.display.label, lab.model = scene.label, scene.model
@@ -53,7 +53,7 @@ def play(name: str, lab: Lab, paced: bool) -> Outcome:
     lab.sandbox = "bubblewrap" if engines.working_bubblewrap(None) else "none"
     with StandIn(playback.answer, paced) as stand_in:
         lab.client = stand_in.client()
-        outcome = lesson(lab)
+        all_well = lesson()
     if playback.surprise or (playback.steps and not playback.denied):
         raise AgentError(playback.surprise or "The lesson stopped before the scene's end.")
-    return outcome
+    return all_well

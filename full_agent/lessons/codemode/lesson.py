@@ -10,14 +10,13 @@ from full_agent.console.text import count, one_line
 from full_agent.events import AgentError
 from full_agent.lessons.codemode import library, task
 from full_agent.lessons.codemode.relay import Relay
-from full_agent.lessons.lab import copies
+from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.editing import MAX_FILE
 from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.folders import Folders, start_run
 from full_agent.lessons.lab.outcome import Outcome, report
 from full_agent.lessons.lab.replies import answer, code_in
 from full_agent.lessons.lab.sandbox import Ran
-from full_agent.lessons.lab.settings import Lab
 from full_agent.lessons.mcp_chat.client import Address, connect
 from full_agent.loop import Agent
 from full_agent.safety.text_files import decode
@@ -152,13 +151,11 @@ def gather(programs: list[str], folder: Path, numbered: bool) -> Path:
     return folder / "programs.py"
 
 
-def prepare(lab: Lab, instance_id: str | None, repo: str | None) -> tuple[Folders, Path]:
+def prepare(lab: Lab, name: str | None, repo: str | None) -> tuple[Folders, Path]:
     """The run's folders, and the one that programs run in."""
-    if instance_id and (
-        not re.fullmatch(r"\w[\w.-]*", instance_id) or (lab.root / instance_id).exists()
-    ):
-        raise AgentError(f"--instance-id {instance_id} is taken, or no plain name. Choose another.")
-    folders = start_run(lab, "codemode", instance_id)
+    if name and (not re.fullmatch(r"\w[\w.-]*", name) or (lab.root / name).exists()):
+        raise AgentError(f"--instance-id {name} is taken, or no plain name. Choose another.")
+    folders = start_run(lab, "codemode", name)
     work = folders.repo if repo else folders.work
     work.mkdir()
     if repo:

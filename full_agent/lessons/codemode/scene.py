@@ -1,10 +1,7 @@
 """This lesson's scene. The replies are scripted, and all else is real."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 from full_agent.lessons.codemode.lesson import codemode
-from full_agent.lessons.lab import Lab, Outcome
+from full_agent.lessons.lab import Lab, Lesson
 from full_agent.lessons.mcp_chat.scene import SHOP
 from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.script import Scene
@@ -20,10 +17,10 @@ print(len(totals), "orders, worth", sum(totals))
 ```"""
 
 
-def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
+def build(scene: Scene, lab: Lab) -> Lesson:
     """one program makes 13 tool calls"""
     title = "Add up all of the orders."
     scene.turn(
         title, scripted(text(PROGRAM)), scripted(text("DONE: The 12 orders are worth $286."))
     )
-    return lambda lab: codemode(mcp_command=SHOP, issue_title=title, execute=True, lab=lab)
+    return lambda: codemode(mcp_command=SHOP, issue_title=title, execute=True, lab=lab).ok

@@ -52,10 +52,8 @@ class Crash:
 
     def __str__(self) -> str:
         cause = f"Caused by {self.cause}" if self.cause else ""
-        return (
-            "\n".join(filter(None, [self.error, first_words(self.more.strip(), MAX_ERROR), cause]))
-            or self.tail
-        )
+        parts = [self.error, first_words(self.more.strip(), MAX_ERROR), cause]
+        return "\n".join(filter(None, parts)) or self.tail
 
 
 def first_words(text: str, most: int) -> str:
@@ -80,9 +78,7 @@ def report(crash: Crash, own_frames: Frames, work: Path) -> str:
     if callers := [f"{file}:{line}" for file, line in own_frames[-4:-1]]:
         parts.append(f"Reached through {', '.join(callers)}.")
     if crash.kind in MISSPELT and crash.missing and (tree := parse(source)):
-        others = [
-            work / file for file in copies.files(work) if file.endswith(".py") and file != name
-        ]
+        others = [work / n for n in copies.files(work) if n.endswith(".py") and n != name]
         if names := closest(crash.missing, crash.kind, tree, number, others):
             parts.append(f"Closest names in the code: {', '.join(names)}")
     return "\n".join(parts)
@@ -90,11 +86,8 @@ def report(crash: Crash, own_frames: Frames, work: Path) -> str:
 
 def closest(missing: str, kind: str, tree: ast.AST, line: int, others: list[Path]) -> list[str]:
     """From the same function first, then its file, then the files beside it."""
-    functions = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.FunctionDef) and node.lineno <= line <= (node.end_lineno or 0)
-    ]
+    every = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+    functions = [node for node in every if node.lineno <= line <= (node.end_lineno or 0)]
     neighbours = filter(None, (parse(decode(file.read_bytes())) for file in others[:50]))
     found: list[str] = []
     for scope in [*functions[::-1], tree, *neighbours]:
@@ -109,8 +102,6 @@ def name_of(node: ast.AST, keys: bool) -> str:
             return name
         case ast.Name(id=name) | ast.arg(arg=name) | ast.Attribute(attr=name) if not keys:
             return name
-        case ast.FunctionDef(name=name) | ast.ClassDef(name=name) | ast.alias(name=name) if (
-            not keys
-        ):
-            return name
+        case ast.FunctionDef() | ast.ClassDef() | ast.alias() if not keys:
+            return node.name
     return ""

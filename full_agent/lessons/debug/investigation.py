@@ -68,12 +68,8 @@ class Investigation:
 
     def briefing(self) -> str:
         tried = "\n".join(["Tried so far:", *self.tried[-5:]]) if self.tried else ""
-        parts = [
-            f"`python {shlex.join(self.runner.script)}` fails:\n{self.report}",
-            tried,
-            self.last_look,
-        ]
-        return "\n\n".join(filter(None, parts))
+        failure = f"`python {shlex.join(self.runner.script)}` fails:\n{self.report}"
+        return "\n\n".join(filter(None, [failure, tried, self.last_look]))
 
     def summary(self) -> str:
         if self.crash:

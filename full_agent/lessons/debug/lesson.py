@@ -7,21 +7,14 @@ from pathlib import Path
 
 from full_agent.console.text import fold
 from full_agent.events import AgentError, ContextFull, End, Reply, Request, ToolResult
+from full_agent.lessons.debug import preparation
 from full_agent.lessons.debug.crash import last_words
 from full_agent.lessons.debug.investigation import Investigation
-from full_agent.lessons.debug.preparation import (
-    given_variables,
-    in_the_copy,
-    prepare,
-    script_name,
-    stop_if_the_copy_is_at_fault,
-)
 from full_agent.lessons.debug.runner import ScriptRunner
-from full_agent.lessons.lab import copies
+from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.editing import editing_tools
 from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.outcome import NOT_JUDGED, Outcome, hand_over
-from full_agent.lessons.lab.settings import Lab
 from full_agent.loop import Agent
 from full_agent.safety.history import tool_result
 from full_agent.tools import Tool
@@ -58,18 +51,17 @@ def debug(
     lab, script = lab or Lab(), Path(script)
     copies.check_output(output)
     home = Path(project or script.parent).resolve()
-    command = [script_name(script, home), *(in_the_copy(word, home) for word in arguments)]
-    given = given_variables(env, home)
-    folders, files = prepare(lab, script, home, protect)
+    command = preparation.command(script, arguments, home)
+    given = preparation.given_variables(env, home)
+    folders, files = preparation.prepare(lab, script, home, protect)
     executor = open_executor(lab)
     executor.sandbox.given = given
     executor.trusted = folders.original
-    investigation = Investigation(
-        files, ScriptRunner(lab, executor, folders, command, timeout, cache)
-    )
+    runner = ScriptRunner(lab, executor, folders, command, timeout, cache)
+    investigation = Investigation(files, runner)
     lab.display.say(investigation.check())
     if investigation.crash:
-        stop_if_the_copy_is_at_fault(investigation.crash, script, home, investigation.runner)
+        preparation.stop_if_the_copy_is_at_fault(investigation.crash, script, runner)
     try:
         repair(lab, investigation, max_steps, context * BYTES_A_TOKEN if context else math.inf)
     except AgentError as error:

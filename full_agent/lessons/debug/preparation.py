@@ -38,6 +38,10 @@ def prepare(
     return folders, GuardedWorkspace(folders.result, protected)
 
 
+def command(script: Path, arguments: Sequence[str], home: Path) -> list[str]:
+    return [script_name(script, home), *(in_the_copy(word, home) for word in arguments)]
+
+
 def script_name(script: Path, home: Path) -> str:
     if not script.is_file():
         raise AgentError(f"There is no file {script}. Name the script that crashes.")
@@ -79,11 +83,9 @@ def given_variables(named: Sequence[str], home: Path) -> dict[str, str]:
     return given
 
 
-def stop_if_the_copy_is_at_fault(
-    crash: Crash, script: Path, home: Path, runner: ScriptRunner
-) -> None:
+def stop_if_the_copy_is_at_fault(crash: Crash, script: Path, runner: ScriptRunner) -> None:
     """Else the model would "repair" code that works for the user."""
-    name = crash.missing
+    name, home = crash.missing, runner.folders.home
     if crash.kind == "ModuleNotFoundError" and name and not runner.is_misspelt(name):
         raise AgentError(missing_module(name, home))
     if crash.error.startswith("EOFError: EOF when"):  # Only its words tell input() from pickle.
@@ -116,11 +118,8 @@ def code_of(script: Path, home: Path) -> str:
     code, found = "", [script]
     while found:
         code += "".join(decode(file.read_bytes()) for file in found)
-        imported = set(
-            re.findall(r"\w+", " ".join(re.findall(r"(?m)^\s*(?:import|from) .*", code)))
-        )
-        found = [
-            f for f in unread if (f.parent.name if f.stem == "__init__" else f.stem) in imported
-        ]
+        import_lines = " ".join(re.findall(r"(?m)^\s*(?:import|from) .*", code))
+        imported = set(re.findall(r"\w+", import_lines))
+        found = [f for f in unread if f.stem.replace("__init__", f.parent.name) in imported]
         unread -= set(found)
     return code

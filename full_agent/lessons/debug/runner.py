@@ -7,11 +7,10 @@ from pathlib import Path
 
 from full_agent.events import AgentError
 from full_agent.lessons.debug.crash import MARK, Crash, last_words
-from full_agent.lessons.lab import copies
+from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
 from full_agent.lessons.lab.sandbox import Ran
-from full_agent.lessons.lab.settings import Lab
 
 RUN_SCRIPT = Path(__file__).with_name("run_script.py").read_text()
 RUN_CACHED = Path(__file__).with_name("run_cached.py")
@@ -48,9 +47,7 @@ class ScriptRunner:
 
     def __post_init__(self) -> None:
         if self.cache and self.executor.sandbox.kind == "none":
-            raise AgentError(
-                "--cache loads pickles, which is safe only in a sandbox. Leave it out."
-            )
+            raise AgentError("--cache loads pickles, so it needs a sandbox. Leave it out.")
         if self.cache:
             copies.copy_file(RUN_CACHED, self.folders.root / RUN_CACHED.name)
 

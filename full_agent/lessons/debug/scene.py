@@ -1,10 +1,7 @@
 """This lesson's scene. The replies are scripted, and all else is real."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 from full_agent.lessons.debug.lesson import debug
-from full_agent.lessons.lab import Lab, Outcome
+from full_agent.lessons.lab import Lab, Lesson
 from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.script import Scene
 
@@ -17,16 +14,14 @@ print(total([{"price": 3, "quantity_sold": 2}]))
 """
 
 
-def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
+def build(scene: Scene, lab: Lab) -> Lesson:
     """guards steer a clumsy model to the fix"""
-    (folder / "project").mkdir()
-    (folder / "project/sales.py").write_text(SALES)
+    (lab.root / "project").mkdir()
+    (lab.root / "project/sales.py").write_text(SALES)
 
     def edit(old: str, new: str, expect: str) -> dict[str, object]:
-        refused = expect != "Wrote"
-        return scene.call(
-            "edit_file", path="sales.py", old=old, new=new, expect=expect, error=refused
-        )
+        change = {"path": "sales.py", "old": old, "new": new}
+        return scene.call("edit_file", expect=expect, error=expect != "Wrote", **change)
 
     scene.turn(
         "sales.py crashes.",
@@ -36,4 +31,4 @@ def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
         scripted(scene.call("run_script", expect="exits 0")),
         scripted(text("The key is called quantity_sold.")),
     )
-    return lambda lab: debug(folder / "project/sales.py", lab=lab)
+    return lambda: debug(lab.root / "project/sales.py", lab=lab).ok

@@ -13,7 +13,7 @@ RANKS = {"passed": 2, "partly": 1, "failed": 0, "untested": 0}
 
 def conclude(lab: Lab, judge: Judge, result: Path, output: str | Path | None) -> Outcome:
     lab.display.say("Judging the files as they are now.", "dim")
-    judge.executor.sandbox.cancelled.clear()  # A first Stop ends the turn, and a second one this.
+    judge.executor.sandbox.cancelled.clear()  # The page's Stop was meant for the turn.
     source, tests, _ = judge.changes()
     files, outcome = source | tests, Outcome(False, NOT_JUDGED, result, word="untested")
     try:

@@ -11,15 +11,12 @@ def main(command: Namespace) -> bool:
     parser = new_parser("fix", "--quiet --step --max-steps")
     parser.add_argument("path", metavar="PATH", help="a file or a folder; it is never changed")
     parser.add_argument("problem", type=not_blank, metavar="PROBLEM", help="what is wrong")
-    parser.add_argument(
-        "--tests", action="append", help="run only this file, folder or test id; can be repeated"
-    )
+    about = "run only this file, folder or test id; can be repeated"
+    parser.add_argument("--tests", action="append", help=about)
     add_number(parser, "--max-cycles", MAX_CYCLES, "runs of all the tests")
     about = "with the whole suite, pass once this test does and none is worse; can be repeated"
     parser.add_argument("--must-fix", action="append", metavar="ID", help=about)
-    parser.add_argument(
-        "--search", action=BooleanOptionalAction, help="let it search the web (off)"
-    )
+    parser.add_argument("--search", action=BooleanOptionalAction, help="search the web (off)")
     add_output(parser, "the result")
     add_sandbox(parser, TIMEOUT)
     return start(fix, parser.parse_args(command.words)).ok

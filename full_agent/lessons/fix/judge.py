@@ -36,7 +36,7 @@ class Judge:
         self.scripts = [name for name in named if is_script_of_asserts(original / name)]
         self.test_files = {name for name in names if holds_tests(original / name)}
         self.test_files.update(self.scripts)
-        self.scratch = self.executor.scratch()
+        self.scratch = self.executor.sandbox.scratch()
         self.reports: dict[object, Report] = {}  # So that the same files are never tested twice.
         self.cycles: list[Verdict] = []  # The verdicts that the model has asked for.
         self.baseline = self.test({})
@@ -76,7 +76,7 @@ class Judge:
         return source, tests, ignored
 
     def is_test_file(self, name: str) -> bool:
-        if (self.folders.original / name).exists():
+        if contents(self.folders.original / name):
             return name in self.test_files
         return is_named_test(name) or holds_tests(self.folders.work / name)
 
@@ -119,7 +119,8 @@ class Judge:
         self.discard(folder)
         self.assemble(folder, files)
         scripts = self.scripts + [name for name in more if is_script_of_asserts(folder / name)]
-        return run_tests(self.executor, folder, self.timeout, targets, more, unusual, scripts)
+        choice = {"targets": targets, "more": more, "unusual_names": unusual, "scripts": scripts}
+        return run_tests(self.executor, folder, self.timeout, **choice)
 
     def assemble(self, folder: Path, files: Files) -> None:
         copies.copy(self.folders.original, folder)

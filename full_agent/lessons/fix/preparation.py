@@ -22,6 +22,8 @@ from full_agent.safety.text_files import contents, decode
 from full_agent.workspace import is_private
 
 RAN = (0, 1, 5)  # Pytest's exit statuses, if it got to the tests.
+UNLESS = "Unless that is the bug, stop the run."
+WHERE_IT_IS = "For a package, give --python your environment. For a file, name its folder."
 # Where a Python imports from. Setuptools keeps some editable installs in a table of its own.
 IMPORT_PATHS = """
 import os, sys
@@ -72,9 +74,7 @@ def check_path(path: Path) -> None:
     if not path.read_bytes().strip():
         raise AgentError(f"{path.name} is empty. Name the file with the bug.")
     if holds_tests(path):
-        raise AgentError(
-            f"{path.name} holds tests, which we never change. Put them in their own file."
-        )
+        raise AgentError(f"{path.name} holds tests, which we never change. Move them out.")
     if path.stem in sys.stdlib_module_names:
         raise AgentError(f"A test would import Python's own {path.stem}. Rename {path.name}.")
 
@@ -83,9 +83,7 @@ def check_text(file: Path) -> None:
     with file.open("rb") as stream:
         data = stream.read(MAX_FILE)
     if b"\0" in data:
-        raise AgentError(
-            f"{file.name} is binary or UTF-16, which Python can't run. Save it as UTF-8."
-        )
+        raise AgentError(f"{file.name} is binary or UTF-16. Python needs it saved as UTF-8.")
     if data.decode(errors="replace").encode() != data:
         raise AgentError(f"{file.name} is not UTF-8, so the agent can't edit it. Save it as UTF-8.")
 
@@ -110,7 +108,7 @@ def place_tests(tests: str, path: Path, folders: Folders) -> str:
         if target.is_file() and target.read_bytes() != source.read_bytes():
             raise AgentError(f"The code has a {source.name} too. Give the tests another name.")
     if not target.exists():
-        (copies.copy if source.is_dir() else copies.copy_file)(source, target)
+        copies.copy(source, target)
         folders.outside[target.relative_to(original).as_posix()] = source.resolve()
     return f"{target.relative_to(original).as_posix()}{colons}{test}"
 
@@ -132,11 +130,8 @@ def check_baseline(judge: Judge, path: Path) -> None:
     if not sources:
         raise AgentError(f"There is no .py file in {path}. Name the folder with the bug.")
     if report.timed_out and report.last_wait < judge.timeout / 2:
-        raise AgentError(
-            f"The tests were still going after {judge.timeout:g} s ({report.counts()}). "
-            "Raise --timeout.",
-            in_terminal="Or choose fewer with --tests, which takes a folder too.",
-        )
+        problem = f"The tests were still going after {judge.timeout:g} s ({report.counts()})."
+        raise AgentError(f"{problem} Raise --timeout.", "Or choose fewer with --tests.")
     if pytest_could_not_start(report):
         raise AgentError(f"{report.output}Pytest can't start.", "Try --python, or check --tests.")
     failing = {original / name.partition("::")[0] for name in report.failing}
@@ -169,29 +164,27 @@ def check_named_tests(judge: Judge) -> None:
 
 
 def check_imports(lab: Lab, judge: Judge, path: Path) -> None:
-    """What can't be loaded may be the bug, so the run goes on, unless the tests are at fault."""
+    """What can't be loaded may be the bug, so the run goes on, unless only the tests need it."""
     report, unloaded = judge.baseline, judge.baseline.named("uncollected")
-    said = report.output + (try_imports(judge, path) if judge.lone_file else "")
-    if missing := re.search(r"No module named '(\w+)", said):
-        imports_it = rf"(import|from) .*\b{missing[1]}\b"
-        if judge.lone_file and unloaded and not re.search(imports_it, decode(path.read_bytes())):
-            raise MissingPackage(
-                f"{unloaded[0]} needs {missing[1]}, which is not installed. "
-                f"If it means your code, that is called {path.stem}.",
-                in_terminal="For more files, name their folder. For a package, use --python.",
-            )
-        problem = (
-            f"The package {missing[1]} is not installed. Unless that is the bug, stop the run."
-        )
-        lab.display.complain(MissingPackage(problem, "Then give --python your own environment."))
+    own = try_imports(judge.executor.sandbox, path) if judge.lone_file else ""
+    missing = re.search(r"No module named '(\w+)", own + report.output)
+    if missing and unloaded and judge.lone_file and not imports(path, missing[1]):
+        problem = f"{unloaded[0]} imports {missing[1]}, which is not installed."
+        raise MissingPackage(f"{problem} Your code is called {path.stem}.", WHERE_IT_IS)
+    if missing:
+        problem = f"The code imports {missing[1]}, which is not installed."
+        lab.display.complain(MissingPackage(f"{problem} {UNLESS}", WHERE_IT_IS))
     elif unloaded:
         why = report.details[unloaded[0]].removeprefix("E").strip()
-        problem = f"{unloaded[0]} can't be loaded ({why}). Unless that is the bug, stop the run."
-        lab.display.complain(AgentError(problem))
+        lab.display.complain(AgentError(f"{unloaded[0]} can't be loaded ({why}). {UNLESS}"))
 
 
-def try_imports(judge: Judge, file: Path) -> str:
+def imports(file: Path, module: str) -> bool:
+    return bool(re.search(rf"(import|from) .*\b{module}\b", decode(file.read_bytes())))
+
+
+def try_imports(sandbox: Sandbox, file: Path) -> str:
     """A lone file may have no test that would show what it lacks."""
     statements = (parse(file.read_bytes()) or ast.parse("")).body
     imports = [ast.unparse(s) for s in statements if isinstance(s, ast.Import | ast.ImportFrom)]
-    return judge.executor.sandbox.probe("\n".join(imports), judge.executor.scratch_parent).output
+    return sandbox.probe("\n".join(imports)).output

@@ -1,10 +1,7 @@
 """This lesson's scene. The replies are scripted, and all else is real."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 from full_agent.lessons.fix.lesson import fix
-from full_agent.lessons.lab import Lab, Outcome
+from full_agent.lessons.lab import Lab, Lesson
 from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.script import Scene
 
@@ -26,10 +23,10 @@ def test_even():
 """
 
 
-def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
+def build(scene: Scene, lab: Lab) -> Lesson:
     """find a bug, fix it, and run the tests in a sandbox"""
-    (folder / "stats.py").write_text(MEDIAN)
-    (folder / "test_stats.py").write_text(MEDIAN_TESTS)
+    (lab.root / "stats.py").write_text(MEDIAN)
+    (lab.root / "test_stats.py").write_text(MEDIAN_TESTS)
     probe = "from stats import median; print(median([1, 2, 3, 4]))"
     old = "return ordered[len(ordered) // 2]"
     new = "middle = len(ordered) // 2\n    return (ordered[middle] + ordered[-middle - 1]) / 2"
@@ -44,5 +41,5 @@ def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
         scripted(scene.call("run_tests", expect="passed")),
         scripted(text("It now averages the two middle numbers.")),
     )
-    problem, tests = scene.turns[0].prompt, folder / "test_stats.py"
-    return lambda lab: fix(folder / "stats.py", problem, tests=tests, search=False, lab=lab)
+    problem, tests = scene.turns[0].prompt, lab.root / "test_stats.py"
+    return lambda: fix(lab.root / "stats.py", problem, tests=tests, lab=lab).ok

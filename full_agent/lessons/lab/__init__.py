@@ -1,6 +1,6 @@
 """What the lessons share: settings, a run's folders, the sandbox, and the report of a test run."""
 
 from full_agent.lessons.lab.outcome import Outcome
-from full_agent.lessons.lab.settings import Lab
+from full_agent.lessons.lab.settings import Lab, Lesson
 
-__all__ = ["Lab", "Outcome"]
+__all__ = ["Lab", "Lesson", "Outcome"]

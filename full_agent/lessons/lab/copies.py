@@ -16,10 +16,11 @@ MAX_BYTES = 200_000_000
 MAX_DIFF_BYTES = 5_000_000
 CLUTTER = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules"}
 SIGNS = ["pyvenv.cfg", "conda-meta"]  # Of a folder that is an environment, or a run.
+SCRATCH = ".glassloop"  # Ends the name of a temporary folder, which may be in the workspace.
 Files = dict[str, bytes]  # By their names within a folder.
 
 
-def walk(root: Path, without: Path | None = None) -> Iterator[tuple[str, os.stat_result]]:
+def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
     """What a copy holds: plain files, folders, and links that stay inside."""
     folders = [""]
     while folders:
@@ -27,27 +28,29 @@ def walk(root: Path, without: Path | None = None) -> Iterator[tuple[str, os.stat
         with os.scandir(root / prefix) as found:
             entries = sorted(found, key=lambda entry: entry.name)
         for entry in entries:
-            if belongs(entry, root, without):
+            if belongs(entry, root):
                 yield prefix + entry.name, entry.stat(follow_symlinks=False)
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(f"{prefix}{entry.name}/")
 
 
-def belongs(entry: os.DirEntry[str], root: Path, without: Path | None) -> bool:
+def belongs(entry: os.DirEntry[str], root: Path) -> bool:
     if is_private(entry.name):
         return False
     if entry.is_symlink():
         return Path(os.path.realpath(entry)).is_relative_to(os.path.realpath(root))
     if entry.is_dir():
         is_environment = any(os.path.lexists(Path(entry, sign)) for sign in SIGNS)
-        return not (entry.name in CLUTTER or is_environment or Path(entry) == without)
+        return not (entry.name in CLUTTER or entry.name.endswith(SCRATCH) or is_environment)
     return entry.is_file()
 
 
-def copy(source: Path, target: Path, without: Path | None = None) -> None:
-    """Measures first, so that a folder that is too big is refused at once."""
+def copy(source: Path, target: Path) -> None:
+    """A file or a folder. Measures first, so that one that is too big is refused at once."""
+    if not source.is_dir():
+        return copy_file(source, target)
     entries, size = [], 0
-    for name, info in walk(source, without):
+    for name, info in walk(source):
         entries.append((name, info.st_mode))
         size += info.st_size
         if len(entries) > MAX_FILES or size > MAX_BYTES:
@@ -131,4 +134,4 @@ def check_output(output: str | Path | None, source: Path | None = None) -> None:
 def deliver(result: Path, output: str | Path | None) -> None:
     if output:
         check_output(output)
-        (copy if result.is_dir() else copy_file)(result, Path(output))
+        copy(result, Path(output))

@@ -1,6 +1,5 @@
 """Running a lesson's code: in a sandbox or, on a machine with none, once the user has seen it."""
 
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +20,6 @@ class Executor:
     ask: Callable[[str], bool] | None = None  # If there is no sandbox, and each piece needs a yes.
     trusted: Path | None = None  # The user's own files need none.
     approved: set[tuple[str, bytes]] = field(default_factory=set)
-    scratch_parent: Path | None = None  # If none, the system's folder for temporary files.
     refused: bool = False  # The user said no to a run, so we must not start one of our own.
     held: bool = False  # A call that runs code has not got past the pause of --step.
 
@@ -57,9 +55,6 @@ class Executor:
             case Closed():
                 self.refused |= self.held
 
-    def scratch(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(dir=self.scratch_parent, ignore_cleanup_errors=True)
-
 
 def open_executor(lab: Lab) -> Executor:
     try:
@@ -69,8 +64,7 @@ def open_executor(lab: Lab) -> Executor:
             raise AgentError(f"{missing}\nTo run code without one, pass --sandbox none.") from None
         executor = Executor(engines.on_this_machine("none", lab.python), lab.ask)
     if executor.sandbox.image:
-        executor.scratch_parent = lab.root
-        check_shared(executor.sandbox, lab.root)
+        share(executor.sandbox, lab.root)
     if lab.watchers.stepper.on:
         lab.watchers.others.append(executor.watch)
     lab.watch(executor.sandbox)
@@ -81,9 +75,10 @@ def open_executor(lab: Lab) -> Executor:
     return executor
 
 
-def check_shared(sandbox: Sandbox, workspace: Path) -> None:
+def share(sandbox: Sandbox, workspace: Path) -> None:
     """On a Mac, containers run in a virtual machine. A folder that it lacks is mounted empty."""
-    if (ran := sandbox.probe("pass", workspace)).status:
+    sandbox.scratch_parent = workspace
+    if (ran := sandbox.probe("pass")).status:
         raise AgentError(
             f"{ran}\n{sandbox.kind.title()} could not run a file from {workspace}. If it does not "
             "share that folder, name one in your home folder with --workspace."

@@ -78,12 +78,7 @@ def start_with_copy(lab: Lab, lesson: str, path: Path, within: str = "") -> Fold
         raise AgentError("That would show the model your home folder. Move the code to its own.")
     lab.display.say(f"The model can read a copy of {path.absolute()}", "dim")
     folders = start_run(lab, lesson)
-    folders.home = path.parent.resolve() if path.is_file() else path.resolve()
-    if path.is_file():
-        copies.copy_file(path, folders.original / within)
-        return folders
-    folders.home = folders.home.parent if within else folders.home
-    runs = folders.root.parent  # If it holds more than runs, that may be part of the project.
-    ours = runs if all(map(is_run, runs.glob("[!.]*"))) else None
-    copies.copy(path.resolve(), folders.original / within, without=ours)
+    source = path.resolve() if path.is_dir() else path
+    folders.home = (source.parent if within else source).resolve()
+    copies.copy(source, folders.original / within)
     return folders

@@ -61,20 +61,8 @@ class Report:
         return f"{counts['passed']} passed, {len(self.failing)} failed, {counts['skipped']} skipped"
 
 
-def run_tests(
-    executor: Executor,
-    folder: Path,
-    timeout: float,
-    targets: Sequence[str] = (),
-    more: Sequence[str] = (),
-    unusual_names: Sequence[str] = (),
-    scripts: Sequence[str] = (),
-) -> Report:
-    """Run the `targets`, or else what pytest finds, and then `more`.
-
-    `unusual_names` are files of tests that pytest would not know by their names. Each of the
-    `scripts` is one test, made of plain asserts.
-    """
+def run_tests(executor: Executor, folder: Path, timeout: float, **choice: Sequence[str]) -> Report:
+    """For what can be chosen, such as `targets`, see run_pytest.py."""
     report, mark, last_line = Report(), MARK + uuid.uuid4().hex, time.monotonic()
 
     def listen(line: str) -> None:
@@ -83,14 +71,7 @@ def run_tests(
             report.note(*json.loads(line.partition(mark)[2]))
             last_line = time.monotonic()
 
-    job = {
-        "mark": mark,
-        "start": START,
-        "more": more,
-        "unusual_names": unusual_names,
-        "scripts": scripts,
-    }
-    job["targets"] = [f"./{target}" for target in targets]  # So that none is taken for a flag.
+    job = {"mark": mark, "start": START, "more": [], "unusual_names": [], "scripts": []} | choice
     python = [executor.sandbox.python, "-I", "-B", "-X", "utf8", "-c", RUN_PYTEST]
     ran = executor.run([*python, json.dumps(job)], folder, timeout, listen=listen)
     report.output, report.timed_out = ran.output, ran.timed_out
@@ -100,8 +81,7 @@ def run_tests(
 
 
 def need_pytest(executor: Executor) -> None:
-    probe = "import importlib.util as u; raise SystemExit(not u.find_spec('pytest'))"
-    ran = executor.sandbox.probe(probe, executor.scratch_parent)
+    ran = executor.sandbox.probe("import importlib.util as u; exit(not u.find_spec('pytest'))")
     if ran.status and ran.output:
         raise AgentError(f"Python does not start in the sandbox:\n{ran}", "Try another --python.")
     if ran.status:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from full_agent.lessons.lab import wrappers
+from full_agent.lessons.lab.copies import SCRATCH
 
 INSIDE = "/lesson"  # Where the folder's parent seems to be, so that "../name" works everywhere.
 KEPT = 4000  # Bytes from each end of the output.
@@ -54,6 +55,7 @@ class Sandbox:
     imports: list[str] = field(default_factory=list)  # Folders of the working folder, for Python.
     top: str = INSIDE
     given: dict[str, str] = field(default_factory=dict)  # Variables that the user has named.
+    scratch_parent: Path | None = None  # If none, the system's folder for temporary files.
 
     def run(
         self,
@@ -89,9 +91,14 @@ class Sandbox:
             raise KeyboardInterrupt
         return Ran(self.anonymous(output, folder), process.returncode, late.is_set())
 
-    def probe(self, code: str, parent: Path | None = None) -> Ran:
+    def scratch(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(
+            SCRATCH, dir=self.scratch_parent, ignore_cleanup_errors=True
+        )
+
+    def probe(self, code: str) -> Ran:
         """Run a few lines of our own, as a file in a new folder."""
-        with tempfile.TemporaryDirectory(dir=parent) as folder:
+        with self.scratch() as folder:
             Path(folder, "probe.py").write_text(code)
             return self.run([self.python, "-I", "probe.py"], Path(folder), timeout=60)
 
@@ -137,9 +144,7 @@ class Sandbox:
 
     def environment(self, folder: Path) -> dict[str, str]:
         if self.image:  # For the container's client. The container inherits none of it.
-            return {
-                name: os.environ[name] for name in os.environ if "ANTHROPIC" not in name
-            } | self.given
+            return {k: v for k, v in os.environ.items() if "ANTHROPIC" not in k} | self.given
         # Even bubblewrap itself starts without our variables: /proc/1/environ would show them.
         path = os.pathsep.join([os.path.dirname(self.python), os.defpath])
         home = str(folder) if self.kind == "none" else "/tmp"

@@ -17,6 +17,8 @@ from full_agent.safety.ctrl_c import in_a_thread
 from full_agent.tools import Tool
 from full_agent.workspace import Workspace
 
+type Lesson = Callable[[], bool]  # One that is ready to run. It returns whether all went well.
+
 
 @dataclass(kw_only=True)
 class StoppableAgent(Agent):

@@ -23,11 +23,8 @@ class Mount(NamedTuple):
 
 def limits() -> list[str]:
     """Data, since a limit on address space would break threads and numpy."""
-    return [
-        "prlimit",
-        f"--data={at_most('data', MEMORY)}",
-        f"--fsize={at_most('fsize', FILE_SIZE)}",
-    ]
+    data, file_size = at_most("data", MEMORY), at_most("fsize", FILE_SIZE)
+    return ["prlimit", f"--data={data}", f"--fsize={file_size}"]
 
 
 def at_most(limit: str, ours: int) -> int:

@@ -124,9 +124,7 @@ def as_header(template: str) -> tuple[str, str]:
 
 def variable(name: str) -> str:
     if not (value := os.getenv(name, "").strip()):
-        raise AgentError(
-            f"The variable {name.partition('=')[0]} is not set. Export it, and name it."
-        )
+        raise AgentError(f"The variable {name.partition('=')[0]} is not set. Export it first.")
     return value
 
 

@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from full_agent.console.text import fold
-from full_agent.lessons.lab import copies
+from full_agent.lessons.lab import Lab, copies
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.outcome import NOT_JUDGED, show_diff
 from full_agent.lessons.lab.replies import answer
 from full_agent.lessons.lab.report import Report, run_tests
-from full_agent.lessons.lab.settings import Lab
 from full_agent.lessons.solve.versions import Version
 from full_agent.loop import Agent
 from full_agent.workspace import Workspace
@@ -53,7 +52,8 @@ class Run:
         self.versions.append(version)
         self.verdict = NOT_JUDGED  # The last verdict was on other files.
         tests = self.test_elsewhere(files)
-        self.passed, self.verdict = not objection(tests), verdict_on(tests)
+        word = judge(tests)
+        self.passed, self.verdict = word == "passed", f"Verdict: {word} ({tests.counts()})."
         log = f"{tests.output}{self.verdict}\n"
         self.save(f"{name}.txt", log)
         self.lab.display.say("\n".join(fold(log, most=12)))
@@ -61,27 +61,20 @@ class Run:
 
     def test_elsewhere(self, files: dict[str, str]) -> Report:
         """There, the code can't touch the versions that we keep."""
-        with self.executor.scratch() as scratch:
+        with self.executor.sandbox.scratch() as scratch:
             work = Path(scratch).resolve()
             for file, code in (files | {"pytest.ini": PYTEST_INI}).items():
                 (work / file).write_text(code)
-            return run_tests(self.executor, work, self.timeout, ["test_solution.py"])
+            return run_tests(self.executor, work, self.timeout, targets=["test_solution.py"])
 
 
-def objection(tests: Report) -> str:
-    """Why this is no pass, if it is none."""
+def judge(tests: Report) -> str:
     if tests.timed_out:
-        return "the tests ran out of time"
+        return "failed, since the tests ran out of time"
     if tests.named("uncollected"):
-        return "the file could not be loaded"
+        return "failed, since the file could not be loaded"
     if tests.failing or tests.tampered:
-        return "a test failed"
+        return "failed, since a test failed"
     if tests.named("skipped", "not run"):
-        return "a test was skipped"
-    return "" if tests.named("passed") else "no test passed"
-
-
-def verdict_on(tests: Report) -> str:
-    if why := objection(tests):
-        return f"Verdict: failed, since {why} ({tests.counts()})."
-    return f"Verdict: passed ({tests.counts()})."
+        return "failed, since a test was skipped"
+    return "passed" if tests.named("passed") else "failed, since no test passed"

@@ -1,9 +1,6 @@
 """This lesson's scene. The replies are scripted, and all else is real."""
 
-from collections.abc import Callable
-from pathlib import Path
-
-from full_agent.lessons.lab import Lab, Outcome
+from full_agent.lessons.lab import Lab, Lesson
 from full_agent.lessons.solve.lesson import solve
 from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.script import Scene
@@ -36,7 +33,7 @@ def test_misses():
 ```"""
 
 
-def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
+def build(scene: Scene, lab: Lab) -> Lesson:
     """a workflow: plan, write, test, fix, explain"""
     scene.turn(
         "Binary search: the index of a value in a sorted list, or -1.",
@@ -45,4 +42,4 @@ def build(scene: Scene, folder: Path) -> Callable[[Lab], Outcome]:
         scripted(text(SEARCH.replace("low < high", "low <= high").partition("\n\n")[0])),
         scripted(text("Each round halves the range. `<=` lets it look at a range of one.")),
     )
-    return lambda lab: solve(scene.turns[0].prompt, lab=lab)
+    return lambda: solve(scene.turns[0].prompt, lab=lab).ok

@@ -19,8 +19,8 @@ from full_agent.safety.advice import KeyRefused
 
 READING_TIME = 1  # Seconds. A yes that comes sooner was a second click on the question before.
 NO_INSTALL = (
-    "This page can't install a package. Start again with only the code that works without it, "
-    "or have it installed in the Python that serves this page."
+    "This page can't install a package or take a second file. Start again with code that works "
+    "without it, or have it installed in the Python that serves this page."
 )
 
 
@@ -124,7 +124,7 @@ class Job:
         return yes
 
     def stop(self) -> None:
-        if self.sandbox:
+        if self.sandbox and not self.stopped.is_set():
             self.sandbox.cancelled.set()
         self.stopped.set()
         if question := self.question:

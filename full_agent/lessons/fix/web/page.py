@@ -28,7 +28,7 @@ ENDINGS = {  # A headline, what there is to download, and the start of that file
     "untested": ("The edit is untested.", "the untested edit", "untested_"),
     "failed": ("Not fixed.", "the failed attempt", "not_fixed_"),
 }
-TO_THE_TOP = "<script>document.querySelector('h1').scrollIntoView()</script>"
+TO_THE_TOP = "<script>document.querySelector('h1').scrollIntoView()  // {}</script>"
 tab = st.session_state  # What this tab shows. What another tab does must not change that.
 
 
@@ -131,7 +131,7 @@ def show_job(job: Job) -> None:
         if importable(form.name) != form.name:
             st.text(f"So that Python can import it, it runs as {importable(form.name)}.")
     is_running = job.running
-    st.html(f"{TO_THE_TOP}<!-- {is_running} -->", unsafe_allow_javascript=True)
+    st.html(TO_THE_TOP.format(is_running), unsafe_allow_javascript=True)  # Runs when it changes.
     if is_running:
         st.bottom.button("Stop", on_click=job.stop)  # There, it is in view in any window.
     (running if is_running else finished)(job)
@@ -141,8 +141,9 @@ def show_job(job: Job) -> None:
 def running(job: Job) -> None:
     if not job.running:
         st.rerun()
-    if job.stopped.is_set():
-        st.info("Stopped. We are testing the files as they are. To skip that, press Stop again.")
+    if job.stopped.is_set() and job.sandbox:
+        st.info("Stopped. We are testing the files as they are.")
+        st.button("Skip the tests", on_click=job.sandbox.cancelled.set)
     if question := job.question:  # Each has buttons of its own, so no click counts for the next.
         st.code(question.text, language=None, wrap_lines=True)
         st.button("Yes", f"yes {question.asked}", on_click=question.answer, args=(True,))
@@ -157,7 +158,8 @@ def finished(job: Job) -> None:
     if job.outcome:
         show_outcome(job.outcome, job.form)
     if st.button("Start again"):
-        tab.job, state.job = None, None if state.job is job else state.job
+        tab.job = None
+        state.job = None if state.job is job else state.job
         st.rerun()
     show_log(job)
 
