@@ -160,6 +160,13 @@ OWN_TESTS = {
     "that still fails": (TESTS, {"test_b.py": NETWORK}, "partly", ["test_b.py"]),
     "that always passed": (PASSING, {"test_b.py": PASSING}, "failed", ["test_b.py"]),
     "that never loads": (TESTS, {"test_b.py": f"import rare\n{OWN}"}, "passed", []),
+    "beside source that does not load": (
+        TESTS,
+        {"m.py": "(", "test_b.py": OWN},
+        "failed",
+        ["test_b.py"],
+    ),
+    "in an empty file": (PASSING, {"test_empty.py": OWN}, "passed", ["test_empty.py"]),
     "one good, one bad": (
         PASSING,
         {"test_a.py": "def test(:", "test_b.py": OWN},
@@ -197,7 +204,7 @@ OWN_TESTS = {
 @pytest.mark.parametrize("name", OWN_TESTS)
 def test_a_test_of_the_models(tmp_path, box, name):
     users, written, word, kept = OWN_TESTS[name]
-    judge = judge_of(tmp_path, box, {"m.py": BUG, "test_m.py": users})
+    judge = judge_of(tmp_path, box, {"m.py": BUG, "test_m.py": users, "test_empty.py": ""})
     verdict = verdict_after(judge, {"m.py": FIXED} | written)
     assert verdict.word == word, verdict.summary()
     assert sorted(verdict.files) == ["m.py", *kept]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from full_agent.lessons.fix.verdict import Verdict, compare, is_among
+from full_agent.lessons.fix.verdict import Verdict, compare
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.copies import Files
 from full_agent.lessons.lab.executor import Executor
@@ -47,13 +47,12 @@ class Judge:
     def verdict(self) -> Verdict:
         """On the files as they are now. How they came to be so does not matter."""
         source, tests, ignored = self.changes()
-        kept: Files = {}
-        for name, data in tests.items():
-            try:
-                self.check_new_tests(name, source, kept | {name: data})
-                kept[name] = data
-            except ValueError as why:
-                ignored[name] = str(why)
+        kept = {} if self.objection(source, tests) else tests
+        for name in sorted(tests.keys() - kept.keys()):  # One by one, to find those at fault.
+            if why := self.objection(source, kept | {name: tests[name]}):
+                ignored[name] = why
+            else:
+                kept[name] = tests[name]
         before, after = self.results({}, kept), self.results(source, kept)
         own = after.tests.keys() - self.test(source).tests.keys()
         return compare(before, Verdict(after, source | kept, ignored, own, self.must_fix), source)
@@ -88,12 +87,18 @@ class Judge:
             return False  # The tests' helpers.
         return (self.folders.original / name).exists() or not self.lone_file
 
-    def check_new_tests(self, name: str, source: Files, tests: Files) -> None:
-        self.results({}, tests)
-        after = self.results(source, tests)
-        added = after.tests.keys() - self.test(source).tests.keys()
-        if after.tests.get(name) == "uncollected" or not any(is_among(id, [name]) for id in added):
-            raise ValueError(f"pytest collects no new test in it. {after.details.get(name, '')}")
+    def objection(self, source: Files, tests: Files) -> str:
+        """Each file must add a test that pytest collects, and change no old test's result."""
+        try:
+            before, after = self.results({}, tests), self.results(source, tests)
+        except ValueError as why:
+            return str(why)
+        outcomes = [*before.tests.items(), *after.tests.items()]
+        old = self.baseline.tests | self.test(source).tests
+        added = [id for id, outcome in outcomes if id not in old and outcome != "uncollected"]
+        for name in tests.keys() - {id.partition("::")[0] for id in added}:
+            return f"pytest collects no new test in it. {after.details.get(name, '')}".strip()
+        return ""
 
     def results(self, code: Files, tests: Files) -> Report:
         """Of the user's tests as they were, and of new `tests`, which may change none of those."""
