@@ -96,15 +96,15 @@ class Judge:
         outcomes = [*before.tests.items(), *after.tests.items()]
         old = self.baseline.tests | self.test(source).tests
         added = [id for id, outcome in outcomes if id not in old and outcome != "uncollected"]
-        for name in tests.keys() - {id.partition("::")[0] for id in added}:
-            return f"pytest collects no new test in it. {after.details.get(name, '')}".strip()
+        if empty := sorted(tests.keys() - {id.partition("::")[0] for id in added}):
+            return f"pytest collects no new test in it. {after.details.get(empty[0], '')}".strip()
         return ""
 
     def results(self, code: Files, tests: Files) -> Report:
         """Of the user's tests as they were, and of new `tests`, which may change none of those."""
         # Both runs must cover the old tests of each file, even those that `targets` leaves out.
-        whole = set() if self.targets else self.collected
-        old = self.test(code, sorted(tests.keys() & self.test_files - whole))
+        left_out = self.test_files if self.targets else self.test_files - self.collected
+        old = self.test(code, sorted(tests.keys() & left_out))
         new, users = self.test(code | tests, sorted(tests)), self.test(code)
         for id, outcome in old.tests.items():
             if new.tests.get(id) not in (outcome, "not run"):  # A new test may hang before it.
