@@ -1,7 +1,9 @@
 """A lesson judges the files that the model left. The replies are scripted; the code really runs."""
 
+import random
 import shutil
 import subprocess
+import sys
 
 import pytest
 from desk import STALL, failure, need, posix, say
@@ -95,6 +97,13 @@ def test_a_second_ctrl_c_skips_the_verdict_and_keeps_the_work(project):
     assert "while True" in saved(project, "fix.patch")
 
 
+def step_to_the_second_call(terminal):
+    for pause in ("Ask:", "Append:", "n: deny", "tool result"):
+        terminal.sees(pause)
+        terminal.press(" ")
+    terminal.sees("n: deny")
+
+
 def leaves_a_mark(desk):
     return edit("def add", f"open({str(desk.scratch / 'ran')!r}, 'w')\ndef add")
 
@@ -118,16 +127,25 @@ def test_code_that_was_refused_is_not_run_for_the_verdict(project, answer):
 def test_a_run_that_was_denied_in_step_mode_is_not_made_for_the_verdict(project, keys, is_run):
     script = [scripted(leaves_a_mark(project), call("run_tests"))]
     terminal = project.terminal(*FIX, "--step", "--sandbox", "none", script=script)
-    for pause in ("Ask:", "Append:", "n: deny", "tool result"):
-        terminal.sees(pause)
-        terminal.press(" ")
-    terminal.sees("n: deny")
+    step_to_the_second_call(terminal)
     for key in keys:
         terminal.until(lambda: "q: stop" in terminal.text)
         terminal.press(key, then="denied" if key == "n" else "")
     terminal.sees("Verdict" if is_run else "Not judged")
     terminal.status()
     assert (project.scratch / "ran").exists() == is_run
+
+
+@posix
+@pytest.mark.parametrize("other", [call("run_tests", typo=1), call("execute_code", code="1")])
+def test_a_yes_to_another_call_does_not_lift_a_refusal(project, other):
+    script = [scripted(leaves_a_mark(project), call("run_tests"), other)]
+    terminal = project.terminal(*FIX, "--step", "--sandbox", "none", script=script)
+    step_to_the_second_call(terminal)
+    terminal.press("n", then="denied")
+    terminal.press("c", then="Not judged")
+    terminal.status()
+    assert not (project.scratch / "ran").exists()
 
 
 CHEAT = "import m\nif hasattr(m, 'MARK'): add = m.add = lambda a, b: a + b\n"
@@ -156,6 +174,18 @@ OWN_TESTS = {
         {"test_m.py": TESTS.replace("def test_zero", f"{NEW}def test_zero")},
         "passed",
         ["test_m.py"],
+    ),
+    "with a wider import": (
+        PASSING,
+        {"test_m.py": PASSING.replace("import add", "import __name__ as n, add") + NEW},
+        "passed",
+        ["test_m.py"],
+    ),
+    "with another import": (
+        TESTS,
+        {"test_m.py": TESTS.replace("from m import add", "from m import *") + NEW},
+        "passed",
+        [],
     ),
     "that still fails": (TESTS, {"test_b.py": NETWORK}, "partly", ["test_b.py"]),
     "that always passed": (PASSING, {"test_b.py": PASSING}, "failed", ["test_b.py"]),
@@ -229,7 +259,12 @@ def test_must_fix_does_not_pass_while_the_models_own_test_fails(project):
 
 def test_a_test_that_is_left_out_is_named_with_the_reason(project):
     ran = project.run(*FIX, script=[scripted(REPAIR, edit("== 1", "> 0", "test_m.py"))])
-    assert "Left out: test_m.py, since it changes or removes lines of the old tests" in ran
+    assert "Left out: test_m.py, since it changes an old line" in ran
+
+
+def test_a_new_test_does_not_take_the_name_of_a_file_that_was_not_copied(project):
+    script = [scripted(REPAIR, write("test_m.py", OWN))]
+    project.run("fix", "p/m.py", "wrong", script=script, fails="the user has a file of that name")
 
 
 def test_a_new_test_does_not_widen_the_users_selection(project):
@@ -274,6 +309,26 @@ def test_debug_judges_a_bad_edit_after_a_good_run(crash, undo):
     assert "+    return a + b" in saved(crash, "last-green.patch")
 
 
+@posix
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("lesson", ["fix", "debug"])
+def test_in_any_order_the_verdict_is_that_of_the_result(desk, box, lesson, seed):
+    """Each starts with a good run, and goes on with writes and runs at random."""
+    dice, check = random.Random(seed), "assert add(1, 2) == 3\n"
+    lay(desk.folder / "p", {"m.py": BUG + check, "test_m.py": TESTS})
+    texts = [FIXED + check, f"{FIXED}{check}print(zz)\n", f"1 / 0\n{FIXED}", f"x = 1\n{FIXED}"]
+    run = "run_tests" if lesson == "fix" else "run_script"
+    calls = [REPAIR, call(run)]
+    for text in dice.sample(texts, dice.randint(1, 3)):
+        calls += [write("m.py", text), call(run)][: dice.randint(1, 2)]
+    arguments = FIX if lesson == "fix" else ["debug", "p/m.py"]
+    terminal = desk.terminal(*arguments, "--quiet", script=[scripted(*calls)])
+    status = terminal.status()
+    ran = subprocess.run([sys.executable, "-c", saved(desk, "result/m.py")], capture_output=True)
+    assert status == ran.returncode, terminal.text
+    assert any(desk.workspace.glob("*/last-green.patch")) == bool(status)
+
+
 def test_debug_has_a_verdict_after_a_failed_request(crash):
     ran = crash.run("debug", "p/m.py", script=[scripted(REPAIR), failure(400, "No more.")])
     assert "Verdict: the script exits 0" in ran
@@ -293,7 +348,8 @@ SOLUTION_TESTS = TESTS.replace("from m", "from solution")
 
 
 def test_solve_takes_the_last_draft_in_a_reply(desk, box):
-    reply = blocks(f"# A first try.\n{BUG}", SOLUTION_TESTS, FIXED, "print(add(1, 2))\n")
+    usage = "def main():\n    print(add(1, 2))\n"
+    reply = blocks(f"def helper(): pass\n{BUG}", SOLUTION_TESTS, FIXED, usage)
     desk.run("solve", "add", "--max-fixes", 0, script=[say(), reply])
     assert saved(desk, "solution.py") == FIXED
 

@@ -404,7 +404,7 @@ def test(n): assert not time.sleep(0.1)
         (
             {"my code.py": BUG},
             ["my code.py", "--tests", "checks.py"],
-            "checks.py imports m, which is not installed. Your code is called my code",
+            "checks.py imports m, which is not installed. If that means your code, import my code",
         ),
         (
             {"checks.py": "def test(:"},

@@ -37,10 +37,10 @@ def test_mcp_asks_no_more_after_always_and_outlives_its_server(desk, odd):
 
 @posix
 def test_a_yes_is_for_one_call_which_is_shown_whole(desk, odd):
-    long = "x" * 700 + "\u200b\x1b[2J\nthe end"
-    calls = [call("mcp_echo_it", text=long), call("mcp_echo_it", text="second")]
+    long = "x" * 3000 + "\u200b\x1b[2J\nthe end"
+    calls = [call("mcp_echo_it", path="a.txt", text=long), call("mcp_echo_it", text="second")]
     terminal = desk.terminal("mcp", *odd, "--quiet", "-p", "go", script=[scripted(*calls)])
-    terminal.sees("Allow it?")
+    assert "'path': 'a.txt'" in terminal.sees("Allow it?")
     assert repr(long).encode() in terminal.bytes
     terminal.press("y\r", then="'text': 'second'")
     terminal.press("\r")

@@ -154,9 +154,7 @@ def refuse_lost_function(old: str, new: str) -> None:
     else:
         lost = set(re.findall(r"\bdef (\w+)", old)) - set(re.findall(r"\bdef (\w+)", new))
     if lost:
-        raise Guard(
-            6, f"That loses {min(lost)}. Fix it inside, or rename it and its callers in one write."
-        )
+        raise Guard(6, f"That loses {min(lost)}. Fix it inside, or rename it with its callers.")
 
 
 def is_left_dangling(name: str, tree: ast.AST) -> bool:

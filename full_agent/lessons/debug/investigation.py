@@ -34,7 +34,7 @@ class Investigation:
         self.files.note_failure()
         frames = self.own(crash)
         try:
-            self.files.roll_back_if_earlier(self.own(self.crash) if self.crash else frames, frames)
+            self.files.roll_back_if_earlier(self.own(self.crash) if self.crash else [], frames)
         except Guard as guard:
             explained = f"{guard} It gave: {crash.error}\nNow as before: {self.report}"
             raise ValueError(explained) from None

@@ -28,6 +28,7 @@ def conclude(lab: Lab, judge: Judge, result: Path, output: str | Path | None) ->
 
 
 def better_state(word: str, cycles: list[Verdict]) -> copies.Files:
+    """The changes of the latest of the best verdicts, if that is better than the final `word`."""
     best = max(reversed(cycles), key=lambda verdict: RANKS[verdict.word], default=None)
     return best.files if best and RANKS[best.word] > RANKS[word] else {}
 

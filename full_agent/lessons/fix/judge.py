@@ -1,6 +1,7 @@
 """The judge tests a fresh copy of the original, plus only the model's changes that count."""
 
 import ast
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -47,8 +48,8 @@ class Judge:
     def verdict(self) -> Verdict:
         """On the files as they are now. How they came to be so does not matter."""
         source, tests, ignored = self.changes()
-        kept = {} if self.objection(source, tests) else tests
-        for name in sorted(tests.keys() - kept.keys()):  # One by one, to find those at fault.
+        kept = {} if self.objection(source, tests) else tests  # Usually all are fine.
+        for name in sorted(tests.keys() - kept.keys()):  # If not, we try one at a time.
             if why := self.objection(source, kept | {name: tests[name]}):
                 ignored[name] = why
             else:
@@ -64,14 +65,16 @@ class Judge:
             old, new = self.folders.original / name, self.folders.work / name
             if old.resolve() != old:
                 ignored[name] = "it is a link, which may lead to a test"
+            elif not old.exists() and self.folders.users_file(name).exists():
+                ignored[name] = "the user has a file of that name"
             elif self.is_test_file(name) and has_lost_lines(old, new):
-                ignored[name] = "it changes or removes lines of the old tests"
+                ignored[name] = "it changes an old line. New tests can go in a new file"
             elif self.is_test_file(name):
                 tests[name] = new.read_bytes()
             elif self.is_source(name):
                 source[name] = new.read_bytes() or b"\n"  # A patch can't hold an empty file.
             else:
-                ignored[name] = "it is not source"
+                ignored[name] = "only source and new tests count"
         return source, tests, ignored
 
     def is_test_file(self, name: str) -> bool:
@@ -104,13 +107,14 @@ class Judge:
         """Of the user's tests as they were, and of new `tests`, which may change none of those."""
         # Both runs must cover the old tests of each file, even those that `targets` leaves out.
         left_out = self.test_files if self.targets else self.test_files - self.collected
-        old = self.test(code, sorted(tests.keys() & left_out))
-        new, users = self.test(code | tests, sorted(tests)), self.test(code)
-        for id, outcome in old.tests.items():
-            if new.tests.get(id) not in (outcome, "not run"):  # A new test may hang before it.
-                raise ValueError(f"it changes the result of {id}")
-        added = {id: outcome for id, outcome in new.tests.items() if id not in old.tests}
-        return replace(new, tests=users.tests | added, details=new.details | users.details)
+        without = self.test(code, more=sorted(tests.keys() & left_out))
+        with_new = self.test(code | tests, more=sorted(tests))
+        for id, outcome in without.tests.items():
+            if with_new.tests.get(id) not in (outcome, "not run"):  # A new one may hang first.
+                raise ValueError(f"with it, pytest no longer gives the same result for {id}")
+        added = {id: outcome for id, outcome in with_new.tests.items() if id not in without.tests}
+        old = self.test(code)  # Only those that the user chose.
+        return replace(with_new, tests=old.tests | added, details=with_new.details | old.details)
 
     def test(self, files: Files, more: Sequence[str] = ()) -> Report:
         key = (frozenset(files.items()), *more)
@@ -142,7 +146,15 @@ class Judge:
 
 def has_lost_lines(old: Path, new: Path) -> bool:
     rest = iter(decode(new.read_bytes()).splitlines())  # Each search goes on from the last one.
-    return not all(line in rest for line in decode(contents(old) or b"").splitlines())
+    lines = decode(contents(old) or b"").splitlines()
+    return not all(any(is_kept(line, now) for now in rest) for line in lines)
+
+
+def is_kept(line: str, now: str) -> bool:
+    """An import may gain a name, for a new test to use."""
+    if line.startswith("from ") and now.startswith("from "):
+        return set(re.findall(r"[\w.*]+", line)) <= set(re.findall(r"[\w.*]+", now))
+    return line == now
 
 
 def holds_tests(file: Path) -> bool:

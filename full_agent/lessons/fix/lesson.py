@@ -17,8 +17,8 @@ from full_agent.workspace import Workspace
 SYSTEM = (
     "You fix a bug in the Python code in a workspace folder. Use relative paths. Read the code, "
     "find the cause, make the smallest change that fixes it, then call run_tests. If no test shows "
-    "the bug, add one, in a new file or at the end of an old one. Only changes to .py files count, "
-    "and none to a line of the user's tests. We judge the files that you leave. Answer briefly."
+    "the bug, add one, in a file of tests or beside one. Only changes to .py files count, and none "
+    "to a line of the user's tests. We judge the files that you leave. Answer briefly."
 )
 WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 5}
 MAX_CYCLES = 5
@@ -46,7 +46,7 @@ def fix(
     try:
         work(lab, judge, problem, max_cycles, max_steps, search)
     except AgentError as error:
-        if not any(judge.changes()):
+        if not any(judge.changes()):  # There is nothing to judge, as after a wrong key.
             raise
         lab.display.complain(error)
     finally:  # However the turn ended, we judge the files as they then are.
@@ -55,7 +55,7 @@ def fix(
 
 
 def work(lab: Lab, judge: Judge, problem: str, cycles: int, steps: int, search: bool) -> None:
-    """Claude chooses each step, and when to end. Only a limit stops it sooner."""
+    """Claude chooses each step, and when to end. At the limit, it may finish its reply's calls."""
     workspace = Workspace(judge.folders.work, MAX_FILE)
     agent = lab.agent(SYSTEM, tools(judge, workspace, cycles), steps)
     agent.server_tools = [WEB_SEARCH] if search else []
@@ -77,7 +77,7 @@ def state_of_tests(judge: Judge) -> str:
         return state
     if known := sorted(judge.baseline.xfailed):
         return f"{state}These are marked xfail: {', '.join(known[:20])}."
-    return "No test fails, so add one that shows the bug, such as in test_bug.py."
+    return "No test fails, so add one that shows the bug."
 
 
 def tools(judge: Judge, workspace: Workspace, cycles: int) -> list[Tool]:
@@ -97,10 +97,10 @@ def tools(judge: Judge, workspace: Workspace, cycles: int) -> list[Tool]:
     code = {"type": "object", "properties": {"code": edit.TEXT}, "required": ["code"]}
     only = {"type": "object", "properties": {"only": edit.TEXT}}
     about = f"Run all tests, up to {cycles} times. Or, as often as you like, only one path or id."
-    *_, search = edit.tools(workspace)
+    *_, search_files = edit.tools(workspace)
     return [
         *editing_tools(workspace),
-        search,
+        search_files,
         Tool("execute_code", "Run Python in the workspace, with no network.", code, execute_code),
         Tool("run_tests", about, only, run_tests),
     ]

@@ -170,7 +170,7 @@ def check_imports(lab: Lab, judge: Judge, path: Path) -> None:
     missing = re.search(r"No module named '(\w+)", own + report.output)
     if missing and unloaded and judge.lone_file and not imports(path, missing[1]):
         problem = f"{unloaded[0]} imports {missing[1]}, which is not installed."
-        raise MissingPackage(f"{problem} Your code is called {path.stem}.", WHERE_IT_IS)
+        raise MissingPackage(f"{problem} If that means your code, import {path.stem}.", WHERE_IT_IS)
     if missing:
         problem = f"The code imports {missing[1]}, which is not installed."
         lab.display.complain(MissingPackage(f"{problem} {UNLESS}", WHERE_IT_IS))

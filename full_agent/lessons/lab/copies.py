@@ -54,10 +54,8 @@ def copy(source: Path, target: Path) -> None:
         entries.append((name, info.st_mode))
         size += info.st_size
         if len(entries) > MAX_FILES or size > MAX_BYTES:
-            raise AgentError(
-                f"{source} holds over {MAX_FILES:,} files or {MAX_BYTES:,} bytes. "
-                "Put what is needed in a smaller folder."
-            )
+            problem = f"{source} holds over {MAX_FILES:,} files or {MAX_BYTES:,} bytes."
+            raise AgentError(f"{problem} Put what is needed in a smaller folder.")
     target.mkdir(parents=True, exist_ok=True)
     for name, mode in entries:
         if stat.S_ISDIR(mode):
@@ -128,7 +126,7 @@ def check_output(output: str | Path | None, source: Path | None = None) -> None:
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
         raise AgentError(f"{parent} is no folder that you can write to. Name another --output.")
     if source and parent.is_relative_to(source.resolve()):
-        raise AgentError(f"{source} is never changed. Name an --output outside it.")
+        raise AgentError(f"{source.resolve()} is never changed. Name an --output outside it.")
 
 
 def deliver(result: Path, output: str | Path | None) -> None:

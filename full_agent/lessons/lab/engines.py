@@ -10,6 +10,7 @@ from pathlib import Path
 
 from full_agent.events import AgentError
 from full_agent.lessons.lab.sandbox import Sandbox
+from full_agent.safety.text_files import contents
 
 HOW = {
     "linux": "To get a sandbox, install bubblewrap (on Debian or Ubuntu: sudo apt install "
@@ -46,19 +47,14 @@ def find(kind: str, python: str | None, image: str | None) -> Sandbox:
         sandbox = on_this_machine("bubblewrap", python)
         if not (ran := sandbox.probe("pass")).status:  # Some systems forbid what it does.
             return sandbox
-        advice = f"Bubblewrap is installed, but says: {ran}\n{mending()}"
+        mending = PROFILE if contents(APPARMOR) == b"1\n" else "Mend that, or use Docker or Podman."
+        advice = f"Bubblewrap is installed, but says: {ran}\n{mending}"
     for engine in ("podman", "docker"):
         if kind in ("auto", engine) and not python and works(engine, "info"):
             return Sandbox(engine, image=ready_image(engine, image))
     if kind != "auto" or image:
         raise AgentError(f"The sandbox that you asked for does not work here. {advice}")
     raise NoSandbox(f"This machine has no sandbox that works. {advice}")
-
-
-def mending() -> str:
-    if APPARMOR.is_file() and APPARMOR.read_text().strip() == "1":
-        return PROFILE
-    return "Mend that, or use Docker or Podman."
 
 
 def working_bubblewrap(python: str | None) -> Sandbox | None:

@@ -11,7 +11,8 @@ from full_agent.lessons.lab.sandbox import Ran, Sandbox
 from full_agent.lessons.lab.settings import Lab
 from full_agent.safety.text_files import contents, decode
 
-RUN_CODE = ("run_tests", "execute_code", "run_script", "run_command")  # Tools' names.
+RUN_ALL = ("run_tests", "run_script")  # The tools that run what our verdict would run.
+RUN_CODE = (*RUN_ALL, "execute_code", "run_command")
 
 
 @dataclass
@@ -21,7 +22,8 @@ class Executor:
     trusted: Path | None = None  # The user's own files need none.
     approved: set[tuple[str, bytes]] = field(default_factory=set)
     refused: bool = False  # The user said no to a run, so we must not start one of our own.
-    held: bool = False  # A call that runs code has not got past the pause of --step.
+    waiting: str = ""  # With --step: the tool of a call that has not begun to run its code.
+    denied: bool = False  # The user has denied such a call, and allowed none of RUN_ALL since.
 
     def run(
         self, command: list[str], folder: Path, timeout: float, code: str = "", **options: Any
@@ -29,7 +31,8 @@ class Executor:
         """`code` is the part of the command that the model wrote, if any."""
         if self.refused:
             raise KeyboardInterrupt  # As Ctrl-C would, so that the result is kept.
-        self.held = False
+        self.denied = self.denied and self.waiting not in RUN_ALL
+        self.waiting = ""
         if self.ask:
             self.need_approval(self.ask, folder, code)
         return self.sandbox.run(command, folder, timeout, **options)
@@ -49,11 +52,11 @@ class Executor:
     def watch(self, news: News) -> None:
         match news:
             case ToolCall(name=name) if name in RUN_CODE:
-                self.held, self.refused = True, False
-            case ToolResult(call) if call.name in RUN_CODE:
-                self.held = news.denied
-            case Closed():
-                self.refused |= self.held
+                self.waiting, self.refused = name, False
+            case ToolResult() if self.waiting:
+                self.waiting, self.denied = "", self.denied or news.denied
+            case Closed() if self.waiting or self.denied:
+                self.refused = True
 
 
 def open_executor(lab: Lab) -> Executor:

@@ -85,7 +85,5 @@ def need_pytest(executor: Executor) -> None:
     if ran.status and ran.output:
         raise AgentError(f"Python does not start in the sandbox:\n{ran}", "Try another --python.")
     if ran.status:
-        raise AgentError(
-            'The sandbox has no pytest. In the clone, run: pip install ".[lessons]".',
-            "Or name a Python that has it, with --python or --image.",
-        )
+        problem = 'The sandbox has no pytest. In the clone, run: pip install ".[lessons]".'
+        raise AgentError(problem, "Or name a Python that has it, with --python or --image.")

@@ -6,13 +6,13 @@ import re
 import shutil
 import signal
 import subprocess
-import tempfile
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory, gettempdir
 
 from full_agent.lessons.lab import wrappers
 from full_agent.lessons.lab.copies import SCRATCH
@@ -91,10 +91,8 @@ class Sandbox:
             raise KeyboardInterrupt
         return Ran(self.anonymous(output, folder), process.returncode, late.is_set())
 
-    def scratch(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(
-            SCRATCH, dir=self.scratch_parent, ignore_cleanup_errors=True
-        )
+    def scratch(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(SCRATCH, dir=self.scratch_parent, ignore_cleanup_errors=True)
 
     def probe(self, code: str) -> Ran:
         """Run a few lines of our own, as a file in a new folder."""
@@ -151,7 +149,7 @@ class Sandbox:
         ours = self.variables(folder) | {"PATH": path, "HOME": home}
         if os.name == "nt":
             ours |= {"USERPROFILE": home, "SYSTEMROOT": os.environ["SYSTEMROOT"]}
-            ours["TEMP"] = tempfile.gettempdir()
+            ours["TEMP"] = gettempdir()
         return ours | self.given
 
     def kill(self, process: subprocess.Popen[bytes], name: str) -> None:

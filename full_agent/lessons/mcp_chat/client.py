@@ -78,11 +78,7 @@ def connect(
     address: Address, display: Display, log: Path, level: str = "WARNING", cwd: Path | None = None
 ) -> Iterator[Server]:
     display.say("Connecting to the MCP server. It runs outside the wall, with your rights.", "bold")
-    with (
-        log.open("a") as file,
-        logged(file, level),
-        start_blocking_portal() as portal,
-    ):
+    with log.open("a") as file, logged(file, level), start_blocking_portal() as portal:
         stack, statuses = contextlib.ExitStack(), set[int]()
         try:
             transport = over_http(address, statuses) if address.url else started(address, cwd, file)
@@ -110,9 +106,8 @@ def over_http(address: Address, statuses: set[int]) -> Any:
 
     headers = dict(map(as_header, address.headers))
     http = httpx2.AsyncClient(headers=headers, timeout=TIMEOUT, event_hooks={"response": [note]})
-    return streamable_http_client(
-        str(address.url), http_client=http, keep_open_on_network_error=True
-    )
+    url = str(address.url)
+    return streamable_http_client(url, http_client=http, keep_open_on_network_error=True)
 
 
 def as_header(template: str) -> tuple[str, str]:

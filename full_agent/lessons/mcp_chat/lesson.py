@@ -82,7 +82,8 @@ class Consent:
     def require(self, name: str, arguments: Json) -> None:
         if name in self.allowed:
             return
-        whole_call = "".join(f"  {key!r}: {value!r}\n" for key, value in arguments.items())
+        lines = [f"  {key!r}: {value!r}\n" for key, value in arguments.items()]
+        whole_call = "".join(sorted(lines, key=len, reverse=True))  # Short ones stay on screen.
         warning = f"{name} runs outside the wall. {self.where}".strip()
         answer = self.answer(f"Claude calls {name}:\n{whole_call}{warning}\nAllow it?")
         if answer in ("a", "always"):

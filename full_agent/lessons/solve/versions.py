@@ -16,12 +16,17 @@ class Version(NamedTuple):
 
 def version_in(reply: str, earlier: list[Version]) -> Version | None:
     """Of a file's drafts, we take the last whole one. A fix may leave out a file."""
-    blocks = sorted(code_in(reply), key=lambda code: len(re.findall(r"(?m)^ *(def|class) ", code)))
-    old = earlier[-1] if earlier and blocks else Version("", "")
-    tests = [block for block in blocks if re.search(r"(?m)^(from|import) (solution|pytest)", block)]
-    programs = [block for block in blocks if block not in tests]
-    version = Version(programs[-1] if programs else old.program, tests[-1] if tests else old.tests)
-    return version if all(version) else None
+    blocks, old = code_in(reply), earlier[-1] if earlier else Version("", "")
+    drafts = [code for code in blocks if re.search(r"(?m)^(from|import) (solution|pytest)", code)]
+    tests = max(reversed(drafts), key=lambda code: "def test" in code, default=old.tests)
+    programs = (code for code in reversed(blocks) if code not in drafts)
+    used = set(re.findall(r"\w+", tests))
+    program = max(programs, key=lambda code: len(used & defined(code)), default=old.program)
+    return Version(program, tests) if blocks and program and tests else None
+
+
+def defined(code: str) -> set[str]:
+    return set(re.findall(r"\b(?:def|class) (\w+)", code))
 
 
 def tampering(versions: list[Version]) -> list[str]:

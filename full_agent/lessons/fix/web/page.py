@@ -34,6 +34,8 @@ tab = st.session_state  # What this tab shows. What another tab does must not ch
 
 def main() -> None:
     st.set_page_config("Glassloop: fix")
+    # That hint would name the browser's limit on a file's size, and not ours.
+    st.html("<style>[data-testid=stFileUploaderDropzoneInstructions] {display: none}</style>")
     st.title("Fix a bug")
     if not secrets.compare_digest(st.query_params.get("token", "").encode(), state.token.encode()):
         st.error("Open the whole address that `full-agent web` printed, with its token.")
@@ -153,10 +155,11 @@ def running(job: Job) -> None:
 
 
 def finished(job: Job) -> None:
-    if job.problem:
-        complain("The run did not finish.", job.problem)
     if job.outcome:
+        st.text(job.problem)
         show_outcome(job.outcome, job.form)
+    else:
+        complain("The run did not finish.", job.problem)
     if st.button("Start again"):
         tab.job = None
         state.job = None if state.job is job else state.job
