@@ -60,7 +60,7 @@ def test_a_bad_edit_after_a_good_run_fails_and_the_good_state_is_saved(project, 
     assert "a * b" in saved(project, "fix.patch")
     assert "a * b" in saved(project, "result/m.py")
     assert "a * b" in (project.folder / "out/m.py").read_text()
-    assert "saved as last-green.patch" in ran
+    assert f'An earlier state had the verdict "{"partly" if others else "passed"}"' in ran
     apply(project, ran, "To apply the earlier state: ")
     assert (project.folder / "p/m.py").read_text() == FIXED
 
@@ -329,6 +329,13 @@ def test_in_any_order_the_verdict_is_that_of_the_result(desk, box, lesson, seed)
     assert any(desk.workspace.glob("*/last-green.patch")) == bool(status)
 
 
+@posix
+def test_debugs_patch_holds_a_new_file_that_is_empty(crash):
+    ran = crash.run("debug", "p/m.py", script=[scripted(REPAIR, write("pkg/__init__.py", ""))])
+    apply(crash, ran, "To apply it: ")
+    assert (crash.folder / "p/pkg/__init__.py").exists()
+
+
 def test_debug_has_a_verdict_after_a_failed_request(crash):
     ran = crash.run("debug", "p/m.py", script=[scripted(REPAIR), failure(400, "No more.")])
     assert "Verdict: the script exits 0" in ran
@@ -352,6 +359,26 @@ def test_solve_takes_the_last_draft_in_a_reply(desk, box):
     reply = blocks(f"def helper(): pass\n{BUG}", SOLUTION_TESTS, FIXED, usage)
     desk.run("solve", "add", "--max-fixes", 0, script=[say(), reply])
     assert saved(desk, "solution.py") == FIXED
+
+
+@pytest.mark.parametrize(
+    "snippet",
+    [
+        "from solution import add\nprint(add(1, 2))\n",
+        "assert add(1, 2) == 3\n",
+    ],
+)
+@pytest.mark.parametrize("files", [[BUG], [SOLUTION_TESTS]])
+def test_in_solve_a_snippet_replaces_no_file(desk, box, files, snippet):
+    script = [say(), blocks(BUG, SOLUTION_TESTS), blocks(*files, snippet)]
+    desk.run("solve", "add", "--max-fixes", 1, script=script, fails="Verdict: failed")
+    assert saved(desk, "solution.py") == BUG
+    assert saved(desk, "test_solution.py") == SOLUTION_TESTS
+
+
+def test_in_solve_one_quoted_test_does_not_stand_for_all(desk, box):
+    reply = blocks(BUG, SOLUTION_TESTS, PASSING.replace("from m", "from solution"))
+    desk.run("solve", "add", "--max-fixes", 0, script=[say(), reply], fails="1 passed, 1 failed")
 
 
 @posix

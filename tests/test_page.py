@@ -227,6 +227,14 @@ def test_the_verdict_after_stop_can_be_skipped(site, desk):
     assert "while" in site.download("Download the untested edit").path().read_text()
 
 
+def test_a_failed_request_is_shown_above_the_verdict(site, page):
+    site.open(scripted(REPAIR), failure(400, "No more."))
+    upload(site, {"m.py": BUG, "checks.py": TESTS})
+    site.button("Start again").wait_for()
+    site.sees("No more.")
+    assert "No more." in page.inner_text("body").partition("The tests pass.")[0]
+
+
 def test_the_earlier_state_can_be_downloaded(site):
     bad = call("edit_file", path="m.py", old="a + b", new="0")
     site.open(scripted(REPAIR, call("run_tests"), bad))
@@ -267,7 +275,7 @@ def test_web_search_is_not_carried_over_to_the_next_bug(site, desk, page):
     site.sees("Web search: on")
     site.button("Start again").click()
     site.button("Fix it").click()
-    site.sees("Not fixed.")
+    wait_for(lambda: len(desk.api.requests) == 2)
     assert ["web_search" in str(request) for request in desk.api.requests] == [True, False]
 
 

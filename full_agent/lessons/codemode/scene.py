@@ -20,7 +20,6 @@ print(len(totals), "orders, worth", sum(totals))
 def build(scene: Scene, lab: Lab) -> Lesson:
     """one program makes 13 tool calls"""
     title = "Add up all of the orders."
-    scene.turn(
-        title, scripted(text(PROGRAM)), scripted(text("DONE: The 12 orders are worth $286."))
-    )
+    done = text("DONE: The 12 orders are worth $286.")
+    scene.turn(title, scripted(text(PROGRAM)), scripted(done))
     return lambda: codemode(mcp_command=SHOP, issue_title=title, execute=True, lab=lab).ok

@@ -48,7 +48,7 @@ class GuardedWorkspace(Workspace):
             refuse_broken_syntax(old or "", content)
             refuse_lost_function(old or "", content)
         self.refuse_known_failure(name, content)
-        return self.keep_version(name, content)
+        return self.keep_version(name, content or "\n")  # A patch can't hold an empty file.
 
     def keep_version(self, name: str, text: str | None) -> str:
         """Guard 1. Version 0 is the original."""

@@ -6,9 +6,7 @@ from pathlib import Path
 from full_agent.lessons.fix.judge import Judge
 from full_agent.lessons.fix.verdict import Verdict
 from full_agent.lessons.lab import Lab, Outcome, copies
-from full_agent.lessons.lab.outcome import NOT_JUDGED, hand_over
-
-RANKS = {"passed": 2, "partly": 1, "failed": 0, "untested": 0}
+from full_agent.lessons.lab.outcome import NOT_JUDGED, RANKS, hand_over
 
 
 def conclude(lab: Lab, judge: Judge, result: Path, output: str | Path | None) -> Outcome:
@@ -21,16 +19,11 @@ def conclude(lab: Lab, judge: Judge, result: Path, output: str | Path | None) ->
         files, outcome = verdict.files, explained(judge, verdict, result)
     finally:
         judge.assemble(judge.folders.result, files)
-        better = better_state(outcome.word, judge.cycles)
-        outcome = hand_over(lab, outcome, judge.folders, "fix.patch", better)
+        latest_first = [(cycle.word, cycle.files) for cycle in reversed(judge.cycles)]
+        best = max(latest_first, key=lambda state: RANKS[state[0]], default=("failed", {}))
+        outcome = hand_over(lab, outcome, judge.folders, "fix.patch", best)
         copies.deliver(result, output if outcome.diff else None)
     return outcome
-
-
-def better_state(word: str, cycles: list[Verdict]) -> copies.Files:
-    """The changes of the latest of the best verdicts, if that is better than the final `word`."""
-    best = max(reversed(cycles), key=lambda verdict: RANKS[verdict.word], default=None)
-    return best.files if best and RANKS[best.word] > RANKS[word] else {}
 
 
 def explained(judge: Judge, verdict: Verdict, result: Path) -> Outcome:

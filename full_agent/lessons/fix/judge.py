@@ -17,6 +17,7 @@ from full_agent.lessons.lab.syntax import parse
 from full_agent.safety.text_files import contents, decode
 
 RUN_ON_IMPORT = (ast.Assert, ast.For, ast.With, ast.Try)
+ELSEWHERE = "New tests can go in a file of their own."
 
 
 @dataclass
@@ -68,7 +69,7 @@ class Judge:
             elif not old.exists() and self.folders.users_file(name).exists():
                 ignored[name] = "the user has a file of that name"
             elif self.is_test_file(name) and has_lost_lines(old, new):
-                ignored[name] = "it changes an old line. New tests can go in a new file"
+                ignored[name] = f"it changes an old line. {ELSEWHERE}"
             elif self.is_test_file(name):
                 tests[name] = new.read_bytes()
             elif self.is_source(name):
@@ -111,7 +112,7 @@ class Judge:
         with_new = self.test(code | tests, more=sorted(tests))
         for id, outcome in without.tests.items():
             if with_new.tests.get(id) not in (outcome, "not run"):  # A new one may hang first.
-                raise ValueError(f"with it, pytest no longer gives the same result for {id}")
+                raise ValueError(f"with it, the result of {id} differs. {ELSEWHERE}")
         added = {id: outcome for id, outcome in with_new.tests.items() if id not in without.tests}
         old = self.test(code)  # Only those that the user chose.
         return replace(with_new, tests=old.tests | added, details=with_new.details | old.details)

@@ -42,7 +42,7 @@ def fix(
     lab, path = lab or Lab(), Path(path)
     copies.check_output(output, path)
     named = [tests] if isinstance(tests, str | Path) else tests or []
-    judge = prepare(lab, path, [str(name) for name in named], timeout, must_fix)
+    judge = prepare(lab, path, [str(name) for name in named], timeout, list(must_fix))
     try:
         work(lab, judge, problem, max_cycles, max_steps, search)
     except AgentError as error:

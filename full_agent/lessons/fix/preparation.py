@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 import unicodedata
-from collections.abc import Sequence
 from pathlib import Path
 
 from full_agent.events import AgentError
@@ -36,9 +35,7 @@ class MissingPackage(AgentError):
     """The code or its tests import what the sandbox does not have."""
 
 
-def prepare(
-    lab: Lab, path: Path, tests: list[str], timeout: float, must_fix: Sequence[str]
-) -> Judge:
+def prepare(lab: Lab, path: Path, tests: list[str], timeout: float, must_fix: list[str]) -> Judge:
     """Copy the code twice, once to keep and once to work on, and run the tests as they are."""
     check_path(path)
     executor = open_executor(lab)

@@ -82,7 +82,5 @@ def share(sandbox: Sandbox, workspace: Path) -> None:
     """On a Mac, containers run in a virtual machine. A folder that it lacks is mounted empty."""
     sandbox.scratch_parent = workspace
     if (ran := sandbox.probe("pass")).status:
-        raise AgentError(
-            f"{ran}\n{sandbox.kind.title()} could not run a file from {workspace}. If it does not "
-            "share that folder, name one in your home folder with --workspace."
-        )
+        advice = "If it does not share that folder, name one in your home folder with --workspace."
+        raise AgentError(f"{ran}\n{sandbox.kind.title()} can't run a file in {workspace}. {advice}")

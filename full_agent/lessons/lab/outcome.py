@@ -14,7 +14,8 @@ from full_agent.lessons.lab.patch import save_patch
 from full_agent.lessons.lab.settings import Lab
 
 NOT_JUDGED = "Not judged: you stopped or refused the run that would test these files."
-EARLIER = "An earlier state passed where this one does not. It is saved as last-green.patch."
+RANKS = {"passed": 2, "partly": 1, "failed": 0, "untested": 0}
+type State = tuple[str, Files]  # A verdict, such as "passed", and the changes that got it.
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,19 @@ class Outcome:
     last_green: Path | None = None  # The patch of an earlier state, if that did better.
 
 
-def hand_over(lab: Lab, outcome: Outcome, folders: Folders, name: str, better: Files) -> Outcome:
-    """Report, with a patch of this name. `better` is an earlier change that did better, if any."""
+def hand_over(lab: Lab, outcome: Outcome, folders: Folders, name: str, best: State) -> Outcome:
+    """Report, with a patch of this name. The `best` earlier state is saved, if it is better."""
     advice = []
     if diff := copies.diff(folders.original, folders.result):
         outcome = replace(outcome, diff=diff, patch=folders.root / name)
         command = save_patch(folders.root / name, folders.edits(), folders)
         advice.append(f"To apply it{'' if outcome.ok else ' all the same'}: {command}")
-    if better:
+    word, files = best
+    if files and RANKS[word] > RANKS[outcome.word]:
         file = folders.root / "last-green.patch"
-        outcome = replace(outcome, summary=f"{outcome.summary}\n{EARLIER}", last_green=file)
-        advice.append(f"To apply the earlier state: {save_patch(file, better, folders)}")
+        note = f'An earlier state had the verdict "{word}". It is saved as {file.name}.'
+        outcome = replace(outcome, summary=f"{outcome.summary}\n{note}", last_green=file)
+        advice.append(f"To apply the earlier state: {save_patch(file, files, folders)}")
     return report(lab, outcome, *advice)
 
 

@@ -3,10 +3,13 @@
 import ast
 import itertools
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from full_agent.lessons.lab.replies import code_in
 from full_agent.lessons.lab.syntax import parse, shape
+
+DEFINED = r"(?m)(?:\bdef |\bclass |^(?=\w+ =))(\w+)"  # A name that the code gives a meaning.
 
 
 class Version(NamedTuple):
@@ -15,18 +18,21 @@ class Version(NamedTuple):
 
 
 def version_in(reply: str, earlier: list[Version]) -> Version | None:
-    """Of a file's drafts, we take the last whole one. A fix may leave out a file."""
+    """A fix may leave out the file that stays the same."""
     blocks, old = code_in(reply), earlier[-1] if earlier else Version("", "")
     drafts = [code for code in blocks if re.search(r"(?m)^(from|import) (solution|pytest)", code)]
-    tests = max(reversed(drafts), key=lambda code: "def test" in code, default=old.tests)
-    programs = (code for code in reversed(blocks) if code not in drafts)
-    used = set(re.findall(r"\w+", tests))
-    program = max(programs, key=lambda code: len(used & defined(code)), default=old.program)
+    tests = last_whole(drafts, lambda code: code.count("def test"), old.tests)
+    others, used = [code for code in blocks if code not in drafts], set(re.findall(r"\w+", tests))
+    program = last_whole(
+        others, lambda code: len(used & set(re.findall(DEFINED, code))), old.program
+    )
     return Version(program, tests) if blocks and program and tests else None
 
 
-def defined(code: str) -> set[str]:
-    return set(re.findall(r"\b(?:def|class) (\w+)", code))
+def last_whole(drafts: list[str], count: Callable[[str], int], old: str) -> str:
+    """The last of those with the most parts. One with none is a snippet, and replaces no file."""
+    best = max(reversed(drafts), key=count, default=old)
+    return best if count(best) or not old else old
 
 
 def tampering(versions: list[Version]) -> list[str]:

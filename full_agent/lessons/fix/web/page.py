@@ -150,11 +150,13 @@ def running(job: Job) -> None:
         st.code(question.text, language=None, wrap_lines=True)
         st.button("Yes", f"yes {question.asked}", on_click=question.answer, args=(True,))
         st.button("No", f"no {question.asked}", on_click=question.answer, args=(False,))
+    show_notes(job)
     show_log(job)
     st.caption("Working...")
 
 
 def finished(job: Job) -> None:
+    show_notes(job)
     if job.outcome:
         st.text(job.problem)
         show_outcome(job.outcome, job.form)
@@ -190,7 +192,7 @@ def offer_patch(what: str, file: Path, name: str, prefix: str = "") -> None:
     st.download_button(f"Download {what} as a patch", data, prefix + file.name)
 
 
-def show_log(job: Job) -> None:
+def show_notes(job: Job) -> None:
     if job.display.label:
         st.info("The replies are scripted. The code really runs.")
     if job.sandbox and job.sandbox.kind == "none":
@@ -201,6 +203,9 @@ def show_log(job: Job) -> None:
         st.code(warning, language=None, wrap_lines=True)
     if " --" in " ".join([job.problem, *job.display.warnings]):
         st.caption("To pass a flag, start `full-agent web` again with it.")
+
+
+def show_log(job: Job) -> None:
     log = st.container(height=420, autoscroll=True)  # So that what is above it stays in view.
     for entry in job.log:
         with log.container(border=True):
