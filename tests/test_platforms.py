@@ -197,7 +197,7 @@ def sharing_only_home(desk, monkeypatch):
 
 def test_a_container_gets_its_scratch_folders_from_the_workspace(desk, sharing_only_home):
     executor = open_executor(Lab(desk.scratch / "home/workspace", **sharing_only_home))
-    with executor.scratch() as folder:
+    with executor.sandbox.scratch() as folder:
         Path(folder, "a.py").write_text("print(7)")
         assert executor.run([executor.sandbox.python, "a.py"], Path(folder), 30).output == "7\n"
 
