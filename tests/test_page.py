@@ -201,7 +201,7 @@ def test_in_a_small_window_stop_and_then_the_verdict_are_in_view(site, desk, pag
     site.open(STALL)
     site.paste_and_fix()
     assert desk.api.stalling.wait(30)
-    page.get_by_text("Working...").scroll_into_view_if_needed()
+    page.get_by_text("Working...").evaluate("caption => caption.scrollIntoView()")
     expect(site.button("Stop")).to_be_in_viewport()
     site.button("Stop").click()
     expect(page.get_by_text("You stopped the run.")).to_be_in_viewport(timeout=30_000)
