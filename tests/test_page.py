@@ -222,7 +222,9 @@ def test_the_verdict_after_stop_can_be_skipped(site, desk):
     upload(site, {"m.py": BUG, "checks.py": TESTS})
     assert desk.api.stalling.wait(30)
     site.button("Stop").dblclick(delay=300)
-    site.button("Skip the tests").click(delay=1000)
+    site.button("Skip the tests").wait_for()
+    time.sleep(1.5)  # The second click must not have skipped them.
+    site.button("Skip the tests").click()
     site.sees("Not judged")
     assert "while" in site.download("Download the untested edit").path().read_text()
 
