@@ -8,6 +8,7 @@ import sys
 import pytest
 from desk import STALL, failure, need, posix, say
 from test_fix import BUG, FIXED, REPAIR, TESTS, judge_of, lay, verdict_after
+from test_solve import blocks
 
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.api.stand_in import tool_use as call
@@ -345,10 +346,6 @@ def test_debug_has_a_verdict_after_a_failed_request(crash):
 def test_debug_has_a_verdict_after_ctrl_c(crash):
     script = [scripted(REPAIR), STALL]
     crash.run("debug", "p/m.py", script=script, meanwhile=crash.ctrl_c, fails="script exits 0")
-
-
-def blocks(*codes):
-    return say("\n".join(f"```python\n{code}```" for code in codes))
 
 
 SOLUTION_TESTS = TESTS.replace("from m", "from solution")

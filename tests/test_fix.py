@@ -9,6 +9,7 @@ import sys
 import pytest
 from desk import failure, need, posix, say
 
+from full_agent.claude import DEFAULT_MODEL
 from full_agent.lessons.fix.judge import Judge
 from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.executor import Executor
@@ -92,7 +93,7 @@ def verdict_after(judge, files):
     shutil.rmtree(judge.folders.work)
     copies.copy(judge.folders.original, judge.folders.work)
     lay(judge.folders.work, files)
-    return judge.verdict()
+    return judge.verdict(*judge.changes())
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -507,3 +508,8 @@ def test_a_relative_python_prints_no_warning(bug):
 def test_a_package_that_the_code_lacks_is_named_even_with_no_tests(bug):
     lay(bug.folder, {"m.py": f"import rare\n{BUG}"})
     bug.run("fix", "m.py", "wrong", fails="imports rare, which is not installed")
+
+
+def test_an_empty_model_means_the_default(bug):
+    bug.run("fix", ".", "wrong", "--model", "", script=[scripted(REPAIR)])
+    assert bug.api.requests[0]["model"] == DEFAULT_MODEL

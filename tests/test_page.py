@@ -114,7 +114,7 @@ def test_stop_in_a_hanging_request_ends_with_a_verdict_on_the_work_so_far(site, 
     upload(site, {"me\u0301.PY": BUG, "test_m.v2.py": TESTS.replace("from m", "from mé")})
     assert desk.api.stalling.wait(30)
     site.button("Stop").click()
-    site.sees("The tests pass.")
+    page.get_by_text("The tests pass.").wait_for(timeout=10_000)  # The API stalls for 20 s.
     assert "a + b" in site.download("Download the fix").path().read_text()
     shutil.rmtree(desk.workspace)
     page.reload()

@@ -42,7 +42,9 @@ def configured(flags: Namespace) -> list[str]:
         options = json.loads(flags.config.read_bytes())
         options = {name.replace("-", "_"): value for name, value in options.items()}
     except (OSError, ValueError, AttributeError) as error:
-        raise AgentError(f"{flags.config} must be a JSON object: {error}") from error
+        raise AgentError(
+            f"Can't read {flags.config} ({error}). It must be a JSON object."
+        ) from error
     for rivals in (["mcp_url", "mcp_command"], ["issue_url", "issue_title"]):
         if any(getattr(flags, name) for name in rivals):
             options |= dict.fromkeys(rivals)

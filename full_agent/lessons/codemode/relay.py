@@ -31,8 +31,9 @@ class Relay:
             executor.sandbox.top = str(work.parent)
         beside = dict.fromkeys([work.name, file.name, "LIB.py", "bridge.py"], "ro")
         command, code = [executor.sandbox.python, f"../{file.name}"], file.read_text()
-        options = {"beside": beside, "listen": self.listen, "answers": True}
-        ran = executor.run(command, work, timeout, code, **options)
+        ran = executor.run(
+            command, work, timeout, code, beside=beside, listen=self.listen, answers=True
+        )
         file.with_suffix(".log").write_text(f"{ran}\n")
         self.server.display.say("\n".join(fold(str(ran), most=12)))
         return ran

@@ -60,4 +60,6 @@ def refuse_inner_repository(clone: Path) -> None:
         names = {name.lower() for name in folders + files}
         if "head" in names and names & {"objects", "commondir"}:
             place = os.path.relpath(parent, clone)
-            raise AgentError(f"{place} is a git repository inside this one. Use another --repo.")
+            raise AgentError(
+                f"{place} is a git repository inside this one. Use a --repo without it."
+            )

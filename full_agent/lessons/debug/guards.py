@@ -154,7 +154,9 @@ def refuse_lost_function(old: str, new: str) -> None:
     else:
         lost = set(re.findall(r"\bdef (\w+)", old)) - set(re.findall(r"\bdef (\w+)", new))
     if lost:
-        raise Guard(6, f"That loses {min(lost)}. Fix it inside, or rename it with its callers.")
+        raise Guard(
+            6, f"That loses {min(lost)}. Fix it inside, or rename it and its callers in one write."
+        )
 
 
 def is_left_dangling(name: str, tree: ast.AST) -> bool:

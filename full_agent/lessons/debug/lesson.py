@@ -85,7 +85,7 @@ def conclude(lab: Lab, investigation: Investigation, output: str | Path | None) 
             lab.display.say(f"The script now prints:\n{printed}")
         outcome = Outcome(not investigation.crash, investigation.summary(), result)
     finally:
-        best = ("passed", {} if outcome.ok else investigation.last_green)
+        best = ("passed", investigation.last_green)
         outcome = hand_over(lab, outcome, runner.folders, "debug.patch", best)
         copies.deliver(result, output if outcome.diff or outcome.ok else None)
     return outcome

@@ -120,6 +120,8 @@ def code_of(script: Path, home: Path) -> str:
         code += "".join(decode(file.read_bytes()) for file in found)
         import_lines = " ".join(re.findall(r"(?m)^\s*(?:import|from) .*", code))
         imported = set(re.findall(r"\w+", import_lines))
-        found = [f for f in unread if f.stem.replace("__init__", f.parent.name) in imported]
+        found = [
+            f for f in unread if (f.parent.name if f.stem == "__init__" else f.stem) in imported
+        ]
         unread -= set(found)
     return code

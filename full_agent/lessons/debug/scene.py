@@ -20,8 +20,10 @@ def build(scene: Scene, lab: Lab) -> Lesson:
     (lab.root / "project/sales.py").write_text(SALES)
 
     def edit(old: str, new: str, expect: str) -> dict[str, object]:
-        change = {"path": "sales.py", "old": old, "new": new}
-        return scene.call("edit_file", expect=expect, error=expect != "Wrote", **change)
+        refused = expect != "Wrote"
+        return scene.call(
+            "edit_file", path="sales.py", old=old, new=new, expect=expect, error=refused
+        )
 
     scene.turn(
         "sales.py crashes.",

@@ -11,11 +11,11 @@ from full_agent.lessons.lab.outcome import NOT_JUDGED, RANKS, hand_over
 
 def conclude(lab: Lab, judge: Judge, result: Path, output: str | Path | None) -> Outcome:
     lab.display.say("Judging the files as they are now.", "dim")
-    judge.executor.sandbox.cancelled.clear()  # The page's Stop was meant for the turn.
-    source, tests, _ = judge.changes()
+    judge.executor.sandbox.cancelled.clear()  # Or the page's Stop would also end these tests.
+    source, tests, ignored = judge.changes()
     files, outcome = source | tests, Outcome(False, NOT_JUDGED, result, word="untested")
     try:
-        verdict = judge.verdict()
+        verdict = judge.verdict(source, tests, ignored)
         files, outcome = verdict.files, explained(judge, verdict, result)
     finally:
         judge.assemble(judge.folders.result, files)

@@ -46,11 +46,10 @@ class Judge:
         self.collected = {name.partition("::")[0] for name in collected if "::" in name}
         self.test_files |= self.collected
 
-    def verdict(self) -> Verdict:
-        """On the files as they are now. How they came to be so does not matter."""
-        source, tests, ignored = self.changes()
-        kept = {} if self.objection(source, tests) else tests  # Usually all are fine.
-        for name in sorted(tests.keys() - kept.keys()):  # If not, we try one at a time.
+    def verdict(self, source: Files, tests: Files, ignored: dict[str, str]) -> Verdict:
+        """The verdict on what `changes` found. How the files came to be so does not matter."""
+        kept = {} if self.objection(source, tests) else tests  # First try all test files at once.
+        for name in sorted(tests.keys() - kept.keys()):  # If that fails, try each in turn.
             if why := self.objection(source, kept | {name: tests[name]}):
                 ignored[name] = why
             else:
@@ -105,13 +104,13 @@ class Judge:
         return ""
 
     def results(self, code: Files, tests: Files) -> Report:
-        """Of the user's tests as they were, and of new `tests`, which may change none of those."""
+        """Each old and new test's result. Raises ValueError if `tests` change an old one's."""
         # Both runs must cover the old tests of each file, even those that `targets` leaves out.
         left_out = self.test_files if self.targets else self.test_files - self.collected
         without = self.test(code, more=sorted(tests.keys() & left_out))
         with_new = self.test(code | tests, more=sorted(tests))
         for id, outcome in without.tests.items():
-            if with_new.tests.get(id) not in (outcome, "not run"):  # A new one may hang first.
+            if with_new.tests.get(id) not in (outcome, "not run"):  # A new test may hang first.
                 raise ValueError(f"with it, the result of {id} differs. {ELSEWHERE}")
         added = {id: outcome for id, outcome in with_new.tests.items() if id not in without.tests}
         old = self.test(code)  # Only those that the user chose.
@@ -129,8 +128,7 @@ class Judge:
         self.discard(folder)
         self.assemble(folder, files)
         scripts = self.scripts + [name for name in more if is_script_of_asserts(folder / name)]
-        choice = {"targets": targets, "more": more, "unusual_names": unusual, "scripts": scripts}
-        return run_tests(self.executor, folder, self.timeout, **choice)
+        return run_tests(self.executor, folder, self.timeout, targets, more, unusual, scripts)
 
     def assemble(self, folder: Path, files: Files) -> None:
         copies.copy(self.folders.original, folder)

@@ -55,7 +55,7 @@ def fix(
 
 
 def work(lab: Lab, judge: Judge, problem: str, cycles: int, steps: int, search: bool) -> None:
-    """Claude chooses each step, and when to end. At the limit, it may finish its reply's calls."""
+    """Claude chooses each step. After its last cycle, we run the rest of that reply and stop."""
     workspace = Workspace(judge.folders.work, MAX_FILE)
     agent = lab.agent(SYSTEM, tools(judge, workspace, cycles), steps)
     agent.server_tools = [WEB_SEARCH] if search else []
@@ -86,11 +86,11 @@ def tools(judge: Judge, workspace: Workspace, cycles: int) -> list[Tool]:
         return str(judge.executor.run(command, workspace.root, judge.timeout, code))
 
     def run_tests(only: str = "") -> str:
-        source, tests, _ = judge.changes()
+        source, tests, ignored = judge.changes()
         if only:
             return judge.run(source | tests, [only]).output
-        verdict = judge.verdict()
-        if source or not tests:  # To see a new test fail first is no cycle.
+        verdict = judge.verdict(source, tests, ignored)
+        if source or not tests:  # A run that only shows a new test failing uses no cycle.
             judge.cycles.append(verdict)
         return f"{verdict.after.output}\n{verdict.summary()}"
 

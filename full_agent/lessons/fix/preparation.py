@@ -71,7 +71,9 @@ def check_path(path: Path) -> None:
     if not path.read_bytes().strip():
         raise AgentError(f"{path.name} is empty. Name the file with the bug.")
     if holds_tests(path):
-        raise AgentError(f"{path.name} holds tests, which we never change. Move them out.")
+        raise AgentError(
+            f"{path.name} holds tests, which we never change. Put them in their own file."
+        )
     if path.stem in sys.stdlib_module_names:
         raise AgentError(f"A test would import Python's own {path.stem}. Rename {path.name}.")
 
@@ -128,7 +130,8 @@ def check_baseline(judge: Judge, path: Path) -> None:
         raise AgentError(f"There is no .py file in {path}. Name the folder with the bug.")
     if report.timed_out and report.last_wait < judge.timeout / 2:
         problem = f"The tests were still going after {judge.timeout:g} s ({report.counts()})."
-        raise AgentError(f"{problem} Raise --timeout.", "Or choose fewer with --tests.")
+        fewer = "Or choose fewer with --tests, which takes a folder too."
+        raise AgentError(f"{problem} Raise --timeout.", in_terminal=fewer)
     if pytest_could_not_start(report):
         raise AgentError(f"{report.output}Pytest can't start.", "Try --python, or check --tests.")
     failing = {original / name.partition("::")[0] for name in report.failing}

@@ -66,7 +66,7 @@ def working_bubblewrap(python: str | None) -> Sandbox | None:
 
 def on_this_machine(kind: str, python: str | None) -> Sandbox:
     name = os.path.expanduser(python or sys.executable)
-    program = os.path.abspath(shutil.which(name) or name)  # Its link is what makes it a venv's.
+    program = os.path.abspath(shutil.which(name) or name)  # resolve() would leave the venv.
     try:
         found = subprocess.check_output([program, "-I", "-c", WHERE], timeout=30)
         executable, *prefixes = json.loads(found)

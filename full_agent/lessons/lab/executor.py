@@ -50,6 +50,7 @@ class Executor:
                 self.approved.add((name, data))
 
     def watch(self, news: News) -> None:
+        """Under --step, a call that runs code is refused if the user denies it or quits at it."""
         match news:
             case ToolCall(name=name) if name in RUN_CODE:
                 self.waiting, self.refused = name, False

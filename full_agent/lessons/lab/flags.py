@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
+from full_agent.claude import default_model
 from full_agent.console.display import Display
 from full_agent.console.step.stepper import Stepper
 from full_agent.conversation import Watchers
@@ -42,7 +43,8 @@ def new_lab(flags: Namespace, workspace: Path | None = None) -> Lab:
     warnings.simplefilter("ignore", SyntaxWarning)  # About the code that we parse, not ours.
     root = workspace or open_settings(flags.workspace).root
     watchers = Watchers(Display(quiet=flags.quiet), stepper=Stepper(on=flags.step))
-    return with_flags(Lab, flags, workspace=root, watchers=watchers)
+    model = flags.model or default_model()
+    return with_flags(Lab, flags, workspace=root, watchers=watchers, model=model)
 
 
 def start[Result](lesson: Callable[..., Result], flags: Namespace, **more: object) -> Result:
@@ -50,7 +52,7 @@ def start[Result](lesson: Callable[..., Result], flags: Namespace, **more: objec
 
 
 def with_flags[Result](function: Callable[..., Result], flags: Namespace, **more: object) -> Result:
-    """Call it. Each flag that has a value goes to the parameter of the same name."""
+    """Call the function. Each flag that has a value goes to the parameter of the same name."""
     values = {name: getattr(flags, name, None) for name in inspect.signature(function).parameters}
     given = {name: value for name, value in values.items() if value is not None}
     return function(**given | more)

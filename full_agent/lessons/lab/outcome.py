@@ -38,7 +38,7 @@ def hand_over(lab: Lab, outcome: Outcome, folders: Folders, name: str, best: Sta
         command = save_patch(folders.root / name, folders.edits(), folders)
         advice.append(f"To apply it{'' if outcome.ok else ' all the same'}: {command}")
     word, files = best
-    if files and RANKS[word] > RANKS[outcome.word]:
+    if files and not outcome.ok and RANKS[word] > RANKS[outcome.word]:
         file = folders.root / "last-green.patch"
         note = f'An earlier state had the verdict "{word}". It is saved as {file.name}.'
         outcome = replace(outcome, summary=f"{outcome.summary}\n{note}", last_green=file)

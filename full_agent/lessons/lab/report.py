@@ -61,8 +61,20 @@ class Report:
         return f"{counts['passed']} passed, {len(self.failing)} failed, {counts['skipped']} skipped"
 
 
-def run_tests(executor: Executor, folder: Path, timeout: float, **choice: Sequence[str]) -> Report:
-    """For what can be chosen, such as `targets`, see run_pytest.py."""
+def run_tests(
+    executor: Executor,
+    folder: Path,
+    timeout: float,
+    targets: Sequence[str] = (),
+    more: Sequence[str] = (),
+    unusual_names: Sequence[str] = (),
+    scripts: Sequence[str] = (),
+) -> Report:
+    """Run the `targets`, or else what pytest finds, and then `more`.
+
+    `unusual_names` are files of tests that pytest would not know by their names. Each of the
+    `scripts` is one test, made of plain asserts.
+    """
     report, mark, last_line = Report(), MARK + uuid.uuid4().hex, time.monotonic()
 
     def listen(line: str) -> None:
@@ -71,7 +83,14 @@ def run_tests(executor: Executor, folder: Path, timeout: float, **choice: Sequen
             report.note(*json.loads(line.partition(mark)[2]))
             last_line = time.monotonic()
 
-    job = {"mark": mark, "start": START, "more": [], "unusual_names": [], "scripts": []} | choice
+    job = {
+        "mark": mark,
+        "start": START,
+        "more": more,
+        "unusual_names": unusual_names,
+        "scripts": scripts,
+    }
+    job["targets"] = [f"./{target}" for target in targets]  # So that none is taken for a flag.
     python = [executor.sandbox.python, "-I", "-B", "-X", "utf8", "-c", RUN_PYTEST]
     ran = executor.run([*python, json.dumps(job)], folder, timeout, listen=listen)
     report.output, report.timed_out = ran.output, ran.timed_out

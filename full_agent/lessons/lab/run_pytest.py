@@ -1,7 +1,6 @@
 """Runs pytest inside the sandbox, and reports each test on a marked line. Imports nothing of ours.
 
-Its argument is a JSON object. It runs the `targets`, or else what pytest finds, and then `more`.
-Pytest would not know `unusual_names` for tests. Each of the `scripts` is one test of plain asserts.
+Its argument is a JSON object. See run_tests in report.py.
 """
 
 import json
@@ -124,6 +123,6 @@ if __name__ == "__main__":
     sys.path[:0] = [os.path.abspath("."), *filter(None, os.environ["PYTHONPATH"].split(os.pathsep))]
     tell(JOB["start"], "running")
     with tempfile.TemporaryDirectory() as cache:  # So that the folder stays as it is.
-        options += ["-o", f"cache_dir={cache}", *(f"./{name}" for name in JOB["targets"])]
+        options += ["-o", f"cache_dir={cache}", *JOB["targets"]]
         tell("", "ended", int(pytest.main(options, plugins=[Reporter()])))
     Path(FOLDER, CANARY).unlink(missing_ok=True)

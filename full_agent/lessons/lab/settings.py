@@ -32,7 +32,7 @@ class StoppableAgent(Agent):
         return in_a_thread(ask(client, body), self.stopped)
 
     def unless_stopped(self, request: Any, send: Callable[[Any], Any]) -> Any:
-        """The thread outlives Stop, and may have been waiting to retry."""
+        """The SDK calls this for each request, so a retry that was waiting at Stop is not sent."""
         if self.stopped and self.stopped.is_set():
             raise AgentError("The run was stopped.")
         return send(request)

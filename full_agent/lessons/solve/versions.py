@@ -9,7 +9,7 @@ from typing import NamedTuple
 from full_agent.lessons.lab.replies import code_in
 from full_agent.lessons.lab.syntax import parse, shape
 
-DEFINED = r"(?m)(?:\bdef |\bclass |^(?=\w+ =))(\w+)"  # A name that the code gives a meaning.
+IMPORT_OF_TESTS = r"(?m)^(from|import) (solution|pytest)"
 
 
 class Version(NamedTuple):
@@ -19,18 +19,23 @@ class Version(NamedTuple):
 
 def version_in(reply: str, earlier: list[Version]) -> Version | None:
     """A fix may leave out the file that stays the same."""
-    blocks, old = code_in(reply), earlier[-1] if earlier else Version("", "")
-    drafts = [code for code in blocks if re.search(r"(?m)^(from|import) (solution|pytest)", code)]
-    tests = last_whole(drafts, lambda code: code.count("def test"), old.tests)
-    others, used = [code for code in blocks if code not in drafts], set(re.findall(r"\w+", tests))
-    program = last_whole(
-        others, lambda code: len(used & set(re.findall(DEFINED, code))), old.program
-    )
+    blocks = code_in(reply)
+    old = earlier[-1] if earlier else Version("", "")
+    test_drafts = [code for code in blocks if re.search(IMPORT_OF_TESTS, code)]
+    tests = last_whole(test_drafts, lambda code: code.count("def test"), old.tests)
+    program_drafts = [code for code in blocks if code not in test_drafts]
+    used = set(re.findall(r"\w+", tests))
+    program = last_whole(program_drafts, lambda code: len(used & defined(code)), old.program)
     return Version(program, tests) if blocks and program and tests else None
 
 
+def defined(code: str) -> set[str]:
+    """The names of its functions, classes and global variables."""
+    return set(re.findall(r"(?m)(?:\bdef |\bclass |^(?=\w+ =))(\w+)", code))
+
+
 def last_whole(drafts: list[str], count: Callable[[str], int], old: str) -> str:
-    """The last of those with the most parts. One with none is a snippet, and replaces no file."""
+    """The last draft with the highest count. If that is 0, it is a snippet, so `old` stays."""
     best = max(reversed(drafts), key=count, default=old)
     return best if count(best) or not old else old
 

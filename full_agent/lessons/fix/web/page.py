@@ -34,7 +34,7 @@ tab = st.session_state  # What this tab shows. What another tab does must not ch
 
 def main() -> None:
     st.set_page_config("Glassloop: fix")
-    # That hint would name the browser's limit on a file's size, and not ours.
+    # Hide the uploader's hint "200MB per file", since our own limit is lower.
     st.html("<style>[data-testid=stFileUploaderDropzoneInstructions] {display: none}</style>")
     st.title("Fix a bug")
     if not secrets.compare_digest(st.query_params.get("token", "").encode(), state.token.encode()):
@@ -133,9 +133,10 @@ def show_job(job: Job) -> None:
         if importable(form.name) != form.name:
             st.text(f"So that Python can import it, it runs as {importable(form.name)}.")
     is_running = job.running
-    st.html(TO_THE_TOP.format(is_running), unsafe_allow_javascript=True)  # Runs when it changes.
+    # A script runs whenever its text changes, so this scrolls up as a run starts and as it ends.
+    st.html(TO_THE_TOP.format(is_running), unsafe_allow_javascript=True)
     if is_running:
-        st.bottom.button("Stop", on_click=job.stop)  # There, it is in view in any window.
+        st.bottom.button("Stop", on_click=job.stop)  # The bottom bar never scrolls out of view.
     (running if is_running else finished)(job)
 
 
@@ -186,7 +187,7 @@ def show_outcome(outcome: Outcome, form: Form) -> None:
 
 
 def offer_patch(what: str, file: Path, name: str, prefix: str = "") -> None:
-    """It must name the user's own file, which we may have renamed."""
+    """We may have renamed the user's file, so the patch gets the original name back."""
     ours, theirs = (f"--- a/{n}\t\n+++ b/{n}\t\n".encode() for n in (importable(name), name))
     data = file.read_bytes().replace(ours, theirs)
     st.download_button(f"Download {what} as a patch", data, prefix + file.name)

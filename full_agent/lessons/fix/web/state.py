@@ -14,8 +14,8 @@ class State:
     flags: Namespace
     key_in_shell: bool
     token: str = field(default_factory=lambda: secrets.token_urlsafe(16))
-    form: Form = field(default_factory=Form)
-    job: Job | None = None  # The last run. A tab that opens, or reloads, starts with these two.
+    form: Form = field(default_factory=Form)  # The last bug, which a new tab offers again.
+    job: Job | None = None  # The last run, which a new tab shows.
 
 
 current: State  # Streamlit runs the page afresh at each click, so it is kept here.
