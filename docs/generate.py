@@ -240,6 +240,21 @@ def pictures() -> dict[str, str]:
     return {"stepping.svg": svg(frames, 24), "console.svg": svg([whole_turn], rows)}
 
 
+def is_stale_recording(file: Path, rewrite: bool) -> bool:
+    """Only the walkthrough's last agent can play the scene "tests", so we ship its recording."""
+
+    def steady(text: str) -> str:
+        return re.sub(r"in \d+\.\d+s|stand-in-\w+", "", text)  # A test's time, and signatures.
+
+    with tempfile.TemporaryDirectory() as folder:
+        fresh = Path(folder, "tests.jsonl")
+        output("demo", "tests", "--agent", str(STEPS[6]), "--record", str(fresh))
+        is_stale = not file.exists() or steady(file.read_text()) != steady(fresh.read_text())
+        if is_stale and rewrite:
+            fresh.copy(file)
+    return is_stale and not rewrite
+
+
 def main() -> int:
     os.chdir(ROOT)
     check = "--check" in sys.argv
@@ -253,6 +268,9 @@ def main() -> int:
         elif file.read_text() != picture:
             print(f"{file} is stale")
             status = 1
+    if is_stale_recording(file := Path("full_agent/stage/tests.jsonl"), rewrite=not check):
+        print(f"{file} is stale")
+        status = 1
     if status and check:
         print("Run: python docs/generate.py")
     return status

@@ -24,9 +24,11 @@ def ask(client: Anthropic, body: Json) -> Generator[Event, None, Reply]:
     """Yield the request, then the reply piece by piece. Return the whole reply."""
     retries = Retries(client, with_live_output(body))
     while True:
-        yield Request(retries.body, again=retries.reason)
+        request = Request(retries.body, again=retries.reason)
+        yield request
         try:
             time.sleep(retries.wait)
+            request.note_sent()
             return (yield from receive(client, retries.body))
         except Exception as error:
             retries.prepare_next(error)  # Raises an AgentError if no further try would help.

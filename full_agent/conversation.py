@@ -21,7 +21,7 @@ from full_agent.events import AgentError, Closed, End, Event, Watcher
 from full_agent.loop import Agent
 from full_agent.recording.resume import resume_from
 from full_agent.recording.write import Recorder
-from full_agent.safety import ctrl_c, history
+from full_agent.safety import ctrl_c
 from full_agent.workspace import Workspace
 
 MAX_PROMPT = 1_000_000
@@ -43,17 +43,21 @@ class Watchers:
         watchers = [*self.others, self.budget.watch, self.display.draw, pause, self.display.animate]
         usual = workspace.watchers
         workspace.watchers = usual + watchers  # Reads and writes are told by the workspace.
+        failure = ""
         try:
             for event in agent.run(prompt):
                 for watch in watchers:
                     watch(event)
                 yield event
+        except AgentError as error:
+            failure = error.message
+            raise
         finally:
             with ctrl_c.held_back():
                 agent.close_turn()
                 workspace.watchers = usual
                 for watch in watchers:
-                    watch(Closed())
+                    watch(Closed(failure))
 
 
 class Conversation:
@@ -73,49 +77,51 @@ class Conversation:
             self.display,
             watchers.stepper,
             self.journal,
-            recorder.add,
+            recorder.start_turn,
             self.watchers.run,
         )
 
-    def enter(self, line: str) -> bool:
-        """Act on a /command or a prompt, and say whether that went well."""
+    def enter(self, line: str, stopped: bool = False) -> bool:
+        """Act on a /command or a prompt, and say whether that went well.
+
+        A replay passes `stopped` for a turn that ended with Ctrl-C.
+        """
         self.watchers.budget.reset()
-        if self.commands.is_command(line):
-            return self.commands.run(line)
-        if not line.strip() or len(line) > MAX_PROMPT:
+        earlier_turns = len(self.journal.turns)
+        try:
+            return self.commands.run(line) if self.commands.is_command(line) else self.ask(line)
+        except KeyboardInterrupt:
+            stopped = True
+            raise
+        finally:
+            with ctrl_c.held_back():
+                undoable = len(self.journal.turns) > earlier_turns
+                if stopped and undoable and self.was_answered():
+                    self.agent.note_stop()
+                self.recorder.end_turn(self.agent.messages, stopped, undoable)
+
+    def ask(self, prompt: str) -> bool:
+        if not prompt.strip() or len(prompt) > MAX_PROMPT:
             self.display.say(f"A prompt needs from 1 to {MAX_PROMPT:,} characters.", "red")
             return False
-        self.start_turn(line)
+        with ctrl_c.held_back():  # All three must count the same turns, or /undo goes astray.
+            self.agent.checkpoint()
+            self.journal.start_turn()
+            self.recorder.start_turn(prompt)
         finished = False
         try:
-            for event in self.watchers.run(self.agent, line, self.workspace):
+            for event in self.watchers.run(self.agent, prompt, self.workspace):
                 finished = isinstance(event, End) and event.ok
         except AgentError as error:
             self.display.complain(error)
-            self.recorder.add({"type": "error", "text": error.message})
-        except KeyboardInterrupt:
-            self.note_stop()
-            raise
         finally:
             if not self.was_answered():
                 self.display.say("That prompt was dropped, and will not be sent again.", "dim")
         return finished and self.was_answered()
 
-    def start_turn(self, prompt: str) -> None:
-        with ctrl_c.held_back():  # All three must count the same turns, or /undo goes astray.
-            self.agent.checkpoint()
-            self.journal.start_turn()
-            self.recorder.add({"type": "prompt", "text": prompt})
-
     def was_answered(self) -> bool:
         """A prompt that got no answer is taken out again, which leaves the history as it was."""
         return self.agent.messages != self.agent.checkpoints[-1]
-
-    def note_stop(self) -> None:
-        """Tell Claude that the user stopped the turn, or it would go on with that work."""
-        if self.was_answered():
-            history.note_stop(self.agent.messages)
-            self.recorder.add({"type": "stop"})
 
 
 def chat(
@@ -143,8 +149,8 @@ def chat_with(
     record: str | Path | None = None,
     resume: str | Path | None = None,
 ) -> bool:
-    earlier = resume_from(Path(resume), agent, watchers.display) if resume else []
-    with Recorder(agent, workspace, watchers.display, record, earlier) as recorder:
+    earlier = resume_from(Path(resume), agent, workspace, watchers.display) if resume else None
+    with Recorder(workspace, watchers.display, record, earlier) as recorder:
         conversation = Conversation(agent, workspace, watchers, recorder)
         conversation.commands.add("/save", recorder.save)
         if prompt is not None:

@@ -16,6 +16,12 @@ class Request:
 
     body: Json = field(repr=False)
     again: str = ""
+    # Each is called as it really goes out. Until then, a watcher or Ctrl-C may stop the turn.
+    on_send: list[Callable[[], None]] = field(default_factory=list, repr=False, compare=False)
+
+    def note_sent(self) -> None:
+        for tell in self.on_send:
+            tell()
 
 
 @dataclass(frozen=True)
@@ -107,10 +113,14 @@ class Read:
     """The workspace has read this file."""
 
     name: str
+    data: bytes | None  # A recording keeps it only if the tool's result holds all of it.
 
 
+@dataclass(frozen=True)
 class Closed:
     """Nothing more will happen in this turn. Unlike End, this also follows an error or Ctrl-C."""
+
+    error: str = ""
 
 
 Event = Request | Delta | Reply | ToolCall | ToolResult | End | Nested  # What the agent yields.

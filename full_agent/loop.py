@@ -7,7 +7,14 @@ from typing import Any, Self
 
 from full_agent import claude
 from full_agent.events import End, Event, Json, Reply, ToolCall, ToolResult
-from full_agent.safety.history import Progress, repair, sendable, tool_result, usable_blocks
+from full_agent.safety.history import (
+    Progress,
+    note_stop,
+    repair,
+    sendable,
+    tool_result,
+    usable_blocks,
+)
 from full_agent.tools import Tool, run_tool
 
 SYSTEM = "You are a coding assistant in a workspace folder. You cannot run code. Answer briefly."
@@ -112,6 +119,10 @@ class Agent:
         """Don't run the call that was just yielded."""
         self.progress.denied = True
 
+    def note_stop(self) -> None:
+        """Tell Claude that the user stopped the turn, or it would go on with that work."""
+        note_stop(self.messages)
+
     def checkpoint(self) -> None:
         self.checkpoints.append(list(self.messages))
 
@@ -124,10 +135,6 @@ class Agent:
         """Forget the history, so that not even `rewind` brings it back."""
         self.checkpoints = [[] for _ in self.checkpoints]  # /undo still counts the turns.
         self.go_on_from([])
-
-    def go_on_from_summary(self, summary: str) -> None:
-        self.checkpoint()
-        self.go_on_from([{"role": "user", "content": summary}])
 
     def go_on_from(self, history: list[Json]) -> None:
         self.messages[:] = history

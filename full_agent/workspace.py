@@ -33,7 +33,7 @@ class Workspace:
     def read_file(self, path: str) -> str:
         data = text_files.read(self.find(path), path, self.max_bytes)
         text = text_files.text_of(data, path)
-        self.tell(Read(self.name(path)))
+        self.tell(Read(self.name(path), data))
         return text
 
     def write_file(self, path: str, content: str) -> str:

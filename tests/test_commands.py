@@ -9,8 +9,7 @@ from desk import ROOT, Api, failure, posix, read, say, write
 from test_own_tools import own
 
 from full_agent import Agent, Workspace, chat, file_tools
-from full_agent.recording.resume import as_history
-from full_agent.stage import demo
+from full_agent.recording.read import read as read_recording
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.api.stand_in import tool_use as call
 
@@ -131,8 +130,7 @@ def test_after_ctrl_c_at_any_line_undo_works_and_the_recording_opens(tmp_path, m
             # If the second turn had not begun, /undo has taken back the first.
             left = [file.name for file in workspace.root.iterdir()]
             assert (left, len(agent.messages)) in [(["first"], 4), ([], 0)], number
-            scene, _ = demo.open_scene(str(record), tmp_path / f"again-{number}")
-            assert as_history(scene.turns) == agent.messages, number
+            assert read_recording(record, print).history == agent.messages, number
             if len(lines) < number:
                 break
     signal.signal(signal.SIGINT, usual)

@@ -24,7 +24,7 @@ def test_the_history_starts_from_the_summary(desk):
         ("a\n/compact\nb\n", [SUMMARY, "b"]),
         ("a\n/compact\nb\n/undo\n/undo\nc\n", ["a", "c"]),
         ("a\n/compact\n/undo\n/undo\nc\n", ["c"]),
-        ("a\n/compact\n/clear\n/undo\nc\n", ["c"]),
+        ("a\n/compact\n/clear\n/undo\nc\n", [SUMMARY, "c"]),
     ],
 )
 def test_undo_resume_and_replay_agree(desk, typed, prompts):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from desk import KEY, STALL, counted, failure, need, posix, read, say, write
 
-from full_agent.console.step.narration import loop_source
+from full_agent.console.step.steps import loop_source
 from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.api.stand_in import tool_use as call
 from full_agent.stage.scenes import CALCULATOR, DIVIDE, SCENES
@@ -60,7 +60,7 @@ def calculator(desk, page):
     return export(desk, "calculator")
 
 
-@pytest.mark.parametrize("name", [name for name in SCENES if name != "tests"])
+@pytest.mark.parametrize("name", SCENES)
 def test_every_step_of_every_scene_draws_the_whole_loop(desk, page, name):
     errors, fetched = [], []
     page.on("pageerror", lambda error: errors.append(error))
@@ -115,9 +115,8 @@ def test_the_json_is_what_went_over_the_wire(desk, page):
     page.click("#talk .fold > summary")
     page.locator("#talk .fold .message").first.wait_for()
     shown = [json.loads(part) for part in page.locator("#talk .json pre").all_text_contents()]
-    assert shown[0] == {"system": desk.api.requests[-1]["system"]}
-    assert [tool["name"] for tool in shown[1]["tools"]] == ["read_file", "write_file", "list_files"]
-    assert shown[2:-1] == desk.api.messages
+    model, system, tools, *messages, _ = shown
+    assert model | system | tools | {"messages": messages} == desk.api.requests[-1]
 
 
 def test_a_call_and_its_result_lead_to_each_other_though_ids_repeat(desk, page):
@@ -165,11 +164,21 @@ def test_the_address_holds_the_step(calculator, page):
     assert places == ["step-1", "step-2", "step-3", "step-4", "step-3"]
     page.reload()
     assert page.inner_text("#contents") == "Step 3 of 26"
-    page.go_back()
-    page.wait_for_selector("#title:has-text('Step 4')")
     page.click("#contents summary")
     page.click("#contents a:has-text('12.')")
     page.wait_for_selector("#title:has-text('Step 12')")
+
+
+def test_the_browsers_back_button_takes_back_a_link_and_then_leaves(calculator, page):
+    go(page, calculator, "step-3")
+    for key in ("PageDown", "PageDown", "PageUp"):
+        press(page, key)
+    page.click("#view")
+    page.wait_for_selector("#steps")
+    page.go_back()
+    page.wait_for_selector("#title:has-text('Step 4')")
+    page.go_back()
+    assert page.url == "about:blank"
 
 
 def test_the_transcript_keeps_its_reader_and_leads_back_to_the_step(calculator, page):
@@ -189,18 +198,18 @@ def test_a_key_presses_the_focused_button(calculator, page, key):
     assert press(page, key) == "step-2"
 
 
-def test_page_down_scrolls_before_it_steps(calculator, page):
+def test_space_scrolls_before_it_steps(calculator, page):
     page.set_viewport_size(PHONE)
     go(page, calculator, "step-15")
-    assert press(page, "PageDown") == "step-15"
+    assert press(page, "Space") == "step-15"
     page.wait_for_timeout(500)
     assert page.evaluate("scrollY") > 0
     page.evaluate("scrollTo(0, 10 ** 6)")
-    assert press(page, "PageDown") == "step-16"
+    assert press(page, "Space") == "step-16"
 
 
 @pytest.mark.parametrize(
-    ("command", "words"), [("/undo", "Removed a.txt."), ("/clear", "The history is empty.")]
+    ("command", "words"), [("/undo", "is taken back"), ("/clear", "The list is empty")]
 )
 def test_a_closing_command_is_shown(desk, page, command, words):
     last_step(page, record(desk, write(), typed=f"first\n{command}\n"))
@@ -251,16 +260,23 @@ def test_the_request_for_a_summary_is_no_part_of_the_chat(desk, page):
     assert "whole history" not in page.text_content("#end")
 
 
-@pytest.mark.parametrize("key", ["Space", "PageDown"])
-def test_a_clicker_reaches_the_end_of_a_tall_step(desk, page, key):
+def test_space_reaches_the_end_of_a_tall_step(desk, page):
     page.set_viewport_size({"width": 1280, "height": 800})
     go(page, export(desk, "compact"), "step-7")
     seen = "e => e.getBoundingClientRect().bottom <= innerHeight"
     assert not page.locator("#talk .marked").evaluate(seen)
     reached = False
-    while press(page, key) == "step-7":
+    while press(page, "Space") == "step-7":
         reached = page.locator("#talk .marked").evaluate(seen)
     assert reached
+
+
+def test_a_clicker_passes_a_result_of_300_lines_in_one_press(desk, page):
+    page.set_viewport_size(LAPTOP)
+    go(page, export(desk, "compact"), "step-7")
+    assert [press(page, key) for key in ("PageDown", "PageUp", "PageUp")] == [
+        f"step-{number}" for number in (8, 7, 6)
+    ]
 
 
 def test_in_a_low_window_the_marked_line_is_in_sight(calculator, page):
@@ -307,8 +323,8 @@ def test_a_compact_that_failed_is_not_shown_as_done(desk, page):
 @posix
 def test_a_turn_that_the_user_stopped_is_shown(desk, page):
     last_step(page, record(desk, write(), STALL, meanwhile=desk.ctrl_c, fails="Stopped."))
-    assert "cut short" in page.inner_text("#now")
-    assert "I stopped that turn" in page.inner_text("#talk")
+    assert "You stopped the turn" in page.inner_text("#now")
+    assert "our code wrote this in your name:\n\nI stopped that turn" in page.inner_text("#talk")
 
 
 @pytest.mark.parametrize(

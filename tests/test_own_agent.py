@@ -6,6 +6,9 @@ import pytest
 from desk import ROOT, failure, posix, say
 from test_grader import APPEND, CHANGED_TO_EDIT, FINISHED, HABITS, STEPS, WALL, mine
 
+from full_agent import Request
+from full_agent.recording.entries import Prompt
+from full_agent.recording.read import read as read_recording
 from full_agent.stage.api.stand_in import scripted, tool_use
 from full_agent.stage.scenes import COMMENTED
 
@@ -145,3 +148,41 @@ def test_a_recording_with_a_failed_turn_and_a_bad_call_plays_to_its_end(desk):
     )
     assert "Last." in desk.run("demo", "r", "--minimal", "--workspace", "out")
     assert not list((desk.folder / "out").iterdir())
+
+
+def requests_in(file):
+    return [entry.body for entry in read_recording(file, print) if isinstance(entry, Request)]
+
+
+@pytest.mark.parametrize("agent", [["--minimal"], ["--agent", STEPS[4]]])
+def test_a_recording_of_it_exports_and_says_that_it_does_no_more(desk, agent):
+    desk.run("demo", "calculator", *agent, "--record", "r")
+    assert "text from: calculator.py, example.py." in desk.run("export", "r", "-o", "talk.html")
+    requests = requests_in(desk.folder / "r")
+    assert [len(request["messages"]) for request in requests] == [1, 3, 5, 7, 9]
+    assert (desk.folder / "talk.html").read_text().count('class="card message') == 10
+    desk.run("demo", "r", fails="can't be replayed or resumed")
+    desk.run("--resume", "r", fails="can't be replayed or resumed")
+
+
+def test_a_handout_shows_a_request_of_its_that_the_api_would_refuse(desk):
+    agent = mine(desk, APPEND, "pass")
+    desk.run("demo", "look", "--agent", agent, "--record", "r", fails="First append the reply")
+    desk.run("export", "r", "-o", "talk.html")
+    assert "First append the reply" in (desk.folder / "talk.html").read_text()
+
+
+@posix
+def test_a_volunteer_records_it_and_an_answer_to_its_question_is_no_prompt(desk):
+    agent = mine(desk, *HABITS["asks first"])
+    terminal = desk.terminal("be-claude", "--agent", agent, "--record", "r")
+    terminal.enter("Look", prompt=">", then="You are Claude")
+    terminal.enter("list_files", prompt="claude>")
+    terminal.enter("", prompt="path:")
+    terminal.enter("y", prompt="OK?")
+    terminal.enter("Nothing.", prompt="claude>")
+    terminal.at(">")
+    terminal.press("\x04", then="Saved the chat")
+    log = read_recording(desk.folder / "r", print)
+    assert [(e.text, e.source) for e in log if isinstance(e, Prompt)] == [("Look", "volunteer")]
+    assert len(requests_in(desk.folder / "r")) == 2

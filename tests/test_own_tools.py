@@ -83,8 +83,10 @@ def test_a_recorded_change_stays_behind_the_wall(desk):
     desk.put("a.txt", "quiet\n")
     desk.run(*SHOUT, "--record", "r", script=[shout()])
     file = desk.folder / "r"
-    file.write_text(file.read_text().replace('[{"path": "a.txt"', '[{"path": "../escaped"'))
-    assert "outside the workspace" in desk.run("demo", "r", "--workspace", "again")
+    file.write_text(
+        file.read_text().replace('"path": "a.txt", "text"', '"path": "../escaped", "text"')
+    )
+    desk.run("demo", "r", "--workspace", "again", fails="outside the workspace")
     assert not (desk.folder / "escaped").exists()
 
 

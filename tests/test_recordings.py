@@ -1,9 +1,13 @@
 """A recording is whole, or says that it is not."""
 
+import contextlib
 import io
 import json
+import random
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,14 +16,23 @@ from desk import STALL, posix, read, say, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from full_agent import AgentError, Reply
+from full_agent import Agent, AgentError, Reply, Workspace
 from full_agent.console.display import Display
 from full_agent.console.text import new_console
 from full_agent.conversation import Watchers
-from full_agent.recording.resume import as_history
+from full_agent.recording.read import read as read_recording
+from full_agent.recording.resume import resume_from
 from full_agent.stage import demo
+from full_agent.stage.api.stand_in import scripted, tool_use
+from full_agent.stage.handout.page import export
+from full_agent.stage.replay import as_scene
 
 SAMPLES = Path(__file__).parent / "samples"
+UNDO_PAST_CLEAR = SAMPLES / "recording-v3-undo-past-clear.jsonl"  # Scripted, recorded by 0.4.0.
+
+
+def unseen():
+    return Watchers(Display(new_console(file=io.StringIO())))
 
 
 def test_a_resumed_model_cannot_write_a_scrubbed_path_back(desk):
@@ -70,10 +83,6 @@ def test_a_recording_that_is_moved_in_mid_chat(desk, replaced):
         assert "First. you> b Second." in desk.run("demo", "r", "--quiet")
 
 
-def test_a_learners_agent_cannot_be_recorded_and_says_so(desk):
-    desk.run("be-claude", "--agent", "a.py", "--record", "r", fails="Drop --agent")
-
-
 def test_a_server_that_repeats_its_call_ids(desk):
     def call_0(reply):
         return Reply(reply.message | {"content": [reply.message["content"][0] | {"id": "call_0"}]})
@@ -122,9 +131,8 @@ def plays(block):
         except AgentError as error:
             assert "damaged at line 3" in str(error)
             return False
-        assert as_history(scene.turns)
-        unseen = Watchers(Display(new_console(file=io.StringIO())))
-        return demo.play(scene, workspace, unseen, paced=False)
+        assert read_recording(file, print).history
+        return demo.play(scene, workspace, unseen(), paced=False)
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=100)
@@ -143,16 +151,116 @@ def test_the_replay_of_a_stopped_turn_can_itself_be_recorded(desk):
 
 
 def test_an_old_recording_that_made_a_folder_named_like_home_replays(desk):
-    desk.run("--record", "r", script=[write("tilde/a")])
-    file = desk.folder / "r"
-    file.write_text(file.read_text().replace("tilde", "~"))
+    (desk.folder / "r").write_text(UNDO_PAST_CLEAR.read_text().replace("a.txt", "~/a"))
     desk.run("demo", "r", "--workspace", "again")
     assert (desk.folder / "again/~/a").read_text() == "new\n"
 
 
 def test_an_old_recording_with_a_repeated_id_resumes(desk):
-    desk.run("--record", "r", script=[write(), write("b")])
-    file = desk.folder / "r"
-    file.write_text(re.sub(r"toolu_\d+", "call_0", file.read_text()))
+    text = (SAMPLES / "recording-v1-old-rules.jsonl").read_text()
+    (desk.folder / "r").write_text(re.sub(r"toolu_\d+", "call_0", text))
     desk.run("--resume", "r")
-    assert len({result["tool_use_id"] for result in desk.api.results}) == 2
+    ids = [result["tool_use_id"] for result in desk.api.results]
+    assert len(set(ids)) == len(ids) > 1
+
+
+@pytest.mark.parametrize("again", ["as it is", "resumed", "replayed"])
+def test_in_an_old_recording_undo_still_goes_past_a_clear(desk, again):
+    file = UNDO_PAST_CLEAR
+    if again != "as it is":
+        desk.run(*["--resume" if again == "resumed" else "demo", file], "--record", "r", typed="")
+        file = "r"
+    desk.run("demo", file, "--workspace", "again")
+    assert [file.name for file in (desk.folder / "again").iterdir()] == ["a.txt"]
+    desk.run("--resume", file, typed="/save s\nnext\n")
+    assert desk.api.prompts == ["What now?", "next"]
+    assert "Change a.txt." not in (desk.folder / "s").read_text()
+
+
+def test_undo_after_clear_brings_the_history_back_and_keeps_the_files(desk):
+    desk.run("--record", "r", script=[write()], typed="a\n/clear\n/undo\nb\n")
+    assert (desk.workspace / "a.txt").exists()
+    assert desk.api.prompts == ["a", "b"]
+    desk.run("demo", "r", "--workspace", "again")
+    assert (desk.folder / "again/a.txt").exists()
+
+
+@pytest.mark.parametrize("typed", ["a\nhunter2\n/undo\nb\n", "hunter2\n/clear\na\nb\n"])
+def test_save_leaves_out_what_was_taken_back(desk, typed):
+    ran = desk.run("--record", "r", typed=f"{typed}/save s\n/save --all all\n")
+    assert ran.output.count("Left out 1 turn that you undid or cleared.") == 1
+    assert "hunter2" not in (desk.folder / "s").read_text()
+    assert (desk.folder / "all").read_text() == (desk.folder / "r").read_text()
+    assert "1 turn that you undid or cleared" in desk.run("export", "r", "-o", "r.html")
+    assert "undid" not in desk.run("export", "s", "-o", "s.html")
+    desk.run("--resume", "s")
+    assert desk.api.prompts == ["a", "b", "first"]
+
+
+def test_what_is_saved_has_the_files_that_a_cleared_turn_wrote(desk):
+    desk.run(script=[write(), say(), read()], typed="a\n/clear\nb\n/save s\n")
+    assert "differed" not in desk.run("demo", "s", "--minimal", "--workspace", "again")
+    assert (desk.folder / "again/a.txt").read_text() == "new\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("/save s", "/save --all FILE"), ("/save --all", "Name a file"), ("/save s --all", "Name a")],
+)
+def test_a_save_that_would_not_do_what_was_meant_is_refused(desk, line, cause):
+    desk.run(typed=f"a\n/clear\n{line}\n", fails=cause)
+    assert list(desk.folder.iterdir()) == [desk.workspace]
+
+
+def test_resume_names_the_files_that_are_missing(desk):
+    script = [write("gone"), write("here"), say(), write("undone")]
+    desk.run("--record", "r", script=script, typed="a\nb\n/undo\n")
+    assert "missing" not in desk.run("--resume", "r")
+    (desk.workspace / "gone").unlink()
+    assert "missing here: gone." in desk.run("--resume", "r")
+
+
+def test_a_replay_shows_each_part_of_a_resumed_chat_with_its_own_model(desk):
+    desk.run("demo", "look", "--record", "r")
+    desk.run("--resume", "r", "--model", "other", "--system", "Arr.", "--record", "more")
+    before, _, after = desk.run("demo", "more").output.partition("the chat was resumed")
+    assert "request 2 to the stand-in" in before
+    assert "request 3 to other" in after
+    assert "(replay)" in after
+
+
+def test_an_export_of_a_recording_loads_no_sdk(desk):
+    command = [sys.executable, "-X", "importtime", "-m", "full_agent", "export"]
+    command += [SAMPLES / "recording-v3.jsonl", "-o", "talk.html"]
+    ran = subprocess.run(command, cwd=desk.folder, capture_output=True, text=True, check=True)
+    assert "jinja2" in ran.stderr
+    assert "anthropic" not in ran.stderr
+
+
+def test_a_recording_grows_as_the_chat_does(desk):
+    for turns in (5, 50):
+        script = [scripted(tool_use("delegate", task="?")), say(), say()] * turns
+        flags = ["--tools", "subagent", "--quiet", "--record", turns]
+        desk.run(*flags, script=script, typed="go\n" * turns)
+    small, large = ((desk.folder / name).stat().st_size for name in ("5", "50"))
+    assert large < 10 * small
+
+
+@pytest.mark.parametrize("sample", ["recording-v3.jsonl", "recording-v4.jsonl"])
+def test_a_recording_without_one_of_its_lines_or_values_opens_or_is_refused(sample, tmp_path):
+    rows = (SAMPLES / sample).read_text().splitlines()
+    dice, opened = random.Random(0), 0
+    for number in range(150):
+        damaged, place = list(rows), dice.randrange(len(rows))
+        value = dice.choice([*re.finditer(r'(?<=": )("[^"\\]*"|\w+|\[\])', rows[place])])
+        other = dice.choice(["null", "7", '""', "[]", "{}", "[{}]"])
+        changed = rows[place][: value.start()] + other + rows[place][value.end() :]
+        damaged[place] = changed if number % 3 else ""
+        file = tmp_path / f"{number}.jsonl"
+        file.write_text("\n".join(damaged) + "\n")
+        with contextlib.suppress(AgentError):
+            export(str(file), file.with_suffix(".html"))
+            as_scene(file)
+            resume_from(file, Agent([]), Workspace(tmp_path), unseen().display)
+            opened += 1
+    assert 10 < opened < 140

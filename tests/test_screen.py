@@ -3,6 +3,7 @@
 import io
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -16,7 +17,7 @@ from full_agent import Agent, Workspace
 from full_agent.console.diff import changed_lines
 from full_agent.console.display import Display
 from full_agent.console.step.beats import history_rows
-from full_agent.console.text import new_console
+from full_agent.console.text import new_console, size, weight
 from full_agent.console.waiting import tail
 from full_agent.conversation import Watchers
 from full_agent.lessons.lab.patch import patch_of
@@ -100,11 +101,17 @@ def test_a_held_ctrl_c_stops_a_turn_only_once(monkeypatch):
     assert stops == [10, 11]
 
 
-def test_undo_past_a_clear_takes_back_files_and_leaves_a_whole_history(desk):
+def test_undo_takes_back_a_clear_and_then_the_turn_before_it(desk):
     script = [say(), write(), say(), say()]
-    ran = desk.run(script=script, typed="a\nb\n/clear\nc\n/undo\n/undo\nd\n")
+    ran = desk.run(script=script, typed="a\nb\n/clear\nc\n/undo\n/undo\n/undo\nd\n")
     assert "Removed a.txt." in ran
-    assert desk.api.prompts == ["d"]
+    assert desk.api.prompts == ["a", "d"]
+
+
+def test_the_size_of_a_request_is_that_of_its_whole_body(desk):
+    ran = desk.run("--model", "m", script=[write(content="é" * 999)], typed="a\nb\n/undo\nc\n")
+    sent = [{k: v for k, v in body.items() if k != "stream"} for body in desk.api.requests]
+    assert re.findall(r"messages?, (.*?B)", ran.output) == [size(weight(body)) for body in sent]
 
 
 @posix
@@ -151,7 +158,7 @@ def test_quiet_shows_a_half_write_and_its_stop_reason(desk):
 @posix
 def test_stepping_pauses_at_clear(desk):
     terminal = desk.terminal("--step")
-    terminal.enter("/clear", then="Claude knows nothing")
+    terminal.enter("/clear", then="the model knows nothing")
     terminal.sees("0 messages")
 
 

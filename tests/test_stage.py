@@ -1,6 +1,7 @@
 """Scenes, recordings, be-claude and the preflight."""
 
 import json
+import re
 import shutil
 import urllib.request
 from pathlib import Path
@@ -9,12 +10,11 @@ import anthropic
 import pytest
 from desk import KEY, ROOT, STALL, counted, failure, posix, say
 
-from full_agent.recording.read import read
 from full_agent.stage.api.settings import retirement
 from full_agent.stage.api.stand_in import StandIn, scripted, text, with_thinking
 from full_agent.stage.api.stand_in import tool_use as call
+from full_agent.stage.replay import as_scene
 from full_agent.stage.scenes import COMMENTED, FIZZBUZZ, SCENES
-from full_agent.stage.script import as_scene
 
 # A chat with SmolLM2-1.7B-Instruct on llama-server. Never record it again: it holds the format.
 SAMPLE = Path(__file__).parent / "samples/recording-v1.jsonl"
@@ -222,7 +222,7 @@ def recorded(desk):
     writes = [call("write_file", path=path, content="new\n") for path in ("src/a.py", "locked")]
     undone = scripted(call("write_file", path="undone", content="x"))
     script = [counted(look), scripted(*writes), failure(400, "no"), undone, say(), say("Last.")]
-    typed = f"one {KEY} {desk.workspace}\ntwo\n/undo\nthree\n/save saved.jsonl\n/save saved.jsonl\n"
+    typed = f"one {KEY} {desk.workspace}\ntwo\n/undo\nthree\n" + "/save --all saved.jsonl\n" * 2
     ran = desk.run(
         "--record", "talk.jsonl", script=script, typed=typed, fails="Choose another name"
     )
@@ -301,7 +301,7 @@ def test_a_strangers_recording_stays_in_its_folder(desk):
         {"type": "result", "id": escape["id"], "content": "Wrote it.", "is_error": False},
     ]
     (desk.folder / "r").write_text("\n".join([header, *map(json.dumps, lines)]))
-    assert "outside the workspace" in desk.run("demo", "r", "--workspace", "again")
+    desk.run("demo", "r", "--workspace", "again", fails="outside the workspace")
     assert list(contents(desk.folder)) == ["r"]
 
 
@@ -365,9 +365,9 @@ def test_a_volunteer_records_words_and_calls_in_one_reply_and_the_typing_is_not_
     terminal.enter("There.", prompt="claude>")
     terminal.enter("exit")
     assert terminal.status() == 0
-    lines = read(desk.folder / "r", print)
-    lines[2] |= {"first_token": 60, "seconds": 60}
-    reply = as_scene(lines).turns[0].steps[0].reply
+    file = desk.folder / "r"
+    file.write_text(re.sub(r'"seconds": [\d.]+', '"seconds": 60', file.read_text()))
+    reply = as_scene(file).turns[0].exchanges[0].reply
     assert [block["type"] for block in reply.message["content"]] == ["thinking", "text", "tool_use"]
     assert reply.seconds < 3
 

@@ -30,8 +30,9 @@ class Commands:
     display: Display
     stepper: Stepper
     journal: Journal
-    record: Callable[[Json], None]
+    record: Callable[..., None]  # Starts a turn of the recording.
     run_watched: Callable[[Agent, str, Workspace], Iterable[Event]]
+    can_undo_clear: bool = True  # A replay turns this off where its recording says so.
 
     def __post_init__(self) -> None:
         # A command with a parameter gets the rest of its line. Its docstring is its help.
@@ -120,7 +121,7 @@ class Commands:
 
     def cost(self) -> None:
         """chart the input of each request, cached against fresh"""
-        self.record({"type": "prompt", "text": "/cost"})
+        self.record("/cost")
         self.display.console.print(cost.chart(self.display.ledger, self.display.console.width))
 
     def step(self) -> None:
@@ -130,17 +131,18 @@ class Commands:
         self.display.say(f"Stepping is {'on' if self.stepper.on else 'off'}.")
 
     def undo(self) -> None:
-        """take back the last turn: its files and its messages"""
+        """take back the last turn with its files, or a /clear or /compact"""
         if not self.journal.turns:
             raise AgentError("There is no turn to undo.")
         before = list(self.agent.messages)
-        report = self.journal.undo()
-        self.agent.rewind()
-        self.record({"type": "prompt", "text": "/undo"})
+        with held_back():
+            report, put_back = self.journal.undo()
+            self.agent.rewind()
+            self.record("/undo", put_back)
         if self.agent.messages != before:
             report.append(f"The history is back to {count(len(self.agent.messages), 'message')}.")
         else:
-            report.append("That turn had left the history already. /undo again for the one before.")
+            report.append("The history is unchanged. /undo again for the turn before that one.")
         self.display.say("\n".join(report))
 
     def compact(self, wishes: str) -> None:
@@ -148,12 +150,9 @@ class Commands:
         old = list(self.agent.messages)
         if not old:
             raise AgentError("The history is empty, so there is nothing to summarise.")
-        self.record({"type": "prompt", "text": f"/compact {wishes}".strip()})
+        self.record(f"/compact {wishes}".strip())
         text, left_out = compact(self.agent, wishes, self.run_in_workspace)
-        with held_back():
-            self.journal.start_turn()
-            self.agent.go_on_from_summary(text)
-            self.record({"type": "summary", "text": text})
+        self.replace_history([{"role": "user", "content": text}])
         before, after = size(weight(old)), size(weight(self.agent.messages))
         self.display.say(
             f"The history went from {before} to {after}. /undo brings it back.", "bold"
@@ -169,7 +168,18 @@ class Commands:
 
     def clear(self) -> None:
         """start afresh; the files stay"""
-        self.agent.clear()
-        self.record({"type": "prompt", "text": "/clear"})
+        with held_back():
+            self.record("/clear")
+            if self.can_undo_clear:
+                self.replace_history([])
+            else:
+                self.agent.clear()
         self.display.say("The history is empty.")
         self.stepper.after_command("/clear", self.agent.messages, self.workspace)
+
+    def replace_history(self, history: list[Json]) -> None:
+        """As a turn of its own, which /undo can take back."""
+        with held_back():
+            self.journal.start_turn()
+            self.agent.checkpoint()
+            self.agent.go_on_from(history)

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from full_agent.console import views, wire
 from full_agent.console.cost import Usage, usage
-from full_agent.console.text import new_console, safe
+from full_agent.console.text import new_console, safe, weight
 from full_agent.console.views import innermost
 from full_agent.console.waiting import Waiting
 from full_agent.events import (
@@ -41,6 +41,7 @@ class Display:
         self.request: Request | None = None  # The last one.
         self.reply: Reply | None = None
         self.new: Json = {}  # What the last request added to the one before it.
+        self.weights: list[int] = []  # Of each of its messages, so that we measure each only once.
         self.changes: list[Change] = []  # Made by the current call.
 
     def draw(self, news: News) -> None:
@@ -98,7 +99,10 @@ class Display:
         self.new = wire.whats_new(request, earlier)
         if not self.quiet:
             resent = wire.count_resent(request, earlier)
-            yield views.request(request, self.new, resent, len(self.ledger) + 1)
+            self.weights[resent:] = map(weight, request.body["messages"][resent:])
+            commas = len(self.weights) - 1
+            total = weight(request.body | {"messages": []}) + sum(self.weights) + commas
+            yield views.request(request, self.new, resent, len(self.ledger) + 1, total)
 
     def complain(self, error: AgentError) -> None:
         self.say(str(error), "red")

@@ -19,25 +19,28 @@ class Journal:
         if isinstance(news, Change) and news.after != news.before:
             self.turns[-1].append(news)
 
-    def undo(self) -> list[str]:
-        """Take back the last turn's writes, and say what became of each file."""
+    def undo(self) -> tuple[list[str], dict[str, bytes | None]]:
+        """Take back the last turn's writes. Returns a line for each file, and what was put back."""
         writes = self.turns[-1]
-        report: dict[str, str] = {}
+        report, put_back = {}, {}
         while writes:  # One at a time: if a write fails here, /undo can be tried again.
-            report[writes[-1].name] = take_back(writes[-1]).format(writes[-1].name)
+            write = writes[-1]
+            if write.file.resolve() != write.file or contents(write.file) != write.after:
+                report[write.name] = f"Kept {write.name} as it is: it has changed since."
+            else:
+                report[write.name] = take_back(write)
+                put_back[write.name] = write.before
             writes.pop()
         self.turns.pop()
-        return list(report.values())
+        return list(report.values()), put_back
 
 
 def take_back(write: Change) -> str:
-    if write.file.resolve() != write.file or contents(write.file) != write.after:
-        return "Kept {} as it is: it has changed since."
     if write.before is not None:
         drafts.replace(write.file, write.before)
-        return "Put back {}."
+        return f"Put back {write.name}."
     write.file.unlink()
     for folder in write.new_folders:
         with contextlib.suppress(OSError):  # A folder with something else in it stays.
             folder.rmdir()
-    return "Removed {}."
+    return f"Removed {write.name}."

@@ -23,7 +23,7 @@ def innermost(news: News) -> News:
     return innermost(news.event) if isinstance(news, Nested) else news
 
 
-def request(event: Request, new: Json, resent: int, number: int) -> Panel:
+def request(event: Request, new: Json, resent: int, number: int, length: int) -> Panel:
     """The history as a stack, with what is new on top. Tools and system show only when new."""
     messages = event.body["messages"]
     lines = [
@@ -36,9 +36,7 @@ def request(event: Request, new: Json, resent: int, number: int) -> Panel:
     if "system" in new:
         lines.append(marked("NEW", f"    system     {one_line(new['system'])}"))
     title = f"request {number} to {event.body['model']}"
-    return box(
-        lines, title, "blue", f"{count(len(messages), 'message')}, {size(weight(event.body))}"
-    )
+    return box(lines, title, "blue", f"{count(len(messages), 'message')}, {size(length)}")
 
 
 def marked(mark: str, row: str) -> Text:
@@ -165,11 +163,18 @@ def nested(event: News, ledger: list[Usage], quiet: bool) -> Iterator[Padding]:
 
 
 def change(written: Change, named: bool) -> Group:
-    old, new = (as_read(decode(data or b"")) for data in (written.before, written.after))
-    lines = changed_lines(old, new)
     name = [Text(f"  {one_line(written.name)}", "bold")]
-    rows = diff(fold("\n".join(lines), most=16)) if lines else [Text("  (no line changed)", "dim")]
+    rows = diff(short_diff(written.before, written.after)) or [Text("  (no line changed)", "dim")]
     return cropped(*(name if named else []), *rows)
+
+
+def short_diff(before: bytes | None, after: bytes | None) -> list[str]:
+    lines = changed_lines(file_text(before), file_text(after))
+    return fold("\n".join(lines), most=16) if lines else []
+
+
+def file_text(data: bytes | None) -> str:
+    return as_read(decode(data or b""))
 
 
 def result(event: ToolResult) -> RenderableType:

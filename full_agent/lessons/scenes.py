@@ -15,7 +15,7 @@ from full_agent.lessons.mcp_chat import scene as mcp
 from full_agent.lessons.solve import scene as solve
 from full_agent.stage import demo, scenes
 from full_agent.stage.api.stand_in import StandIn
-from full_agent.stage.script import Playback, Scene
+from full_agent.stage.script import MODEL, Playback, Scene
 from full_agent.workspace import Workspace
 
 SCENES = {
@@ -44,16 +44,16 @@ def play(name: str, lab: Lab, paced: bool) -> bool:
     """We wrote a scene's code, so it alone may run with no sandbox and no question."""
     scene = Scene()
     lesson = SCENES[name](scene, lab)
-    playback = Playback(scene, Workspace(lab.root), list(scene.turns[0].steps))
+    playback = Playback(scene, Workspace(lab.root), list(scene.turns[0].exchanges))
     lab.watchers.others.append(playback.watch)
-    lab.display.label, lab.model = scene.label, scene.model
+    lab.display.label, lab.model = "scripted", MODEL
     lab.display.say("The replies are scripted. The code really runs.", "bold")
-    lab.display.say(f"you> {scene.turns[0].prompt}")
+    lab.display.say(f"you> {scene.turns[0].prompt.text}")
     # Building a container's image would need the network.
     lab.sandbox = "bubblewrap" if engines.working_bubblewrap(None) else "none"
     with StandIn(playback.answer, paced) as stand_in:
         lab.client = stand_in.client()
         all_well = lesson()
-    if playback.surprise or (playback.steps and not playback.denied):
+    if playback.surprise or (playback.coming and not playback.denied):
         raise AgentError(playback.surprise or "The lesson stopped before the scene's end.")
     return all_well

@@ -1,32 +1,59 @@
-"""Which files' text a recording holds, so that nobody shares a secret unawares."""
+"""What a recording holds, so that nobody shares a secret unawares."""
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from full_agent.events import ToolCall, ToolResult
-from full_agent.recording.read import Result, Turn
+from full_agent.console.views import innermost
+from full_agent.events import Change, Event, Read, ToolResult
+from full_agent.recording.entries import Entry, File, Prompt, TurnOver
+from full_agent.recording.log import Log
 
 
-def what_it_holds(turns: Sequence[Turn]) -> str:
-    names = sorted({posixpath.normpath(name) for name in names_in(turns)})
+def what_it_holds(log: Log) -> str:
+    names = files_in(log)
     return f"It holds text from: {', '.join(names)}." if names else ""
 
 
-def names_in(turns: Sequence[Turn]) -> Iterator[str]:
-    for step in (*turn.steps for turn in turns):
-        yield from step.files
-        for call, result in zip(step.reply.calls, step.results, strict=False):
-            yield from [*(result.changes or {}), *result.read, *named_by(call, result)]
-        for event in step.nested:
-            if isinstance(event, ToolResult):
-                yield from named_by(event.call, event)
+def files_in(log: Log) -> list[str]:
+    return sorted({posixpath.normpath(name) for entry in log for name in named_by(entry)})
 
 
-def named_by(call: ToolCall, result: Result | ToolResult) -> list[str]:
-    """This also works for a tool that goes around the workspace, and for an old recording."""
-    if result.is_error or call.name == "list_files":
-        return []
-    if call.name == "search":
-        return re.findall(r"(?m)^(.+?):\d+: ", result.content)
-    return [str(call.input["path"])] if "path" in call.input else []
+def named_by(entry: Entry) -> list[str]:
+    match innermost(entry) if isinstance(entry, Event) else entry:
+        case File(name=name) | Read(name=name) | Change(name=name):
+            return [name]
+        # A tool may go around the workspace, which then can't tell us what it read.
+        case ToolResult(call, content, is_error=False) if call.name == "search":
+            return re.findall(r"(?m)^(.+?):\d+: ", content)
+        case ToolResult(call, is_error=False) if call.name != "list_files" and "path" in call.input:
+            return [str(call.input["path"])]
+    return []
+
+
+def without_taken_back(log: Log) -> tuple[Log, int]:
+    """The chat without the turns that were undone or cleared, and how many those are."""
+    commands: dict[int, str] = {}  # Of each turn, by its number.
+    undoable: list[int] = []
+    undone: set[int] = set()
+    for number, entry in numbered(log):
+        if isinstance(entry, Prompt):
+            commands[number] = entry.command
+        elif isinstance(entry, TurnOver) and entry.undoable:
+            undoable.append(number)
+        elif isinstance(entry, TurnOver) and commands[number] == "/undo" and undoable:
+            undone |= {number, undoable.pop()}
+    clears = [n for n in commands if commands[n] == "/clear" and n not in undone]
+    dropped = undone | set(range(1, max(clears, default=0) + 1))
+    kept = (
+        Log(entry for number, entry in numbered(log) if number not in dropped) if dropped else log
+    )
+    return kept, sum(commands[number] in ("", "/compact") for number in dropped)
+
+
+def numbered(log: Log) -> Iterator[tuple[int, Entry]]:
+    """Each entry, with the number of its turn."""
+    number = 0
+    for entry in log:
+        number += isinstance(entry, Prompt)
+        yield number, entry

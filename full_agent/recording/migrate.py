@@ -1,37 +1,154 @@
-"""Bringing the lines of an older recording up to the present format."""
+"""Opening a recording of version 1, 2 or 3. No other code knows of those.
+
+They hold no requests and no histories, so we work both out by the rules of the loop.
+"""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
-from full_agent.events import Json, Reply, ToolCall
+from full_agent.events import (
+    Change,
+    End,
+    Event,
+    Json,
+    Nested,
+    Read,
+    Reply,
+    Request,
+    ToolCall,
+    ToolResult,
+)
+from full_agent.loop import SYSTEM
+from full_agent.recording.entries import File, Prompt, TurnOver
+from full_agent.recording.lines import Reader, as_reply, data_in
+from full_agent.recording.log import Log
+from full_agent.safety.follower import Follower
+from full_agent.safety.history import answer_open_calls, note_stop, with_unique_ids
+from full_agent.safety.text_files import decode, encode, encoding_of, in_style_of
+from full_agent.tools import file_tools
+from full_agent.workspace import Workspace
+
+UNKNOWN = "(This recording does not hold it.)"
 
 
-def from_version_1(lines: list[Json]) -> list[Json]:
-    """Version 1 gave a whole file the line end of its first line, which the tools no longer do.
+class Migration:
+    def __init__(self, log: Log, header: Json) -> None:
+        self.log, self.version = log, header["version"]
+        self.source = header["source"].removeprefix("replay").lstrip(", ") or "model"
+        our_tools = [tool.schema() for tool in file_tools(Workspace("."))]
+        self.settings = {
+            "model": header["model"],
+            "system": header.get("system", SYSTEM),
+            "tools": header.get("tools", our_tools),
+        }
+        self.reader = Reader()  # It checks the lines that have stayed the same.
+        self.ids: set[str] = set()
+        self.turns: list[tuple[list[Json], list[Change]]] = []  # For /undo: history, and writes.
 
-    So where a carriage return is involved, the result gets the changes that the call made then.
-    """
-    files: dict[str, Json] = {}
-    calls: list[ToolCall] = []
-    for line in lines[1:]:
-        if line["type"] == "reply":
-            calls = Reply(line["message"]).calls
-        elif line["type"] == "file":
-            files[line["path"]] = line
-        elif line["type"] == "result" and calls:
-            call = calls.pop(0)
-            file = files.get(Path(str(call.input.get("path"))).as_posix())
-            if file and not line["is_error"]:
-                files[file["path"]] = after = after_call(file, call)
-                if "\r" in f"{file['text']}{call.input.get('content')}":
-                    line["changes"] = [after] if call.name == "write_file" else []
-    return lines
+    def add(self, line: Json) -> None:
+        log = self.log
+        match line:
+            case {"type": "prompt", "text": str(text)} if text.strip():
+                self.start_turn(Prompt(text, self.source, rebuilt=True))
+            case {"type": "reply"}:
+                self.add_reply(as_reply(line))
+            case {"type": "call"}:
+                log.add(self.calls[0])
+                self.start_sub_agent({"system": UNKNOWN, "tools": [], "prompt": UNKNOWN})
+            case {"type": "nested", "line": {"type": "start", "prompt": str()} as start}:
+                self.start_sub_agent(start)
+            case {"type": "nested"}:
+                self.add_nested(self.reader.nested.event(line["line"]))
+            case {"type": "result", "content": str(content), "is_error": bool(is_error)}:
+                self.add_files(line, self.calls[0])
+                log.add(ToolResult(self.calls.pop(0), content, is_error))
+            case {"type": "error", "text": str(text)}:
+                if text.startswith("The API"):  # It answered, so a request did go out.
+                    log.add(self.request())
+                log.add(self.reader.entry(line))
+            case {"type": "stop"}:
+                history = log.loop.repaired()
+                note_stop(history)
+                log.add(TurnOver(history, stopped=True, undoable=True))
+            case {"type": "summary", "text": str(text)}:
+                self.turns.append((log.history, []))
+                log.add(TurnOver([{"role": "user", "content": text}], undoable=True))
+            case _:
+                log.add(self.reader.entry(line))
+
+    def start_turn(self, prompt: Prompt) -> None:
+        log = self.log
+        log.add(prompt)
+        self.prompt = prompt
+        self.calls: list[ToolCall] = []  # Those that have no result yet. Ids may repeat.
+        if prompt.command == "/clear":  # /undo went past it, to the files of the turn before.
+            self.turns = [([], writes) for _, writes in self.turns]
+            log.add(TurnOver([]))
+        elif prompt.command == "/undo":
+            history, writes = self.turns.pop() if self.turns else (log.history, [])
+            for write in reversed(writes):
+                log.add(File(write.name, write.before))
+            log.add(TurnOver(history))
+        elif not prompt.command:
+            self.turns.append((log.history, []))
+
+    def request(self) -> Request:
+        if self.prompt.command:  # /compact has several ways to ask.
+            return Request(self.settings | {"messages": [{"role": "user", "content": UNKNOWN}]})
+        if self.log.loop.messages is self.log.history:  # Nothing was sent yet in this turn.
+            prompt = {"role": "user", "content": self.prompt.text}
+            return Request(self.settings | {"messages": [*self.log.history, prompt]})
+        return next_request(self.settings, self.log.loop)
+
+    def add_reply(self, reply: Reply) -> None:
+        content = with_unique_ids(reply.message["content"], self.ids)
+        reply = replace(reply, message=reply.message | {"content": content})
+        self.log.add(self.request())
+        self.log.add(reply)
+        self.calls = reply.calls
+        if not self.calls and reply.stop_reason != "pause_turn":
+            self.log.add(End(reply.stop_reason))
+
+    def start_sub_agent(self, start: Json) -> None:
+        self.sub_settings = self.settings | {"system": start["system"], "tools": start["tools"]}
+        self.sub_agent = Follower([{"role": "user", "content": start["prompt"]}])
+
+    def add_nested(self, event: Event) -> None:
+        if isinstance(event, Reply):
+            request = next_request(self.sub_settings, self.sub_agent)
+            self.sub_agent.watch(request)
+            self.log.add(Nested(request))
+        self.sub_agent.watch(event)
+        self.log.add(Nested(event))
+
+    def add_files(self, result: Json, call: ToolCall) -> None:
+        """A result lists its files, unless it is from our own read_file or write_file."""
+        files = self.log.writer.files
+        changes = {change["path"]: data_in(change) for change in result.get("changes", [])}
+        reads = dict.fromkeys(result.get("read", []))
+        if "changes" not in result and not result["is_error"] and "path" in call.input:
+            name = Path(call.input["path"]).as_posix()
+            if "content" in call.input:
+                changes[name] = self.written(files.get(name) or b"", call.input["content"])
+            elif call.name == "read_file":
+                reads[name] = files.get(name)
+        for name, data in reads.items():
+            self.log.add(Read(str(name), data))
+        for name, data in changes.items():
+            change = Change(Path(name), name, files.get(name), data or b"", [])
+            self.turns[-1][1].append(change)
+            self.log.add(change)
+
+    def written(self, old: bytes, text: str) -> bytes:
+        if self.version > 1:
+            return in_style_of(old, text)
+        first_end = re.search(r"\r\n|\r|\n", decode(old))  # Version 1 gave it to each line.
+        text = text.replace("\r\n", "\n").replace("\n", first_end[0] if first_end else "\n")
+        return encode(text, encoding_of(old))
 
 
-def after_call(file: Json, call: ToolCall) -> Json:
-    text = file["text"]
-    if call.name == "write_file":
-        first_end = re.search(r"\r\n|\r|\n", text or "")
-        plain = str(call.input.get("content")).replace("\r\n", "\n")
-        text = plain.replace("\n", first_end[0] if first_end else "\n")
-    return {"path": file["path"], "text": text, "encoding": file["encoding"]}
+def next_request(settings: Json, loop: Follower) -> Request:
+    messages = list(loop.messages)
+    answer_open_calls(messages, loop.progress)
+    return Request(settings | {"messages": messages})

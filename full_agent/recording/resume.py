@@ -1,84 +1,82 @@
 """Giving an agent the history that a recorded chat ended with."""
 
-import itertools
+import os
 from pathlib import Path
 
 from full_agent.console.display import Display
-from full_agent.events import Json
+from full_agent.events import AgentError, Json, Request
 from full_agent.loop import Agent
-from full_agent.recording.read import Turn, as_turns, read
-from full_agent.safety import history
+from full_agent.recording.check import is_block, is_tool
+from full_agent.recording.contents import files_in, without_taken_back
+from full_agent.recording.entries import Prompt, TurnOver
+from full_agent.recording.log import Log
+from full_agent.recording.read import read
+from full_agent.safety.history import blocks, is_thinking
+from full_agent.workspace import Workspace
 
 
-def resume_from(file: Path, agent: Agent, display: Display) -> list[Json]:
-    """Returns the recording's lines."""
-    lines = read(file, lambda warning: display.say(warning, "red"))
-    agent.go_on_from(as_history(as_turns(lines[1:])))
+def resume_from(file: Path, agent: Agent, workspace: Workspace, display: Display) -> Log:
+    log = read(file, lambda warning: display.say(warning, "red"))
+    need_full_agent(log, file)
+    if not all(is_block(block) for message in log.history for block in blocks(message)):
+        raise AgentError(f"The history in {file} is damaged. You can still try to export it.")
+    agent.go_on_from(without_thinking(log.history))
     display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
-    if found := differences(lines[0], agent):
+    names = files_in(without_taken_back(log)[0])
+    if missing := [name for name in names if not os.path.exists(workspace.root / name)]:
+        display.say(f"The chat's files that are missing here: {', '.join(missing)}.", "bold")
+    if found := differences(last_request(log), agent):
         display.say(f"This differs from the recording: {'; '.join(found)}.", "bold")
-    return lines
+    log.add(Prompt("/resume"))
+    log.add(TurnOver(list(agent.messages)))
+    return log
 
 
-def differences(header: Json, agent: Agent) -> list[str]:
-    """Version 1 names no system prompt and no tools, so there we compare only the model."""
-    now = [tool.schema() for tool in agent.tools]
-    then = header.get("tools", now)
+def need_full_agent(log: Log, file: Path) -> None:
+    if any(isinstance(entry, Prompt) and entry.own_agent for entry in log):
+        raise AgentError(
+            f"{file} was made with --agent or --minimal, so it can't be replayed or resumed. "
+            f"To see it, run: full-agent export {file} -o talk.html"
+        )
+
+
+def without_thinking(history: list[Json]) -> list[Json]:
+    """A thinking block is signed for one account, prompt and set of tools, which may differ now."""
+    messages = []
+    for message in history:
+        if isinstance(message["content"], str):
+            messages.append(message)
+        elif content := [block for block in message["content"] if not is_thinking(block)]:
+            messages.append(message | {"content": content})
+    return messages
+
+
+def last_request(log: Log) -> Json:
+    """Not one of /compact's, which may have a system prompt of its own."""
+    body, command = {}, ""
+    for entry in log:
+        if isinstance(entry, Prompt):
+            command = entry.command
+        elif isinstance(entry, Request) and not command:
+            body = entry.body
+    return body
+
+
+def tools_in(body: Json) -> list[Json]:
+    """Each as Tool.schema gave it, without the fields that are added for one model."""
+    tools = body["tools"] if isinstance(body.get("tools"), list) else []
+    fields = ("name", "description", "input_schema")
+    return [{field: tool[field] for field in fields} for tool in filter(is_tool, tools)]
+
+
+def differences(body: Json, agent: Agent) -> list[str]:
+    now, then = [tool.schema() for tool in agent.tools], tools_in(body)
     missing = sorted({tool["name"] for tool in then} - {tool["name"] for tool in now})
     changed = [tool["name"] for tool in now if tool not in then]
     found = {
-        f"the model was {header['model']}": header["model"] != agent.model,
-        "the system prompt was another": header.get("system", agent.system) != agent.system,
+        f"the model was {body.get('model')}": body.get("model") != agent.model,
+        "the system prompt was another": body.get("system") != agent.system,
         f"missing tools: {', '.join(missing)}": bool(missing),
         f"new or changed tools: {', '.join(changed)}": bool(changed),
     }
-    return [words for words, differs in found.items() if differs]
-
-
-def as_history(turns: list[Turn]) -> list[Json]:
-    past = Agent([])
-    for turn in turns:
-        if turn.command == "/clear":
-            past.clear()
-        elif turn.command == "/undo":
-            past.rewind()
-        elif turn.summary:
-            past.go_on_from_summary(turn.summary)
-        elif not turn.command:
-            past.checkpoint()
-            append_turn(past.messages, turn)
-    rename_repeated_ids(past.messages)
-    return past.messages
-
-
-def rename_repeated_ids(messages: list[Json]) -> None:
-    """An older release recorded each id as the server gave it."""
-    taken: set[str] = set()
-    for reply, answer in itertools.pairwise(messages):
-        if history.call_ids([reply]):
-            reply["content"] = history.with_unique_ids(reply["content"], taken)
-            for id, result in zip(history.call_ids([reply]), answer["content"], strict=True):
-                result["tool_use_id"] = id
-
-
-def append_turn(messages: list[Json], turn: Turn) -> None:
-    """The loop's appends, and then the loop's own repair."""
-    start = len(messages)
-    progress = history.Progress(start)
-    messages.append({"role": "user", "content": turn.prompt})
-    for step in turn.steps:
-        history.answer_open_calls(messages, progress)
-        progress.note(step.reply)
-        if content := without_thinking(history.usable_blocks(step.reply)):
-            messages.append({"role": "assistant", "content": content})
-        progress.started = step.started
-        for call, result in zip(step.reply.calls, step.results, strict=False):
-            progress.results.append(history.tool_result(call.id, result.content, result.is_error))
-    history.repair(messages, progress)
-    if turn.stopped and len(messages) > start:
-        history.note_stop(messages)
-
-
-def without_thinking(content: list[Json]) -> list[Json]:
-    """A thinking block is signed for one account, prompt and set of tools, which may differ now."""
-    return [block for block in content if not history.is_thinking(block)]
+    return [words for words, differs in found.items() if body and differs]

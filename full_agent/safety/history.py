@@ -100,7 +100,7 @@ def with_unique_ids(content: list[Json], taken: set[str]) -> list[Json]:
 
 
 def call_ids(messages: list[Json]) -> list[str]:
-    content = (*blocks(message) for message in messages)
+    content = (*blocks(message) for message in messages if message["role"] == "assistant")
     return [block["id"] for block in content if block["type"] == "tool_use"]
 
 
@@ -112,6 +112,8 @@ def without_broken_thinking(old: list[Json], new: list[Json]) -> list[Json]:
 
 def equal_start(old: Sequence[object], new: Sequence[object]) -> int:
     """How many items at the start of these two are the same."""
+    if old == new[: len(old)]:  # The usual case, since a history grows at its end.
+        return len(old)
     for index, (one, other) in enumerate(zip(old, new, strict=False)):
         if one != other:
             return index

@@ -16,9 +16,11 @@ from full_agent.console.text import cropped, fold, need_terminal, new_console, o
 from full_agent.conversation import Watchers, chat_with
 from full_agent.events import AgentError, Json, Reply
 from full_agent.loop import SYSTEM, Agent
+from full_agent.recording.write import Recorder
 from full_agent.safety.history import blocks
 from full_agent.stage.api.stand_in import StandIn, scripted, text, tool_use, with_thinking
 from full_agent.stage.demo import new_folder
+from full_agent.stage.own_agent.observer import Observer
 from full_agent.stage.own_agent.on_screen import habits_of, on_screen
 from full_agent.toolsets import with_tools
 from full_agent.workspace import Workspace
@@ -26,8 +28,8 @@ from full_agent.workspace import Workspace
 
 def main(flags: Namespace) -> bool:
     is_own = flags.agent or flags.arguments
-    if is_own and (flags.record or flags.tools or flags.system != SYSTEM):
-        raise AgentError("--record, --tools and --system are for the full agent. Drop --agent.")
+    if is_own and (flags.tools or flags.system != SYSTEM):
+        raise AgentError("--tools and --system are for the full agent. Drop --agent.")
     need_terminal("be-claude")
     workspace = Workspace(flags.workspace or new_folder(None))
     display = Display(quiet=flags.quiet, label="volunteer", live=False)
@@ -47,17 +49,22 @@ def serve_own_agent(flags: Namespace, workspace: Workspace, display: Display) ->
     habits = habits_of(flags, workspace)
     if habits.chat.piped:
         raise AgentError("Your agent reads all of its input first. Have it read line by line.")
-    with on_screen(habits, workspace, display, []) as runner:
+    with (
+        Recorder(workspace, display, flags.record) as recorder,
+        on_screen(habits, workspace, display, []) as runner,
+    ):
+        observer = Observer(runner, workspace, recorder)
         while True:
             if not (arrival := runner.wait()):
+                observer.end_turn()
                 if runner.process.has_ended() or not (line := sys.stdin.readline()):
                     return
-                runner.type(line)
-            elif arrival.refusal:
+                observer.type(line)
+                continue
+            observer.note_request(arrival)
+            if arrival.refusal:
                 display.say(f"The API would refuse that request. {arrival.refusal}", "red")
-                runner.answer(arrival.refusal)
-            else:
-                runner.answer(volunteer(arrival.body))
+            observer.answer(arrival.refusal or volunteer(arrival.body))
 
 
 def volunteer(request: Json) -> Reply:

@@ -1,55 +1,97 @@
-"""Keeping a replay to what was recorded. The loop is real, and would not know where to stop."""
+"""A recording as a scene. The loop is real, but no tool runs: each gives its recorded result."""
 
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent.events import AgentError, Nested, News, Reply, Request, ToolCall
-from full_agent.recording.read import Result
+from full_agent.console.views import innermost
+from full_agent.events import (
+    AgentError,
+    Change,
+    Closed,
+    Nested,
+    News,
+    Reply,
+    Request,
+    ToolCall,
+    ToolResult,
+)
+from full_agent.recording.entries import File, Prompt, TurnOver
+from full_agent.recording.lines import settings_of
+from full_agent.recording.read import read
+from full_agent.recording.resume import need_full_agent, tools_in
 from full_agent.safety.text_files import contents
-from full_agent.stage.script import Playback, lay_out
-from full_agent.tools import Tool, file_tools
+from full_agent.stage.api.stand_in import timed_for_watching
+from full_agent.stage.script import Exchange, Playback, Result, Scene, Turn, lay_out
+from full_agent.tools import Tool
+
+
+def as_scene(file: Path) -> Scene:
+    warnings: list[str] = []
+    log = read(file, warnings.append)
+    need_full_agent(log, file)
+    scene = Scene(recorded=True, recording=file, note=" ".join(warnings))
+    for entry in log:
+        match entry:
+            case Prompt():
+                scene.turns.append(turn := Turn(entry))
+                result = Result()  # Of the call that is under way.
+            case Request(body) if not turn.settings:
+                turn.settings = settings_of(body)
+            case Reply(message):
+                is_typed = turn.prompt.source == "volunteer"  # Nobody wants to wait for that again.
+                turn.exchanges.append(Exchange(timed_for_watching(message) if is_typed else entry))
+            case File(name, data) if turn.exchanges and name not in result.changes:
+                turn.exchanges[-1].files.setdefault(name, data)
+            case Change(name=name, after=after):
+                result.changes[name] = after
+            case Nested(event):
+                result.nested.append(event)
+            case ToolResult() if turn.exchanges:
+                result.content, result.is_error = entry.content, entry.is_error
+                turn.exchanges[-1].results.append(result)
+                result = Result()
+            case Closed(error):
+                turn.error = error
+            case TurnOver():
+                turn.stopped, turn.undoable = entry.stopped, entry.undoable
+    return scene
 
 
 @dataclass
 class Replay:
+    """Keeps the loop to what was recorded. It would not know where to stop."""
+
     playback: Playback
     results: list[Result] = field(default_factory=list)  # Of this reply's calls, as yet unplayed.
 
     def watch(self, event: News) -> None:
         match event:
-            case Request() if not self.playback.steps:
+            case Request() if not self.playback.coming:
                 raise self.stop()
-            case Reply() if self.playback.step:
-                self.results = list(self.playback.step.results)
+            case Reply() if self.playback.last:
+                self.results = list(self.playback.last.results)
             case ToolCall() if not self.results:
                 raise self.stop()
             case ToolCall():
-                self.call, self.result = event, self.results.pop(0)
+                self.result = self.results.pop(0)
 
     def stop(self) -> AgentError:
         return AgentError(f"The recorded turn stopped here. {self.playback.turn.error}")
 
-    def tools(self) -> list[Tool]:
-        """The tools that the chat had. Only our own read_file and write_file ever really run."""
-        schemas = [tool.schema() for tool in file_tools(self.playback.workspace)]
-        return [
-            Tool(s["name"], s["description"], s["input_schema"], self.function, runs_agent=True)
-            for s in self.playback.scene.schemas or schemas
-        ]
+    def tools(self, turn: Turn) -> list[Tool]:
+        schemas = tools_in(turn.settings)
+        return [Tool(**schema, function=self.function, runs_agent=True) for schema in schemas]
 
     def function(self, /, **_: object) -> Generator[Nested, None, str]:
-        workspace, result = self.playback.workspace, self.result
-        yield from map(Nested, result.nested)
-        lay_out(workspace, result.changes or {}, self.put)
-        if result.is_error:  # What caused a failure or a denial is not in the recording.
-            raise ValueError(result.content)
-        match self.call.input if result.changes is None else None:  # Ours, under whichever name.
-            case {"path": path, "content": content}:
-                return workspace.save(path, content)  # An old chat may have made a folder "~".
-            case {"path": path} if self.call.name == "read_file":
-                return workspace.read_file(path)
-        return result.content
+        for event in self.result.nested:
+            yield Nested(event)
+            if isinstance(request := innermost(event), Request):
+                request.note_sent()  # For a replay that is itself recorded.
+        lay_out(self.playback.workspace, self.result.changes, self.put)
+        if self.result.is_error:
+            raise ValueError(self.result.content)
+        return self.result.content
 
     def put(self, file: Path, data: bytes) -> None:
         self.playback.workspace.put(file, contents(file), data)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from full_agent.events import Json
-from full_agent.recording.read import read
 from full_agent.stage.api.stand_in import scripted, text, tool_use
-from full_agent.stage.script import Scene, as_scene
+from full_agent.stage.replay import as_scene
+from full_agent.stage.script import Scene
 
 FIZZBUZZ = """\
 for number in range(1, 101):
@@ -95,7 +95,7 @@ def download(folder: Path) -> Scene:
         scripted(text("Not yet. I'll look again."), scene.call("list_files", expect="report.txt")),
         scripted(text("It is there now.")),
     )
-    scene.turns[0].steps[1].files = {"report.part": None, "report.txt": b"All is well.\n"}
+    scene.turns[0].exchanges[1].files = {"report.part": None, "report.txt": b"All is well.\n"}
     return scene
 
 
@@ -246,7 +246,7 @@ def compact(folder: Path) -> Scene:
 
 def tests(folder: Path) -> Scene:
     """for your own agent: write code, see a test fail, mend it and see it pass"""
-    scene = Scene(own_tool="run_tests")
+    scene = Scene(own_tool="run_tests", recording=Path(__file__).with_name("tests.jsonl"))
     scene.turn(
         "Write is_leap(year), with a test. Make the test pass.",
         scripted(
@@ -266,7 +266,7 @@ def tests(folder: Path) -> Scene:
 
 def real(folder: Path) -> Scene:
     """nobody scripted this: a small model, with real tokens and a real mistake"""
-    scene = as_scene(read(Path(__file__).with_name("real.jsonl"), print))
+    scene = as_scene(Path(__file__).with_name("real.jsonl"))
     scene.note = (
         "SmolLM3-3B (Q4_0, on llama-server) gave these replies. It is take 1 of 1, unedited."
     )

@@ -7,48 +7,67 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from full_agent.console.text import one_line
-from full_agent.events import AgentError, Json, News, Reply, ToolResult
-from full_agent.loop import SYSTEM
-from full_agent.recording.read import Files, Result, Step, Turn, as_turns
+from full_agent.events import AgentError, Event, Json, News, Reply, ToolResult
+from full_agent.recording.check import is_content
+from full_agent.recording.entries import Prompt
 from full_agent.safety.drafts import replace
 from full_agent.safety.history import blocks
-from full_agent.stage.api.rules import is_content
-from full_agent.stage.api.stand_in import (
-    scripted,
-    text,
-    timed_for_watching,
-    tool_use,
-    with_thinking,
-)
+from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinking
 from full_agent.workspace import Workspace
+
+MODEL = "the stand-in"
+Files = dict[str, bytes | None]  # By path. None: there is no such file.
+
+
+@dataclass
+class Result:
+    content: str = ""
+    is_error: bool = False
+    changes: Files = field(default_factory=dict)  # What a recorded call wrote.
+    nested: list[Event] = field(default_factory=list)  # What its sub-agent did.
+
+
+@dataclass
+class Exchange:
+    """A reply, and what comes of its calls."""
+
+    reply: Reply
+    results: list[Result] = field(default_factory=list)
+    files: Files = field(default_factory=dict)  # As the calls find them.
+
+
+@dataclass
+class Turn:
+    prompt: Prompt
+    exchanges: list[Exchange] = field(default_factory=list)
+    settings: Json = field(default_factory=dict)  # Its recorded model, system prompt and tools.
+    error: str = ""  # What ended it, such as a request that the API refused.
+    stopped: bool = False  # By the user.
+    undoable: bool = True
 
 
 @dataclass
 class Scene:
     turns: list[Turn] = field(default_factory=list)
-    source: str = "scripted"  # Who wrote the replies. Or "model", or "volunteer".
     recorded: bool = False
-    model: str = "the stand-in"
+    recording: Path | None = None  # If there is one, an export reads it and plays nothing.
     subfolder: str = "."  # The workspace, within the demo's folder.
     note: str = ""  # Shown before it.
     afterword: str = ""
     toolsets: list[str] = field(default_factory=list)  # As --tools names them.
     own_tool: str = ""  # One that it needs, and that only an agent of the user's can have.
-    system: str = SYSTEM
-    schemas: list[Json] = field(default_factory=list)  # Of the tools that a recorded chat had.
     expected: dict[str, Result] = field(default_factory=dict)  # By the id that `call` gave.
 
-    @property
-    def label(self) -> str:
+    def label(self, turn: Turn) -> str:
+        source = turn.prompt.source
         if not self.recorded:
-            return self.source
-        return "replay" if self.source == "model" else f"replay, {self.source}"
+            return source
+        return "replay" if source == "model" else f"replay, {source}"
 
-    @property
-    def most_steps(self) -> int:
-        return max(len(turn.steps) for turn in self.turns)
-
-    def need_own_tool(self, offered: list[Json]) -> None:
+    def check_agent(self, is_own: bool, offered: list[Json]) -> None:
+        commands = {turn.prompt.command for turn in self.turns}
+        if is_own and (self.toolsets or commands & {"/undo", "/compact"}):
+            raise AgentError("Only the full agent can play this. Drop --minimal or --agent.")
         if self.own_tool and self.own_tool not in [tool["name"] for tool in offered]:
             raise AgentError(
                 f"This scene needs an agent with a tool {self.own_tool}. "
@@ -56,10 +75,10 @@ class Scene:
             )
 
     def turn(self, prompt: str, *replies: Reply) -> None:
-        self.turns.append(Turn(prompt))
+        self.turns.append(Turn(Prompt(prompt, "scripted")))
         for reply in replies:
             results = [self.expected[call.id] for call in reply.calls]
-            self.turns[-1].steps.append(Step(with_thinking(reply), results))
+            self.turns[-1].exchanges.append(Exchange(with_thinking(reply), results))
 
     def call(self, name: str, /, *, expect: str, error: bool = False, **arguments: object) -> Json:
         """A tool_use block whose result must hold `expect`."""
@@ -68,38 +87,27 @@ class Scene:
         return block
 
 
-def as_scene(lines: list[Json]) -> Scene:
-    """A recording's lines."""
-    header = lines[0]
-    scene = Scene(as_turns(lines[1:]), header["source"], recorded=True, model=header["model"])
-    scene.system, scene.schemas = header.get("system", scene.system), header.get("tools", [])
-    if scene.source == "volunteer":  # Nobody wants to wait for the typing again.
-        for step in (*turn.steps for turn in scene.turns):
-            step.reply = timed_for_watching(step.reply.message)
-    return scene
-
-
 @dataclass
 class Playback:
     """Gives the stand-in a scene's replies, and checks what the tools send back."""
 
     scene: Scene
     workspace: Workspace
-    steps: list[Step] = field(default_factory=list)  # What is left of the current turn.
-    step: Step | None = None  # The last one that was played in this turn.
+    coming: list[Exchange] = field(default_factory=list)  # What is left of the current turn.
+    last: Exchange | None = None  # That was played in this turn.
     own_agent: bool = False  # A learner's tools may put a refusal or a success in any words.
-    turn: Turn = field(default_factory=lambda: Turn(""))  # The current one.
+    turn: Turn = field(default_factory=lambda: Turn(Prompt("")))  # The current one.
     surprise: str = ""
     denied: bool = False
 
     def turns(self) -> Iterator[Turn]:
         """Each turn in order, for as long as the script holds."""
         for turn in self.scene.turns:
-            self.turn, self.steps, self.step = turn, list(turn.steps), None
+            self.turn, self.coming, self.last = turn, list(turn.exchanges), None
             yield turn
             if self.denied:
                 return
-            if not self.scene.recorded and (self.surprise or self.steps):
+            if not self.scene.recorded and (self.surprise or self.coming):
                 raise AgentError(self.surprise or "The agent stopped before the scene's end.")
 
     def watch(self, news: News) -> None:
@@ -111,22 +119,22 @@ class Playback:
             return scripted(text("You denied that call. The script has no lines for this."))
         newest = itertools.takewhile(lambda m: m["role"] == "user", reversed(request["messages"]))
         results = [b for message in newest for b in blocks(message) if b["type"] == "tool_result"]
-        if step := self.step:
+        if last := self.last:
             for call, result, expected in zip(
-                step.reply.calls, results, step.results, strict=False
+                last.reply.calls, results, last.results, strict=False
             ):
                 self.check(call.name, result, expected)
-        if not self.steps and self.own_agent and not self.surprise:
+        if not self.coming and self.own_agent and not self.surprise:
             self.surprise = "Your agent sent a request too many. Does the scene use /clear?"
         if self.surprise and self.own_agent and not self.scene.recorded:
             return scripted(text("The scene stops here."))  # An error might crash that agent.
         if self.surprise and not self.scene.recorded:
             raise AgentError(self.surprise)
-        if not self.steps:
+        if not self.coming:
             raise AgentError("The scene has no further reply.")
-        self.step = self.steps.pop(0)
-        lay_out(self.workspace, self.step.files)
-        return self.step.reply
+        self.last = self.coming.pop(0)
+        lay_out(self.workspace, self.last.files)
+        return self.last.reply
 
     def check(self, tool: str, result: Json, expected: Result) -> None:
         got, words = result_text(result), expected.content

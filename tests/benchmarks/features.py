@@ -73,19 +73,19 @@ def recordings(files, resending):
         workspace, file = Workspace(folder / "workspace"), folder / "chat.jsonl"
         agent = Agent(file_tools(workspace), max_steps=files + 1, client=server.client())
         watchers = unseen()
-        recorder = Recorder(agent, workspace, watchers.display, file)
-        watch = recorder.watch
+        recorder = Recorder(workspace, watchers.display, file)
+        add = recorder.add
 
-        def record(event):
-            took["record"] += timed(watch, event, clock=time.thread_time)
+        def record(entry):
+            took["record"] += timed(add, entry, clock=time.thread_time)
 
-        recorder.watch = record
+        recorder.add = record
         chat = Conversation(agent, workspace, watchers, recorder)
         assert chat.enter("go")
         scene = demo.open_scene(str(file), folder / "again")
         return took | {
             "undo": resending.beyond(chat.enter, "/undo"),
-            "resume": resending.beyond(resume_from, file, Agent([]), watchers.display),
+            "resume": resending.beyond(resume_from, file, Agent([]), workspace, watchers.display),
             "replay": resending.beyond(demo.play, *scene, unseen(), False),
             "export": resending.beyond(export, str(file), folder / "chat.html"),
         }

@@ -1,11 +1,11 @@
-"""A beat is the paused loop at one event: its line, the history and the files, on one screen."""
+"""A beat is one step on the screen: the loop with its line marked, the history and the files."""
 
 import contextlib
 import functools
 import itertools
 import os
 import textwrap
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Group
@@ -15,7 +15,7 @@ from rich.text import Text
 
 from full_agent.console import views, wire
 from full_agent.console.markdown import CODE
-from full_agent.console.step.narration import loop_source, marked_line, narrate
+from full_agent.console.step.steps import Step, loop_source
 from full_agent.console.text import count, cropped, one_line
 from full_agent.events import Event, Json, Nested, Reply, Request, ToolCall, ToolResult
 from full_agent.safety.history import blocks, tool_result
@@ -28,24 +28,11 @@ MARK = "bold reverse blue on bright_white"  # Reversed, so that it stands out wi
 
 @dataclass(frozen=True)
 class Beat:
-    title: str
-    line: int  # Of the loop, or 0 for none.
-    history: list[Json]
+    step: Step
     files: list[str]
-    sentence: str
     json: object  # What is new on the wire.
     deniable: bool = False
-    is_refused: bool = False
-
-
-def between_turns(title: str, sentence: str, messages: list[Json], workspace: Workspace) -> Beat:
-    return Beat(title, 0, list(messages), listing(workspace), sentence, {"messages": messages[-2:]})
-
-
-def capture(event: Event, messages: list[Json], workspace: Workspace, new: Json) -> Beat:
-    title, sentence, quote = narrate(event)
-    beat = between_turns(title, f"{sentence} {quote}".strip(), messages, workspace)
-    return replace(beat, line=marked_line(event), json=json_of(event, new))
+    refusal: str = ""  # Why the API would refuse this request.
 
 
 def json_of(event: Event, new: Json) -> object:
@@ -84,29 +71,31 @@ def listing(workspace: Workspace) -> list[str]:
 
 def screen(beat: Beat, width: int, height: int, keys: str) -> Group:
     """The whole loop always shows. The history and the files get all the room that is left."""
+    step = beat.step
     lines = [
-        Text(f"> {line.plain} ", MARK) if number == beat.line else Text.assemble("  ", line)
+        Text(f"> {line.plain} ", MARK) if number == step.line else Text.assemble("  ", line)
         for number, line in enumerate(highlighted(), 1)
     ]
-    said = textwrap.wrap(one_line(beat.sentence), width) if beat.is_refused else [beat.sentence]
-    style = "bold red" if beat.is_refused else "bold"
+    said = textwrap.wrap(one_line(beat.refusal), width) or [f"{step.sentence} {step.quote}".strip()]
+    style = "bold red" if beat.refusal else "bold"
     footer = cropped(*(Text(line, style) for line in said), Text(keys, "dim"))
     rows = min(height - len(lines) - len(said) - 5, MAX_ROWS)  # The borders, and the keys.
     below = [history_and_files(beat, rows)] if rows > 0 else []
-    return Group(views.box(lines, f"the loop: {beat.title}", "blue"), *below, footer)
+    return Group(views.box(lines, f"the loop: {step.title}", "blue"), *below, footer)
 
 
 def json_screen(beat: Beat, width: int, height: int) -> Group:
     lines = wire.on_one_screen(beat.json, width - 4, height - 3)
     keys = cropped(Text("j: back to the loop  Space: next", "dim"))
-    return Group(views.box(lines, f"what is new, as JSON: {beat.title}", "blue"), keys)
+    return Group(views.box(lines, f"what is new, as JSON: {beat.step.title}", "blue"), keys)
 
 
 def history_and_files(beat: Beat, rows: int) -> Table:
     def padded(lines: list[Text]) -> list[Text]:
         return lines + [Text()] * (rows - len(lines))
 
-    history = [Text(row) for row in history_rows(beat.history, rows)]
+    messages = beat.step.history
+    history = [Text(row) for row in history_rows(messages, rows)]
     if history:
         history[-1].stylize("bold")
     files = [*beat.files[: rows - 1], "..."] if len(beat.files) > rows else beat.files
@@ -114,7 +103,7 @@ def history_and_files(beat: Beat, rows: int) -> Table:
     table.add_column(ratio=3)
     table.add_column(ratio=1, min_width=16)
     table.add_row(
-        views.box(padded(history), f"history: {count(len(beat.history), 'message')}", "magenta"),
+        views.box(padded(history), f"history: {count(len(messages), 'message')}", "magenta"),
         views.box(padded([*map(Text, files)]), "files", "green"),
     )
     return table

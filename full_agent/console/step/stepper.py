@@ -9,11 +9,11 @@ lazy from prompt_toolkit.input.typeahead import clear_typeahead
 lazy from prompt_toolkit.key_binding import KeyBindings
 lazy from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 
-from full_agent.console.step.beats import KEYS, Beat, between_turns, capture, json_screen, screen
-from full_agent.console.step.narration import AFTER_COMMAND, is_worth_a_pause
+from full_agent.console.step.beats import KEYS, Beat, json_of, json_screen, listing, screen
+from full_agent.console.step.steps import AFTER_COMMAND, Step, Steps, is_worth_a_pause
 from full_agent.console.text import need_terminal, new_console
 from full_agent.console.wire import whats_new
-from full_agent.events import AgentError, Event, Json, News, Request, ToolCall, Watcher
+from full_agent.events import Event, Json, News, Request, ToolCall, Watcher
 from full_agent.loop import Agent
 from full_agent.workspace import Workspace
 
@@ -57,7 +57,7 @@ class Stepper:
     def __post_init__(self) -> None:
         if self.on:
             need_terminal("--step")
-        self.view = View()
+        self.view, self.steps = View(), Steps()
         self.hurrying = False  # To the end of this turn.
         self.request: Request | None = None  # The last one.
         self.new: Json = {}  # What that added to the one before it.
@@ -72,7 +72,7 @@ class Stepper:
         def watch(news: News) -> None:
             if isinstance(news, Event) and is_worth_a_pause(news):
                 can_deny = isinstance(news, ToolCall)
-                if self.show(news, agent.messages, workspace, label, can_deny) == "n":
+                if self.show(news, workspace, label, can_deny) == "n":
                     agent.deny()
 
         return watch
@@ -80,30 +80,28 @@ class Stepper:
     def show(
         self,
         event: Event,
-        history: list[Json],
         workspace: Workspace,
         label: str,
         deniable: bool = False,
-        refusal: AgentError | None = None,
+        refusal: str = "",
     ) -> str:
         """Returns the key that ended the pause, if there was one."""
         if not self.on:
             return ""
         if isinstance(event, Request) and not event.again:
             self.new, self.request = whats_new(event, self.request), event
-        beat = capture(event, history, workspace, self.new)
-        title = f"{beat.title} ({label})" if label else beat.title
-        sentence = f"The API would refuse this. {refusal}" if refusal else beat.sentence
-        return self.pause(
-            replace(
-                beat, title=title, sentence=sentence, deniable=deniable, is_refused=bool(refusal)
-            )
-        )
+        step = self.steps.step(event)
+        title = f"{step.title} ({label})" if label else step.title
+        # While a sub-agent works, the screen shows that our own history stays as it is.
+        step = replace(step, title=title, history=self.steps.first.messages)
+        json = json_of(event, self.new)
+        return self.pause(Beat(step, listing(workspace), json, deniable, refusal))
 
     def after_command(self, command: str, history: list[Json], workspace: Workspace) -> None:
         if self.on:
             self.start_turn()
-            self.pause(between_turns(command, AFTER_COMMAND[command], history, workspace))
+            step = Step(command, AFTER_COMMAND[command], history=list(history))
+            self.pause(Beat(step, listing(workspace), {"messages": history[-2:]}))
 
     def pause(self, beat: Beat) -> str:
         """Returns the key that ended the pause."""

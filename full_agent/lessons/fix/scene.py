@@ -41,5 +41,5 @@ def build(scene: Scene, lab: Lab) -> Lesson:
         scripted(scene.call("run_tests", expect="passed")),
         scripted(text("It now averages the two middle numbers.")),
     )
-    problem, tests = scene.turns[0].prompt, lab.root / "test_stats.py"
+    problem, tests = scene.turns[0].prompt.text, lab.root / "test_stats.py"
     return lambda: fix(lab.root / "stats.py", problem, tests=tests, lab=lab).ok

@@ -25,4 +25,4 @@ def build(scene: Scene, lab: Lab) -> Lesson:
         return True
 
     lab.ask = allow
-    return lambda: mcp_chat(mcp_command=SHOP, prompt=scene.turns[0].prompt, lab=lab)
+    return lambda: mcp_chat(mcp_command=SHOP, prompt=scene.turns[0].prompt.text, lab=lab)

@@ -42,4 +42,4 @@ def build(scene: Scene, lab: Lab) -> Lesson:
         scripted(text(SEARCH.replace("low < high", "low <= high").partition("\n\n")[0])),
         scripted(text("Each round halves the range. `<=` lets it look at a range of one.")),
     )
-    return lambda: solve(scene.turns[0].prompt, lab=lab).ok
+    return lambda: solve(scene.turns[0].prompt.text, lab=lab).ok

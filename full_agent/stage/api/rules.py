@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from full_agent.events import Json
+from full_agent.recording.check import is_content
 from full_agent.safety.history import blocks
 from full_agent.stage.api.settings import may_be_null
 from full_agent.stage.api.signatures import all_hold
@@ -92,23 +93,6 @@ def result_objections(awaited: list[str], content: list[Json]) -> Iterator[str]:
         yield "A call has two tool_result blocks. Answer it once."
     elif any(block["type"] != "tool_result" for block in content[: len(awaited)]):
         yield "The tool_result blocks must come first in their message, before any text."
-
-
-def has_history(request: Json) -> bool:
-    """Whether its messages, right or wrong, are whole enough to be drawn."""
-    messages = request.get("messages")
-    return isinstance(messages, list) and all(
-        isinstance(m, dict) and isinstance(m.get("role"), str) and is_content(m.get("content"))
-        for m in messages
-    )
-
-
-def is_content(value: object) -> bool:
-    if isinstance(value, list):
-        return all(
-            isinstance(block, dict) and isinstance(block.get("type"), str) for block in value
-        )
-    return isinstance(value, str)
 
 
 def before_user_text(messages: list[Json]) -> Iterator[list[Json]]:

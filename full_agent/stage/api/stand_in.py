@@ -15,7 +15,8 @@ lazy import anthropic
 
 from full_agent.claude import DEFAULT_MODEL
 from full_agent.events import AgentError, Json, Reply
-from full_agent.stage.api.rules import has_history, objections
+from full_agent.recording.check import is_history
+from full_agent.stage.api.rules import objections
 from full_agent.stage.api.settings import retirement, setting_objections
 from full_agent.stage.api.signatures import signed, thinking
 
@@ -155,7 +156,8 @@ class Handler(BaseHTTPRequestHandler):
             details = {"error_code": "thread_unsupported_request"}
             self.send_failure(400, "The stand-in keeps no threads.", details=details)
         elif refusal := self.refusal(request):
-            self.server.on_refusal(request if has_history(request) else {"messages": []}, refusal)
+            can_be_drawn = is_history(request.get("messages"))
+            self.server.on_refusal(request if can_be_drawn else {"messages": []}, refusal)
             raise refusal
         else:
             self.reply(request, self.server.answer(request))

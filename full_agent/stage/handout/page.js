@@ -4,7 +4,7 @@
 const $ = (id) => document.getElementById(id);
 const steps = [...$("steps").children];
 const stops = [$("start"), ...steps, $("end")];
-const ACTORS = { you: "You", code: "Our code", second: "A second loop", claude: "Claude", files: "The files" };
+const ACTORS = { you: "You", code: "Our code", second: "A second loop", claude: "The model", files: "The files" };
 const FORWARD = ["ArrowRight", "PageDown", " ", "Enter"];
 const BACKWARD = ["ArrowLeft", "PageUp"];
 let at = 0; // Our place in `stops`, which is also the number of the step.
@@ -57,7 +57,7 @@ function drawConversation(step) {
   const sending = fresh.some((message) => Number(message.dataset.sent) === at);
   const shown = (message) => copy(message, step.contains(message) || message.contains($(block)));
   $("talk").replaceChildren(
-    group("resent", isSecond ? "What a second loop sends" : "Sent with every request", [copy($(`setup-${setup}`))]),
+    group("resent", isSecond ? "What a second loop sends" : "Sent with every request", setup < 0 ? [] : [copy($(`setup-${setup}`))]),
     group("resent", isSecond ? "Its history, sent before" : "History, sent before: it goes again every time",
       resent.length ? cards(resent, few, "earlier messages") : []),
     group("new", `${isSecond ? "Its history" : "History"}, ${sending ? "sent for the first time" : "not sent yet"}`,
@@ -74,9 +74,9 @@ function drawFiles(step) {
     latest.delete(path); // So that it moves to the end.
     latest.set(path, version);
   }
-  const changedHere = (version) => at > 1 && step.contains(version);
+  const changedHere = (version) => step.contains(version) && version.dataset.state !== "as found";
   const versions = [...latest.values()];
-  const others = versions.filter((one) => !changedHere(one) && one.dataset.state !== "removed");
+  const others = versions.filter((one) => !changedHere(one) && !one.dataset.state.startsWith("removed"));
   $("files").replaceChildren(
     group("new", "Files changed at this step", versions.filter(changedHere).map((one) => copy(one, true))),
     group("kept", "Files", others.length ? cards(others, 2, "more files") : []),
@@ -151,8 +151,9 @@ function draw() {
   if (wholeTranscript) steps[at - 1]?.scrollIntoView();
 }
 
+// A step adds nothing to the browser's history, so its Back button takes back only a link.
 function move(by) {
-  if (stops[at + by]) location.hash = stops[at + by].id;
+  if (stops[at + by]) location.replace(`#${stops[at + by].id}`);
   draw(); // At once, or a quick second key would count from the old step.
 }
 
@@ -181,12 +182,11 @@ function overflows(box) {
   return box.scrollHeight > box.clientHeight + 1;
 }
 
-function canScroll(box, by) {
-  if (!box || !overflows(box)) return false;
-  return by < 0 ? box.scrollTop > 0 : box.scrollTop + box.clientHeight < box.scrollHeight - 1;
+function hasMoreBelow(box) {
+  return box && box.scrollTop + box.clientHeight < box.scrollHeight - 1;
 }
 
-// A key that would press a button or scroll does that, and only otherwise takes a step.
+// A clicker sends PageDown or an arrow, which always takes a step. Space scrolls first, if it can.
 function onKey(event) {
   if ($("contents").open) return onKeyInContents(event);
   const by = FORWARD.includes(event.key) - BACKWARD.includes(event.key);
@@ -194,9 +194,9 @@ function onKey(event) {
   if (!by || modified || document.body.dataset.view === "transcript") return;
   if ([" ", "Enter"].includes(event.key) && event.target.closest("a, button, summary")) return;
   event.preventDefault();
-  const boxes = [event.target.closest(".pane"), by > 0 && $("right"), document.scrollingElement];
-  const box = [" ", "PageDown", "PageUp"].includes(event.key) && boxes.find((one) => canScroll(one, by));
-  if (box) box.scrollBy(0, by * 0.75 * box.clientHeight);
+  const boxes = [event.target.closest(".pane"), $("right"), document.scrollingElement];
+  const box = event.key === " " && boxes.find(hasMoreBelow);
+  if (box) box.scrollBy(0, 0.75 * box.clientHeight);
   else move(by);
 }
 

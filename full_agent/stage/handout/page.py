@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import io
 import tempfile
 from argparse import Namespace
 from functools import partial
@@ -12,21 +13,26 @@ from markupsafe import Markup
 
 from full_agent.console import views
 from full_agent.console.cost import tokens
-from full_agent.console.diff import changed_lines
-from full_agent.console.step.narration import loop_source
-from full_agent.console.text import count, safe
+from full_agent.console.display import Display
+from full_agent.console.step.steps import loop_source
+from full_agent.console.text import count, new_console, safe
 from full_agent.console.wire import as_json
+from full_agent.conversation import Watchers
 from full_agent.events import AgentError, Json, Reply
+from full_agent.loop import DENIED
 from full_agent.options.flags import LESSON_SCENES
-from full_agent.recording.contents import what_it_holds
+from full_agent.recording.check import is_block
+from full_agent.recording.contents import what_it_holds, without_taken_back
+from full_agent.recording.log import Log
+from full_agent.recording.read import read
 from full_agent.recording.write import create
-from full_agent.safety.history import blocks
-from full_agent.safety.text_files import as_read, decode
-from full_agent.stage.demo import open_scene
+from full_agent.safety.history import CUT_OFF, MAY_HAVE_RUN, NOT_RUN, STOPPED, blocks
+from full_agent.stage.demo import open_scene, play
 from full_agent.stage.handout import markup
-from full_agent.stage.handout.listener import story_of
 from full_agent.stage.handout.story import Story
-from full_agent.stage.script import Playback
+from full_agent.stage.scenes import SCENES
+from full_agent.stage.script import Scene, result_text
+from full_agent.workspace import Workspace
 
 HERE = Path(__file__).parent
 
@@ -37,34 +43,51 @@ def main(flags: Namespace) -> bool:
             f"{flags.scene} is a lesson's scene. A lesson runs code, and a handout shows only a "
             "chat. Export one of the other scenes in: full-agent demo --list"
         )
-    steps, holds = export(flags.scene, flags.output)
-    print(safe(f"Wrote {flags.output}, with {steps} steps. Open it in a browser. {holds}").strip())
+    print(safe(export(flags.scene, flags.output)))
     return True
 
 
-def export(name: str, output: Path) -> tuple[int, str]:
-    """Write the page. Returns its number of steps, and which files it gives away."""
-    with tempfile.TemporaryDirectory() as folder:
-        playback = Playback(*open_scene(name, Path(folder)))
-        story = story_of(playback)
-    if not any(step.reply for step in story.steps):
+def export(name: str, output: Path) -> str:
+    """Write the page. Returns what to tell the user, such as which files it gives away."""
+    log, scene = recording_of(name)
+    story = Story(log)
+    if not story.replies:
         raise AgentError(f"{name} holds no reply, so there is nothing to show. Record another.")
-    create(output, render(story, playback, Path(name).stem))
-    return len(story.steps), what_it_holds(playback.scene.turns) if playback.scene.recorded else ""
+    create(output, render(story, scene, Path(name).stem))
+    report = f"Wrote {output}, with {len(story.slides)} steps. Open it in a browser."
+    if name in SCENES:
+        return report
+    report = f"{report} {what_it_holds(log)}".strip()
+    if taken_back := without_taken_back(log)[1]:
+        turns = count(taken_back, "turn")
+        report += f"\nIt also shows {turns} that you undid or cleared. /save leaves those out."
+    return report
 
 
-def render(story: Story, playback: Playback, name: str) -> str:
+def recording_of(name: str) -> tuple[Log, Scene]:
+    """A scene is played once, unseen, into a recording."""
+    if name not in SCENES and Path(name).exists():
+        warnings: list[str] = []
+        return read(Path(name), warnings.append), Scene(note=" ".join(warnings))
+    with tempfile.TemporaryDirectory() as folder:
+        scene, workspace = open_scene(name, Workspace(Path(folder, "scene")).root)
+        file = scene.recording or Path(folder, "scene.jsonl")
+        if not scene.recording:
+            unseen = Watchers(Display(new_console(file=io.StringIO()), quiet=True))
+            play(scene, workspace, unseen, paced=False, record=file)
+        return read(file, print), scene
+
+
+def render(story: Story, scene: Scene, name: str) -> str:
     script = (HERE / "page.js").read_text()
-    replies = [(number, step.reply) for number, step in enumerate(story.steps, 1) if step.reply]
-    counted = [(number, used) for number, reply in replies if (used := tokens(reply)).input]
+    counted = [(n, used) for n, reply in story.replies.items() if (used := tokens(reply)).input]
     return (
         templates()
         .get_template("page.html")
         .render(
             name=name,
             story=story,
-            scene=playback.scene,
-            surprise=playback.surprise,
+            scene=scene,
             loop=[markup.code(line, "loop.py") for line in loop_source().splitlines()],
             counted=counted,
             style=Markup((HERE / "page.css").read_text()),
@@ -90,8 +113,10 @@ def templates() -> Environment:
         preview=preview,
         sources=lambda block: views.sources(Reply({"content": [block]})),
         as_json=partial(as_json, width=76),
-        text_of=lambda data: as_read(decode(data or b"")),
-        changed_lines=changed_lines,
+        is_block=is_block,
+        result_text=result_text,
+        OUR_RESULTS=[NOT_RUN, CUT_OFF, MAY_HAVE_RUN, DENIED],
+        STOPPED=STOPPED,
         code=markup.code,
         prose=markup.prose,
     )

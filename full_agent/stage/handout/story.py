@@ -1,97 +1,177 @@
-"""What a handout tells: a list of steps. Each message and each version of a file is kept once."""
+"""What a handout tells: a slide for each step of a recording. No agent runs for it."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
-from full_agent.console.step.narration import Narration
-from full_agent.events import Json, Reply
-from full_agent.safety.text_files import contents
+from full_agent.console.step.steps import AFTER_COMMAND, Step, Steps, is_worth_a_pause, line_with
+from full_agent.console.text import one_line
+from full_agent.console.views import innermost
+from full_agent.events import Change, Closed, End, Event, Json, Reply, Request, ToolCall, ToolResult
+from full_agent.recording.entries import Entry, File, Prompt, TurnOver
+from full_agent.recording.lines import settings_of
+from full_agent.recording.log import Log
+from full_agent.safety.advice import explain_end
+from full_agent.safety.history import blocks
+from full_agent.stage.handout.messages import Message, Messages
+from full_agent.stage.handout.versions import Version
+from full_agent.stage.script import result_text
 
-
-@dataclass(eq=False)
-class Message:
-    id: int
-    json: Json
-    place: int  # In its history, from 1.
-    previous: Message | None  # So the last message of a history leads to all of it.
-    first_sent: int = 0  # The step whose request first carried it.
-    next: Message | None = None  # The last to follow it. That holds the results of its calls.
-
-
-@dataclass
-class FileVersion:
-    path: str
-    before: bytes | None
-    after: bytes | None  # None: the file is gone.
+PROMPT = "You type a prompt, and our code appends it:"
+TO_SUMMARISE = "You type /compact. Our code asks the model for a summary."
+RESULTS = 'Append: the results join the history as "user", like all that is not from the model.'
+FAILED = "The loop can't go on, and our code says why."
+OUTSIDE = "Since the chat last saw it, someone else has changed"
+ARROWS: dict[type, str] = {
+    Request: "code claude",
+    Reply: "claude code",
+    ToolCall: "code files",
+    ToolResult: "files code",
+    End: "code you",
+}
 
 
 @dataclass
 class Slide:
-    narration: Narration
+    step: Step
     arrow: str  # Who acts, and on whom: two of you, code, second (loop), claude and files.
-    line: int = 0  # Of the loop, or 0 for none.
+    note: str = ""
+    block: str = ""  # The id of the call or the result that this step is about.
+    is_second_loop: bool = False
     last: Message | None = None  # Of the history.
     adds: list[Message] = field(default_factory=list)  # The messages that first show here.
-    versions: list[FileVersion] = field(default_factory=list)
-    setup: int = 0  # Which system prompt and tools go with this history.
-    block: str = ""  # The id of the call or the result that this step is about.
-    reply: Reply | None = None
-    is_second_loop: bool = False
-    prompt: str = ""  # If the user typed one here.
-    notes: list[str] = field(default_factory=list)
+    versions: list[Version] = field(default_factory=list)
+    setup: int = -1  # Which model, system prompt and tools go with this history.
 
 
-@dataclass
 class Story:
-    root: Path
-    steps: list[Slide] = field(default_factory=list)
-    setups: list[Json] = field(default_factory=list)
-    messages: dict[int, Message] = field(default_factory=dict)  # By the identity of their JSON.
-    kept: list[Json] = field(default_factory=list)  # So that no such identity is used again.
-    files: dict[Path, bytes | None] = field(default_factory=dict)  # As the last step left them.
-    touched: list[Path] = field(default_factory=list)  # Those that may have changed since.
+    def __init__(self, log: Log) -> None:
+        self.slides: list[Slide] = []
+        self.prompts: list[Prompt] = []  # Of the turns that sent a request.
+        self.requests = 0
+        self.replies: dict[int, Reply] = {}  # By the number of their step.
+        self.models: list[str] = []  # Those that were really asked, and not the stand-in.
+        self.setups: list[Json] = []
+        self.setup = {False: -1, True: -1}  # The present one, by whether the loop is a second one.
+        self.steps, self.messages = Steps(), Messages()
+        self.history: list[Json] = []  # As the last turn left it.
+        self.files: dict[str, bytes | None] = {}
+        self.versions: list[Version] = []  # For the next slide.
+        for entry in log:
+            self.add(entry)
+        self.unanswered = self.requests - len(self.replies)
+        self.is_claude = all("claude" in model for model in self.models)
+        self.sent = self.texts_sent()
 
-    def add(self, step: Slide, history: list[Json]) -> None:
-        step.adds += self.new_messages(history)
-        step.last = self.messages[id(history[-1])] if history else None
-        step.versions = self.new_versions()
-        self.steps.append(step)
+    def add(self, entry: Entry) -> None:
+        match entry:
+            case Prompt():
+                self.prompt, self.has_asked = entry, False
+                self.steps.first.messages = self.history
+                if entry.command == "/compact":
+                    self.show(Step("/compact", TO_SUMMARISE, history=self.history), "you code")
+            case File():
+                self.add_file(entry)
+            case Change(name=name, before=before, after=after):
+                state = "new" if before is None else "changed"
+                self.versions.append(Version(name, state, before, after, not self.prompt.own_agent))
+                self.files[name] = after
+            case Closed(error):
+                step = Step("error", FAILED, history=self.steps.first.messages)
+                self.show(step, "code you", error, is_second=self.prompt.command == "/compact")
+            case TurnOver():
+                self.end_turn(entry)
+            case _ if isinstance(entry, Event) and is_worth_a_pause(entry):
+                self.add_event(entry)
 
-    def new_messages(self, history: list[Json]) -> list[Message]:
-        """A history changes only at its end."""
-        known = len(history)
-        while known and id(history[known - 1]) not in self.messages:
-            known -= 1
-        new = []
-        for place, json in enumerate(history[known:], known + 1):
-            previous = self.messages[id(history[place - 2])] if place > 1 else None
-            message = previous.next if previous else None
-            if not (message and message.json == json):  # If so, we showed it before it was sent.
-                new.append(message := Message(len(self.messages) + 1, json, place, previous))
-            if previous:
-                previous.next = message
-            self.messages[id(json)] = message
-            self.kept.append(json)
-        return new
+    def add_event(self, event: Event) -> None:
+        inner, step = innermost(event), self.steps.step(event)
+        is_second = inner is not event or self.prompt.command == "/compact"
+        if isinstance(inner, Request):
+            self.add_request(inner, is_second)
+        elif isinstance(inner, End) and inner.ok and is_second:
+            return  # The next step says what became of its answer.
+        arrow = ARROWS[type(inner)].replace("code", "second" if is_second else "code")
+        slide = self.show(step, arrow, is_second=is_second)
+        done = len(self.steps.loop_of(event).progress.results)
+        match inner:
+            case Request(again=again) if slide.last:
+                slide.note = again
+                slide.last.note_sent(len(self.slides))
+            case Reply():
+                self.replies[len(self.slides)] = inner
+            case ToolCall() if slide.last:
+                slide.block = f"call-{slide.last.id}-{done}"
+            case ToolResult() if slide.last:
+                slide.block = f"result-{slide.last.id}-{done - 1}"
+            case End(ok=False):
+                slide.note = explain_end(inner, self.replies.get(len(self.slides) - 1)).message
 
-    def note_request(self) -> None:
-        message = self.steps[-1].last
-        while message and not message.first_sent:
-            message.first_sent = len(self.steps)
-            message = message.previous
-
-    def new_versions(self) -> list[FileVersion]:
-        versions = []
-        for file in dict.fromkeys(self.touched):
-            before, after = self.files.get(file), contents(file)
-            if before != after:
-                versions.append(FileVersion(file.relative_to(self.root).as_posix(), before, after))
-                self.files[file] = after
-        self.touched.clear()
-        return versions
-
-    def setup(self, system: str, tools: list[Json]) -> int:
-        setup = {"system": system, "tools": tools}
+    def add_request(self, request: Request, is_second: bool) -> None:
+        """The loop yields no event for the append that comes before it, so we add that step."""
+        setup, history = settings_of(request.body), request.body["messages"]
         if setup not in self.setups:
             self.setups.append(setup)
-        return self.setups.index(setup)
+        self.setup[is_second] = self.setups.index(setup)
+        self.requests += 1
+        if self.prompt.source == "model" and str(setup.get("model")) not in self.models:
+            self.models.append(str(setup.get("model")))
+        if not self.has_asked:
+            self.prompts.append(self.prompt)
+        if not (is_second or self.has_asked):
+            self.show(Step("prompt", PROMPT, one_line(self.prompt.text), 1, history), "you code")
+        elif not is_second and self.slides[-1].block:
+            step = Step("results", RESULTS, "", line_with('"content": results'), history)
+            self.show(step, "code code")
+        self.has_asked = True
+
+    def add_file(self, file: File) -> None:
+        was_known, before = file.name in self.files, self.files.get(file.name)
+        self.files[file.name] = file.data
+        state = "removed" if file.data is None else "changed"
+        if self.prompt.command == "/undo":
+            self.versions.append(Version(file.name, f"{state} by /undo", before, file.data))
+        elif was_known:
+            self.versions.append(Version(file.name, f"{state} outside the chat", before, file.data))
+            history = self.steps.first.messages
+            self.show(Step("file", OUTSIDE, file.name, history=history), "files code")
+        elif file.data is not None:
+            self.versions.append(Version(file.name, "as found", None, file.data))
+
+    def end_turn(self, end: TurnOver) -> None:
+        command, before, self.history = self.prompt.command, self.history, end.history
+        is_as_shown = self.has_asked and end.history == self.steps.first.messages
+        if command in AFTER_COMMAND and (end.undoable or command != "/compact"):
+            step = Step(command, AFTER_COMMAND[command], history=end.history)
+            self.show(step, "you code", is_restored=True)
+        elif command != "/cost" and (end.stopped or not is_as_shown):
+            cause = "You stopped the turn" if end.stopped else "The turn was cut short"
+            step = Step("stop", f"{cause}, and our code tidies the history.", history=end.history)
+            dropped = "The history is as it was." if command else "That prompt was dropped."
+            self.show(step, "code you", dropped if end.history == before else "", is_restored=True)
+
+    def show(
+        self,
+        step: Step,
+        arrow: str,
+        note: str = "",
+        is_second: bool = False,
+        is_restored: bool = False,
+    ) -> Slide:
+        known = len(self.messages.all)
+        last = self.messages.last_of(step.history, is_restored)
+        slide = Slide(replace(step, history=[]), arrow, note, "", is_second, last)
+        slide.adds, slide.setup = self.messages.all[known:], self.setup[is_second]
+        slide.versions, self.versions = self.versions, []
+        self.slides.append(slide)
+        return slide
+
+    def texts_sent(self) -> set[str]:
+        texts = set()
+        for message in self.messages.all:
+            if not message.first_sent:
+                message.fold_results()
+            for block in blocks(message.json):
+                if block["type"] == "tool_result" and message.first_sent:
+                    texts.add(result_text(block))
+                elif isinstance(arguments := block.get("input"), dict):
+                    texts.update(map(str, arguments.values()))
+        return texts

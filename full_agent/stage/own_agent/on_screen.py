@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from full_agent.console.display import Display
-from full_agent.console.step.narration import MINIMAL_AGENT
+from full_agent.console.step.steps import MINIMAL_AGENT
 from full_agent.console.text import at_terminal, safe
 from full_agent.events import AgentError
 from full_agent.stage.own_agent.habits import Habits, find_habits

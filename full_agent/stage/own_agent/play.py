@@ -1,55 +1,76 @@
-"""Playing a scene through someone else's agent. Its requests and our replies become events."""
+"""Someone else's agent, as `demo` plays a scene through it."""
 
+import contextlib
 import math
 import sys
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from full_agent.console.display import Display
-from full_agent.console.step.stepper import Stepper
 from full_agent.console.text import at_terminal
-from full_agent.events import AgentError, End, Event, Json, Reply, Request, ToolCall, ToolResult
-from full_agent.recording.read import Turn
-from full_agent.stage.own_agent.habits import results_in
+from full_agent.conversation import Watchers
+from full_agent.events import AgentError, Event, Json, Reply, Request
+from full_agent.recording.write import Recorder
+from full_agent.stage.own_agent.habits import Habits
+from full_agent.stage.own_agent.observer import Observer
+from full_agent.stage.own_agent.on_screen import on_screen
 from full_agent.stage.own_agent.runner import Arrival, Runner
 from full_agent.stage.own_agent.tools import Toolbox
-from full_agent.stage.script import Playback, result_text
+from full_agent.stage.script import Playback, Turn
 
 OUR_TOOLS = {"read_file": "read", "write_file": "write", "list_files": "list"}
 
 
+@contextlib.contextmanager
+def own_agent(
+    habits: Habits, playback: Playback, watchers: Watchers, recorder: Recorder, paced: bool
+) -> Iterator[OwnAgent]:
+    scene, display = playback.scene, watchers.display
+    scene.turns = [turn for turn in scene.turns if turn.prompt.command in ("", "/clear")]
+    if scene.own_tool:  # So that the user can read the code before it runs.
+        display.console.out(f"The files are in {playback.workspace.root}")
+    prompts = [turn.prompt.text for turn in scene.turns]
+    with on_screen(habits, playback.workspace, display, prompts) as runner:
+        runner.stand_in.paced = paced and not watchers.stepper.on
+        try:
+            yield (agent := OwnAgent(runner, playback, habits.tools, watchers, recorder))
+            agent.wait_for_prompt()
+        finally:
+            display.console.out("")  # Its prompt is still open.
+
+
 @dataclass
-class Player:
+class OwnAgent:
     runner: Runner
     playback: Playback
     tools: Toolbox
-    display: Display
-    stepper: Stepper
-    history: list[Json] = field(default_factory=list)  # As it was sent, and then our reply.
-    calls: list[ToolCall] = field(default_factory=list)  # Of that reply.
+    watchers: Watchers
+    recorder: Recorder
+
+    def __post_init__(self) -> None:
+        self.observer = Observer(self.runner, self.playback.workspace, self.recorder, self.pause)
 
     def wait_for_prompt(self) -> None:
         """After a turn it is waiting already, unless its input was piped."""
         is_piped = self.runner.piped is not None
-        if (not self.playback.steps if is_piped else not self.runner.typed) and self.runner.wait():
+        if (not self.playback.coming if is_piped else not self.runner.typed) and self.runner.wait():
             raise AgentError("Your agent sent a request that the scene has no prompt for.")
 
     def play(self, turn: Turn) -> None:
         """Type the prompt, and answer until the agent wants its next one."""
-        if self.runner.piped is None:
-            self.runner.type(turn.prompt)
-        self.stepper.start_turn()
-        self.calls = []
-        reply, silence = None, 2 if self.history or turn.command else math.inf
+        self.observer.type(turn.prompt.text)
+        self.observer.calls = []
+        self.watchers.stepper.start_turn()
+        silence = 2 if self.runner.current.body or turn.prompt.command else math.inf
         while arrival := self.next_request(turn, silence):
-            reply, silence = self.answer(arrival), 0
-        if reply and not self.calls:
-            self.step(End(reply.stop_reason))
+            self.answer(arrival)
+            silence = 0
+        self.observer.end_turn()
 
     def next_request(self, turn: Turn, silence: float) -> Arrival | None:
-        if self.runner.piped is not None and not self.playback.steps:
+        if self.runner.piped is not None and not self.playback.coming:
             return None  # It has its next prompt already, and won't wait for us.
-        arrival = self.runner.wait(0 if turn.command else silence)
-        for _ in self.calls:  # Each may bring a question.
+        arrival = self.runner.wait(0 if turn.prompt.command else silence)
+        for _ in self.observer.calls:  # Each may bring a question.
             if not arrival and not self.runner.process.has_ended() and (line := self.person_says()):
                 self.playback.denied |= line.strip().lower() in ("n", "no")
                 self.runner.type(line)
@@ -60,37 +81,27 @@ class Player:
         """With nobody there, we agree only to a scene's own tool, which runs code that we wrote."""
         if at_terminal():
             return sys.stdin.readline()
-        if self.calls[0].name == self.playback.scene.own_tool:
-            self.display.say("y (scripted)")
+        if self.observer.calls[0].name == self.playback.scene.own_tool:
+            self.watchers.display.say("y (scripted)")
             return "y"
         return ""
 
-    def answer(self, arrival: Arrival) -> Reply | None:
-        results = {r.get("tool_use_id"): r for r in results_in(arrival.body)}
-        for call in self.calls:
-            if result := results.get(call.id):
-                self.step(ToolResult(call, result_text(result), bool(result.get("is_error"))))
-        self.history = arrival.body["messages"]
-        self.step(Request(arrival.body), arrival.refusal)
+    def answer(self, arrival: Arrival) -> None:
+        self.observer.note_request(arrival)
         if arrival.refusal:
             raise AgentError(f"The API would refuse that request. {arrival.refusal}")
-        if self.playback.scene.recorded and not self.playback.steps:  # The request failed then.
-            self.calls = []
-            self.runner.answer(AgentError(f"The recorded turn stopped. {self.playback.turn.error}"))
-            return None
-        reply = self.in_its_own_tools(self.playback.answer(arrival.body))
-        self.history = [*self.history, {"role": "assistant", "content": reply.message["content"]}]
-        self.calls = reply.calls
-        self.step(reply)
-        for call in self.calls[:1]:  # Once it has the reply, the agent runs all of them.
-            self.step(call)
-        self.runner.answer(reply)
-        return reply
+        if self.playback.scene.recorded and not self.playback.coming:  # The request failed then.
+            self.observer.answer(
+                AgentError(f"The recorded turn stopped. {self.playback.turn.error}")
+            )
+        else:
+            self.observer.answer(self.in_its_own_tools(self.playback.answer(arrival.body)))
 
-    def step(self, event: Event, refusal: AgentError | None = None) -> None:
-        self.stepper.show(
-            event, self.history, self.playback.workspace, self.display.label, refusal=refusal
-        )
+    def pause(self, event: Event) -> None:
+        refusal = isinstance(event, Request) and self.runner.current.refusal
+        words = f"The API would refuse this. {refusal}" if refusal else ""
+        label = self.watchers.display.label
+        self.watchers.stepper.show(event, self.playback.workspace, label, refusal=words)
 
     def in_its_own_tools(self, reply: Reply) -> Reply:
         content = [self.translated(block) for block in reply.message["content"]]

@@ -1,13 +1,15 @@
-"""What is said at each event, and which line of the loop it is. Stepping and handouts share it."""
+"""What is said and shown at each event. The step screen and the handout both draw these steps."""
 
 import ast
 import functools
 import textwrap
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from full_agent.console.text import count, one_line, signature
-from full_agent.events import End, Event, Nested, News, Reply, Request, ToolCall, ToolResult
+from full_agent.console.views import innermost
+from full_agent.events import End, Event, Json, Nested, News, Reply, Request, ToolCall, ToolResult
+from full_agent.safety.follower import Follower
 
 MINIMAL_AGENT = Path(__file__).parents[3] / "minimal_agent.py"
 # For each event, some words of the line in the plain loop that makes the same move.
@@ -20,35 +22,57 @@ LINES: dict[type, str] = {
     End: "return",
 }
 AFTER_COMMAND = {
-    "/clear": "The list is empty, so Claude knows nothing of what was said.",
+    "/clear": "The list is empty, so the model knows nothing that was said.",
     "/compact": "One summary now stands for the whole history.",
     "/undo": "The last turn is taken back: its messages and its writes.",
+    "/resume": "A later run goes on from here. It drops any thinking blocks.",
 }
 
 
-class Narration(NamedTuple):
+@dataclass(frozen=True)
+class Step:
     title: str
     sentence: str  # It starts with the loop's move, and fits 60 columns.
     quote: str = ""  # The call or the result that ends the sentence. It may be cut short.
+    line: int = 0  # Of the loop, or 0 for none.
+    history: list[Json] = field(default_factory=list)  # Of the loop that makes this move.
 
 
-def narrate(event: Event) -> Narration:
+@dataclass
+class Steps:
+    """A step's history comes from its request, so it is the same for any agent."""
+
+    first: Follower = field(default_factory=Follower)
+    second: Follower = field(default_factory=Follower)  # A sub-agent's loop.
+
+    def loop_of(self, event: Event) -> Follower:
+        return self.second if isinstance(event, Nested) else self.first
+
+    def step(self, event: Event) -> Step:
+        loop = self.loop_of(event)
+        loop.watch(innermost(event))
+        return replace(narrate(event), line=marked_line(event), history=loop.messages)
+
+
+def narrate(event: Event) -> Step:
     match event:
-        case Request(body):
+        case Request(body, again):
             history = count(len(body["messages"]), "message")
-            return Narration("request", f"Ask: we send the whole history, {history}.")
+            if again:
+                return Step("request", f"Ask again: that try failed. We resend {history}.")
+            return Step("request", f"Ask: we send the whole history, {history}.")
         case Reply():
-            return Narration("reply", f"Append: {of_reply(event)}")
+            return Step("reply", f"Append: {of_reply(event)}")
         case ToolCall(name=name, input=arguments):
-            return Narration("tool call", "Run: next our code calls", signature(name, arguments))
+            return Step("tool call", "Run: next our code calls", signature(name, arguments))
         case ToolResult(content=content, is_error=is_error):
             what = "error" if is_error else "result"
-            return Narration("tool result", f"Run: we will append this {what}:", one_line(content))
+            return Step("tool result", f"Run: we will append this {what}:", one_line(content))
         case Nested(inner):
-            return Narration(f"sub-agent's {narrate(inner).title}", *of_sub_agent(inner))
+            return Step(f"sub-agent's {narrate(inner).title}", *of_sub_agent(inner))
         case End(reason, ok=False):
-            return Narration("end", f"Return: the turn was cut short ({one_line(reason)}).")
-    return Narration("end", "Return: the turn is over. The history waits for a prompt.")
+            return Step("end", f"Return: the turn was cut short ({one_line(reason)}).")
+    return Step("end", "Return: the turn is over. The history waits for a prompt.")
 
 
 def of_reply(reply: Reply) -> str:

@@ -1,0 +1,40 @@
+"""A chat, written down. It keeps the lines of its file, and gives each entry back when asked."""
+
+from collections.abc import Iterable, Iterator
+
+from full_agent.events import Json
+from full_agent.recording.entries import Entry, Prompt, TurnOver
+from full_agent.recording.lines import Reader, Writer
+from full_agent.safety.follower import Follower
+from full_agent.safety.history import Progress
+
+
+class Log:
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.lines: list[Json] = []
+        self.writer = Writer()
+        self.history: list[Json] = []  # As the last turn left it.
+        self.prompt: Prompt | None = None  # Of the turn that is under way.
+        self.loop = Follower()  # Of that turn.
+        for entry in entries:
+            self.add(entry)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return map(Reader().entry, self.lines)
+
+    def add(self, entry: Entry) -> None:
+        if isinstance(entry, Prompt):
+            self.close_turn()
+            self.prompt, self.loop = entry, Follower(self.history, Progress(len(self.history)))
+        elif isinstance(entry, TurnOver):
+            self.prompt, self.history = None, entry.history
+        self.loop.watch(entry)
+        self.lines += self.writer.lines(entry)
+
+    def close_turn(self) -> None:
+        """For a turn whose end nobody wrote down, as when the agent was killed."""
+        if self.prompt and self.prompt.command:
+            self.add(TurnOver(self.history))
+        elif self.prompt:
+            history = self.loop.messages if self.prompt.own_agent else self.loop.repaired()
+            self.add(TurnOver(history, undoable=True))

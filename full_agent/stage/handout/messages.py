@@ -1,0 +1,60 @@
+"""The messages of a handout. Each is on the page once, however many requests carried it."""
+
+import json
+from dataclasses import dataclass, field
+
+from full_agent.console.step.beats import is_prompt
+from full_agent.console.text import fold
+from full_agent.events import Json
+from full_agent.safety.history import blocks
+from full_agent.stage.script import result_text
+
+
+@dataclass(eq=False)
+class Message:
+    id: int
+    json: Json
+    place: int  # In its history, from 1.
+    previous: Message | None  # So the last message of a history leads to all of it.
+    first_sent: int = 0  # The step whose request first carried it.
+    next: Message | None = None  # The last to follow it. That holds the results of its calls.
+
+    def note_sent(self, step: int) -> None:
+        message: Message | None = self
+        while message and not message.first_sent:
+            message.first_sent = step
+            message = message.previous
+
+    def fold_results(self) -> None:
+        """Of a result that was never sent, anyone saw only what the console showed."""
+        content = blocks(self.json)
+        for index, block in enumerate(content):
+            if block["type"] == "tool_result":
+                content[index] = block | {"content": "\n".join(fold(result_text(block)))}
+                self.json = self.json | {"content": content}
+
+
+@dataclass
+class Messages:
+    all: list[Message] = field(default_factory=list)
+    # By the identity of a dict, which is kept here so that no other dict can get that identity.
+    by_identity: dict[int, tuple[Json, Message]] = field(default_factory=dict)
+    by_content: dict[tuple[Message | None, str], Message] = field(default_factory=dict)
+
+    def last_of(self, history: list[Json], is_restored: bool) -> Message | None:
+        """A prompt that is typed again is a new message. One that /undo has restored is not."""
+        known = len(history)
+        while known and id(history[known - 1]) not in self.by_identity:
+            known -= 1
+        last = self.by_identity[id(history[known - 1])][1] if known else None
+        for place, fields in enumerate(history[known:], known + 1):
+            key = (last, json.dumps(fields, sort_keys=True))
+            is_typed = place == len(history) and is_prompt(fields) and not is_restored
+            if is_typed or key not in self.by_content:
+                self.by_content[key] = Message(len(self.all) + 1, fields, place, last)
+                self.all.append(self.by_content[key])
+            if last:
+                last.next = self.by_content[key]
+            last = self.by_content[key]
+            self.by_identity[id(fields)] = fields, last
+        return last

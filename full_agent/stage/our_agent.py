@@ -1,0 +1,63 @@
+"""The full agent, as `demo` plays a scene through it."""
+
+import time
+from typing import Self
+
+from full_agent.console import views
+from full_agent.console.keyboard import load_in_background
+from full_agent.console.step.steps import is_worth_a_pause
+from full_agent.conversation import Conversation, Watchers
+from full_agent.events import News
+from full_agent.loop import Agent
+from full_agent.recording.resume import without_thinking
+from full_agent.recording.write import Recorder
+from full_agent.safety.text_files import decode
+from full_agent.stage.api.stand_in import StandIn
+from full_agent.stage.replay import Replay
+from full_agent.stage.script import MODEL, Playback, Turn
+from full_agent.toolsets import with_tools
+
+
+class OurAgent:
+    def __init__(
+        self, playback: Playback, watchers: Watchers, recorder: Recorder, paced: bool
+    ) -> None:
+        self.watchers, self.paced = watchers, paced
+        self.replay = Replay(playback) if playback.scene.recorded else None
+        watchers.others += [playback.watch, self.pace]
+        if self.replay:
+            watchers.others.append(self.replay.watch)
+        self.agent = Agent(with_tools(playback.workspace, playback.scene.toolsets), model=MODEL)
+        self.chat = Conversation(self.agent, playback.workspace, watchers, recorder)
+        self.stand_in = StandIn(playback.answer, paced)
+        self.client = load_in_background(self.stand_in.client)  # While the first prompt is typed.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        self.stand_in.close()
+        writes = [*changes for changes in self.chat.journal.turns]
+        if writes and not error:  # By now, what was written has scrolled away.
+            last_file = views.file(writes[-1].name, decode(writes[-1].after))
+            self.watchers.display.console.print(last_file)
+
+    def wait_for_prompt(self) -> None:
+        self.watchers.display.console.print("you> ", style="bold", end="")
+
+    def play(self, turn: Turn) -> None:
+        agent = self.agent
+        agent.client, agent.max_steps = self.client.result(), len(turn.exchanges) + 1
+        if self.replay and turn.settings and not turn.prompt.command:
+            agent.model = str(turn.settings.get("model"))
+            agent.system = str(turn.settings.get("system"))
+            agent.tools = self.replay.tools(turn)
+        if turn.prompt.command == "/resume":
+            agent.go_on_from(without_thinking(agent.messages))
+        else:
+            self.chat.commands.can_undo_clear = turn.undoable
+            self.chat.enter(turn.prompt.text, turn.stopped)
+
+    def pace(self, news: News) -> None:
+        if self.paced and not self.watchers.stepper.on and is_worth_a_pause(news):
+            time.sleep(0.7)
