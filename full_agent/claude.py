@@ -39,7 +39,7 @@ def receive(client: Anthropic, body: Json) -> Generator[Delta, None, Reply]:
     once = client.with_options(max_retries=0)  # The SDK's own retries would be silent.
     start, first_token = time.perf_counter(), 0.0
     message: Json = {}
-    stream = once.messages.create(**body, stream=True)
+    stream: Any = once.messages.create(**body)
     for delta in assemble(stream, into=message):
         first_token = first_token or time.perf_counter() - start
         yield delta
@@ -50,8 +50,8 @@ def receive(client: Anthropic, body: Json) -> Generator[Delta, None, Reply]:
 
 
 def with_live_output(body: Json) -> Json:
-    """Ask for more to show: a summary of the thinking, and a tool's input as it is written."""
-    body = dict(body)
+    """Ask for the reply in pieces, with a summary of the thinking and each tool's input."""
+    body = body | {"stream": True}
     if re.match(r"claude-[a-z]+-([5-9]|4-[6-9])", body["model"]):  # Version 4.6 or later.
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
     if body["model"].startswith("claude-"):

@@ -37,8 +37,12 @@ class Workspace:
         return text
 
     def write_file(self, path: str, content: str) -> str:
-        names.refuse_home_name(self.resolve(path))  # Such as ~/notes.txt.
-        return self.save(path, content)
+        file = self.resolve(path)
+        names.refuse_home_name(file)  # Such as ~/notes.txt.
+        before = text_files.read_to_replace(file, path, self.max_bytes)
+        after = text_files.in_style_of(before or b"", content)  # Its encoding and line ends.
+        self.put(file, before, after)
+        return f"Wrote {path}."
 
     def list_files(self, path: str = ".") -> str:
         files = self.find(path).iterdir()
@@ -52,13 +56,6 @@ class Workspace:
         file = self.resolve(path)
         names.refuse_look_alike(self.root, file)
         return file
-
-    def save(self, path: str, content: str) -> str:
-        file = self.resolve(path)
-        before = text_files.read_to_replace(file, path, self.max_bytes)
-        after = text_files.in_style_of(before or b"", content)  # Its encoding and line ends.
-        self.put(file, before, after)
-        return f"Wrote {path}."
 
     def put(self, file: Path, before: bytes | None, after: bytes) -> None:
         new_folders = [folder for folder in file.parents if not folder.exists()]

@@ -1,8 +1,8 @@
 """The handout says what happened in a chat that did not go well. The replies are scripted."""
 
 import pytest
-from desk import counted, failure, posix, read, say, write
-from test_handout import export, go, last_step
+from desk import STALL, counted, failure, posix, read, say, write
+from test_handout import SAMPLES, export, go, last_step
 
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.api.stand_in import tool_use as call
@@ -144,3 +144,23 @@ def test_the_walkthroughs_last_scene_shows_its_agent_and_its_files(desk, page):
     assert "run_tests" in page.inner_text("#steps .setup")
     assert "FAILED" in page.inner_text("#steps")
     assert "year % 400" in page.inner_text("#steps ins")
+
+
+@posix
+def test_a_turn_in_which_the_agent_was_killed_is_shown_as_cut_short(desk, page):
+    def kill(process):
+        assert desk.api.stalling.wait(20)
+        process.kill()
+
+    chat = {"script": [write(), STALL], "meanwhile": kill, "fails": "request 2"}
+    last_step(page, transcript(desk, page, **chat))
+    assert "cut short" in page.inner_text("#now")
+    desk.run("--resume", "r")
+    assert desk.api.results[0]["content"] == "Wrote a.txt."
+
+
+def test_an_old_recording_shows_a_prompt_whose_request_it_lacks(desk, page):
+    old = (SAMPLES / "recording-v3.jsonl").read_text()
+    (desk.folder / "r").write_text(old + '{"type": "prompt", "text": "Never answered."}\n')
+    last_step(page, export(desk, "r"))
+    assert "Never answered." in page.inner_text("#now")

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import random
+import re
 import signal
 
 import pytest
@@ -43,8 +44,11 @@ def unseen(*others):
     return Watchers(Display(new_console(file=io.StringIO())), others=list(others))
 
 
-def run(dice, api, workspace, number):
-    """One run of the chat, which goes on from the run before. Returns its history."""
+def run(dice, api, workspace, number, standing):
+    """One run of the chat, which goes on from the run before. Returns its history.
+
+    `standing` holds each line that has not been undone.
+    """
 
     def sometimes_ctrl_c(_):
         if dice.random() < 0.02:
@@ -59,13 +63,23 @@ def run(dice, api, workspace, number):
     log = resume_from(earlier, agent, workspace, watchers.display) if number else None
     with Recorder(workspace, watchers.display, folder / f"{number}.jsonl", log) as recorder:
         chat = Conversation(agent, workspace, watchers, recorder)
-        prompts = ["go", "go", "again", f"see {KEY} in {workspace.root}"] * 2
-        for line in ["start", *dice.choices([*prompts, *COMMANDS], k=8)]:
+        prompts = ["again", f"see {KEY} in {workspace.root}"] + ["<unique>"] * 5
+        for line in ["start", *dice.choices([*prompts, *COMMANDS], k=10)]:
+            line = line.replace("unique", str(dice.random()))
+            turns = len(agent.checkpoints)
             with contextlib.suppress(KeyboardInterrupt):
                 chat.enter(line)
+            if len(agent.checkpoints) > turns:
+                standing.append(line)
+            elif len(agent.checkpoints) < turns:
+                standing.pop()
         with contextlib.suppress(AgentError):  # Nothing may be left to save.
             recorder.save(f"{folder}/saved-{number}.jsonl")
     return agent.messages
+
+
+def unique_prompts(text):
+    return set(re.findall(r"<[\d.]+>", text))
 
 
 def scrubbed(value, workspace):
@@ -86,9 +100,11 @@ def without_thinking(messages):
 @pytest.mark.parametrize("seed", range(30))
 def test_any_chat_is_recorded_as_it_was_sent_and_resumes_as_it_stood(tmp_path, seed):
     dice, workspace = random.Random(seed), Workspace(tmp_path / "workspace")
+    standing = ["/clear"]
     with Api(*(answer(dice) for _ in range(300))) as api:
         for number in range(3):
-            history = without_thinking(scrubbed(run(dice, api, workspace, number), workspace))
+            history = run(dice, api, workspace, number, standing)
+            history = without_thinking(scrubbed(history, workspace))
             log = read_recording(tmp_path / f"{number}.jsonl", pytest.fail)
             requests = [e.body for e in map(innermost, log) if isinstance(e, Request)]
             assert requests == scrubbed(api.requests, workspace)
@@ -96,6 +112,9 @@ def test_any_chat_is_recorded_as_it_was_sent_and_resumes_as_it_stood(tmp_path, s
             for file in tmp_path.glob(f"*{number}.jsonl"):
                 resume_from(file, resumed := Agent([]), workspace, unseen().display)
                 assert resumed.messages == history, file.name
+            for file in tmp_path.glob(f"saved-{number}.jsonl"):
+                since_clear = " ".join(standing).rpartition("/clear")[2]
+                assert unique_prompts(file.read_text()) == unique_prompts(since_clear)
         assert not api.refused
     for file in tmp_path.glob("*2.jsonl"):
         demo.play(*demo.open_scene(str(file), tmp_path / file.stem), watchers := unseen(), False)

@@ -59,6 +59,8 @@ def test_a_recording_that_a_full_disk_cut_short_says_so_then_and_later(desk):
     desk.run("--quiet", "--record", "r", script=[read()], fails="Recording has stopped")
     assert "r was cut short" in desk.run("--quiet", "--resume", "r")
     assert "r was cut short" in desk.run("demo", "r", "--quiet")
+    desk.file_limit = None
+    assert "r was cut short" in desk.run("export", "r", "-o", "talk.html")
 
 
 @pytest.mark.parametrize("replaced", [False, True])
@@ -185,7 +187,7 @@ def test_undo_after_clear_brings_the_history_back_and_keeps_the_files(desk):
     assert (desk.folder / "again/a.txt").exists()
 
 
-@pytest.mark.parametrize("typed", ["a\nhunter2\n/undo\nb\n", "hunter2\n/clear\na\nb\n"])
+@pytest.mark.parametrize("typed", ["a\nhunter2\n/cost\n/undo\nb\n", "hunter2\n/clear\na\nb\n"])
 def test_save_leaves_out_what_was_taken_back(desk, typed):
     ran = desk.run("--record", "r", typed=f"{typed}/save s\n/save --all all\n")
     assert ran.output.count("Left out 1 turn that you undid or cleared.") == 1
@@ -205,7 +207,11 @@ def test_what_is_saved_has_the_files_that_a_cleared_turn_wrote(desk):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("/save s", "/save --all FILE"), ("/save --all", "Name a file"), ("/save s --all", "Name a")],
+    [
+        ("/save s", "/save --all FILE"),
+        ("/save --all", "Type /save"),
+        ("/save s --all", "Type /save"),
+    ],
 )
 def test_a_save_that_would_not_do_what_was_meant_is_refused(desk, line, cause):
     desk.run(typed=f"a\n/clear\n{line}\n", fails=cause)

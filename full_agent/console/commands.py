@@ -103,10 +103,7 @@ class Commands:
         if not request:
             raise AgentError("Nothing has been sent yet. Type a prompt first.")
         if rest == "all":
-            whole = {
-                "request": request.body | {"stream": True},
-                "response": reply and reply.message,
-            }
+            whole = {"request": request.body, "response": reply and reply.message}
             display.console.out(safe(json.dumps(whole, indent=2, ensure_ascii=False)))
             return
         width, height = display.console.size
@@ -142,7 +139,7 @@ class Commands:
         if self.agent.messages != before:
             report.append(f"The history is back to {count(len(self.agent.messages), 'message')}.")
         else:
-            report.append("The history is unchanged. /undo again for the turn before that one.")
+            report.append("That turn had left the history already. /undo again for the one before.")
         self.display.say("\n".join(report))
 
     def compact(self, wishes: str) -> None:

@@ -35,16 +35,20 @@ def without_taken_back(log: Log) -> tuple[Log, int]:
     """The chat without the turns that were undone or cleared, and how many those are."""
     commands: dict[int, str] = {}  # Of each turn, by its number.
     undoable: list[int] = []
-    undone: set[int] = set()
+    dropped: set[int] = set()
+    clears = [0]  # The turns of those that stand. Each drops all that came before it.
     for number, entry in numbered(log):
         if isinstance(entry, Prompt):
             commands[number] = entry.command
+            clears += [number] if entry.command == "/clear" else []
         elif isinstance(entry, TurnOver) and entry.undoable:
             undoable.append(number)
         elif isinstance(entry, TurnOver) and commands[number] == "/undo" and undoable:
-            undone |= {number, undoable.pop()}
-    clears = [n for n in commands if commands[n] == "/clear" and n not in undone]
-    dropped = undone | set(range(1, max(clears, default=0) + 1))
+            undone = undoable.pop()
+            dropped.update(range(undone, number + 1))  # A /cost in between has its history too.
+            if undone == clears[-1]:
+                clears.pop()
+    dropped.update(range(1, clears[-1] + 1))
     kept = (
         Log(entry for number, entry in numbered(log) if number not in dropped) if dropped else log
     )

@@ -94,12 +94,11 @@ class Migration:
             self.turns.append((log.history, []))
 
     def request(self) -> Request:
-        if self.prompt.command:  # /compact has several ways to ask.
-            return Request(self.settings | {"messages": [{"role": "user", "content": UNKNOWN}]})
-        if self.log.loop.messages is self.log.history:  # Nothing was sent yet in this turn.
-            prompt = {"role": "user", "content": self.prompt.text}
-            return Request(self.settings | {"messages": [*self.log.history, prompt]})
-        return next_request(self.settings, self.log.loop)
+        if self.log.loop.messages is not self.log.history and not self.prompt.command:
+            return next_request(self.settings, self.log.loop)
+        text = UNKNOWN if self.prompt.command else self.prompt.text  # /compact asks in many ways.
+        messages = [*self.log.history, {"role": "user", "content": text}]
+        return Request(self.settings | {"messages": messages})
 
     def add_reply(self, reply: Reply) -> None:
         content = with_unique_ids(reply.message["content"], self.ids)

@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from full_agent.console.display import Display
 from full_agent.console.text import count, short
 from full_agent.console.views import file_text, innermost
-from full_agent.events import AgentError, Change, Json, Nested, News, Read, Request, ToolResult
+from full_agent.events import AgentError, Change, Json, News, Read, Request, ToolResult
 from full_agent.recording.check import FORMAT, VERSION
 from full_agent.recording.contents import what_it_holds, without_taken_back
 from full_agent.recording.entries import Entry, File, Prompt, TurnOver
@@ -64,7 +64,7 @@ class Recorder:
     def watch(self, news: News) -> None:
         match innermost(news):
             case Request() as request:
-                request.on_send.append(partial(self.add, as_sent(news)))
+                request.on_send.append(partial(self.add, news))
                 return
             case Read(name, data):
                 self.reads[name] = data
@@ -121,9 +121,9 @@ class Recorder:
         """write the chat to a new file: /save talk.jsonl"""
         name = re.sub(r"^--all( +|$)", "", words)
         if not name or name.startswith("-") or name.endswith(" --all"):
-            raise AgentError("Name a file, as in /save talk.jsonl or /save --all talk.jsonl")
+            raise AgentError("Type /save talk.jsonl, or to keep every turn: /save --all talk.jsonl")
         log, left_out = without_taken_back(self.log) if name == words else (self.log, 0)
-        if left_out and not log.lines:
+        if left_out and not any(isinstance(entry, Request) for entry in log):
             raise AgentError("Each turn was undone or cleared. To save them: /save --all FILE")
         file = self.folder / Path(name.strip("\"'")).expanduser()
         self.write(log, file)
@@ -134,15 +134,6 @@ class Recorder:
 
     def report(self, log: Log, file: Path) -> None:
         self.display.say(f"Saved the chat to {short(file)}. {what_it_holds(log)}".strip())
-
-
-def as_sent(news: News) -> Any:
-    """The SDK adds one field to the body of our request."""
-    match news:
-        case Request(body, again):
-            return Request(body | {"stream": True}, again)
-        case Nested(inner):
-            return Nested(as_sent(inner))
 
 
 def create(file: Path, text: str) -> None:

@@ -9,6 +9,7 @@ from full_agent.events import (
     AgentError,
     Change,
     Closed,
+    End,
     Nested,
     News,
     Reply,
@@ -41,7 +42,7 @@ def as_scene(file: Path) -> Scene:
             case Reply(message):
                 is_typed = turn.prompt.source == "volunteer"  # Nobody wants to wait for that again.
                 turn.exchanges.append(Exchange(timed_for_watching(message) if is_typed else entry))
-            case File(name, data) if turn.exchanges and name not in result.changes:
+            case File(name, data) if turn.exchanges:
                 turn.exchanges[-1].files.setdefault(name, data)
             case Change(name=name, after=after):
                 result.changes[name] = after
@@ -51,6 +52,8 @@ def as_scene(file: Path) -> Scene:
                 result.content, result.is_error = entry.content, entry.is_error
                 turn.exchanges[-1].results.append(result)
                 result = Result()
+            case End("max_steps"):
+                turn.error = "It had reached --max-steps."
             case Closed(error):
                 turn.error = error
             case TurnOver():

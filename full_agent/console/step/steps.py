@@ -24,7 +24,7 @@ LINES: dict[type, str] = {
 AFTER_COMMAND = {
     "/clear": "The list is empty, so the model knows nothing that was said.",
     "/compact": "One summary now stands for the whole history.",
-    "/undo": "The last turn is taken back: its messages and its writes.",
+    "/undo": "The last thing done is taken back, and so are its writes.",
     "/resume": "A later run goes on from here. It drops any thinking blocks.",
 }
 

@@ -57,10 +57,10 @@ def export(name: str, output: Path) -> str:
     report = f"Wrote {output}, with {len(story.slides)} steps. Open it in a browser."
     if name in SCENES:
         return report
-    report = f"{report} {what_it_holds(log)}".strip()
+    report = " ".join(filter(None, [report, what_it_holds(log), scene.note]))
     if taken_back := without_taken_back(log)[1]:
         turns = count(taken_back, "turn")
-        report += f"\nIt also shows {turns} that you undid or cleared. /save leaves those out."
+        report += f"\nIt also shows {turns} that you undid or cleared. /save in a chat drops them."
     return report
 
 

@@ -102,7 +102,7 @@ class Story:
                 slide.block = f"call-{slide.last.id}-{done}"
             case ToolResult() if slide.last:
                 slide.block = f"result-{slide.last.id}-{done - 1}"
-            case End(ok=False):
+            case End(ok=False) if not self.prompt.own_agent:  # The advice names our flags.
                 slide.note = explain_end(inner, self.replies.get(len(self.slides) - 1)).message
 
     def add_request(self, request: Request, is_second: bool) -> None:
@@ -138,15 +138,17 @@ class Story:
 
     def end_turn(self, end: TurnOver) -> None:
         command, before, self.history = self.prompt.command, self.history, end.history
-        is_as_shown = self.has_asked and end.history == self.steps.first.messages
+        has_returned = self.has_asked and self.slides[-1].step.title == "end"
+        is_as_shown = has_returned and end.history == self.steps.first.messages
         if command in AFTER_COMMAND and (end.undoable or command != "/compact"):
             step = Step(command, AFTER_COMMAND[command], history=end.history)
             self.show(step, "you code", is_restored=True)
         elif command != "/cost" and (end.stopped or not is_as_shown):
             cause = "You stopped the turn" if end.stopped else "The turn was cut short"
-            step = Step("stop", f"{cause}, and our code tidies the history.", history=end.history)
-            dropped = "The history is as it was." if command else "That prompt was dropped."
-            self.show(step, "code you", dropped if end.history == before else "", is_restored=True)
+            step = Step("stop", f"{cause}. This history is left.", history=end.history)
+            was_dropped = end.history == before and not command
+            note = f"That prompt was dropped: {one_line(self.prompt.text)}" if was_dropped else ""
+            self.show(step, "code you", note, is_restored=True)
 
     def show(
         self,
