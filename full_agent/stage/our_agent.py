@@ -11,7 +11,6 @@ from full_agent.events import News
 from full_agent.loop import Agent
 from full_agent.recording.resume import without_thinking
 from full_agent.recording.write import Recorder
-from full_agent.safety.text_files import decode
 from full_agent.stage.api.stand_in import StandIn
 from full_agent.stage.replay import Replay
 from full_agent.stage.script import MODEL, Playback, Turn
@@ -39,7 +38,7 @@ class OurAgent:
         self.stand_in.close()
         writes = [*changes for changes in self.chat.journal.turns]
         if writes and not error:  # By now, what was written has scrolled away.
-            last_file = views.file(writes[-1].name, decode(writes[-1].after))
+            last_file = views.file(writes[-1].name, views.file_text(writes[-1].after))
             self.watchers.display.console.print(last_file)
 
     def wait_for_prompt(self) -> None:
