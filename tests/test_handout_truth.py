@@ -91,8 +91,9 @@ def test_a_prompt_that_is_typed_again_is_new(desk, page):
     assert page.locator("#talk .new .message > summary b").all_inner_texts() == ["#3 user"]
 
 
-def test_a_history_that_undo_brings_back_was_sent_before(desk, page):
-    last_step(page, transcript(desk, page, typed="a\n/clear\n/undo\n"))
+@pytest.mark.parametrize("before", ["a\n", "a\n/compact\nb\n/undo\n"])
+def test_a_history_that_undo_brings_back_was_sent_before(desk, page, before):
+    last_step(page, transcript(desk, page, typed=f"{before}/clear\n/undo\n"))
     assert page.locator("#talk .resent .message > summary b").all_inner_texts() == ["#1 user"]
 
 

@@ -109,7 +109,7 @@ def test_undo_takes_back_a_clear_and_then_the_turn_before_it(desk):
 
 
 def test_the_size_of_a_request_is_that_of_its_whole_body(desk):
-    ran = desk.run("--model", "m", script=[write(content="é" * 999)], typed="a\nb\n/undo\nc\n")
+    ran = desk.run("--model", "m", script=[write(content="é" * 999)], typed="a\nb\n/undo\n" * 20)
     sizes = [size(weight(body)) for body in desk.api.requests]
     assert re.findall(r"messages?, (.*?B)", ran.output) == sizes
 

@@ -142,24 +142,17 @@ class Story:
         is_as_shown = has_returned and end.history == self.steps.first.messages
         if command in AFTER_COMMAND and (end.undoable or command != "/compact"):
             step = Step(command, AFTER_COMMAND[command], history=end.history)
-            self.show(step, "you code", is_restored=True)
+            self.show(step, "you code")
         elif command != "/cost" and (end.stopped or not is_as_shown):
             cause = "You stopped the turn" if end.stopped else "The turn was cut short"
             step = Step("stop", f"{cause}. This history is left.", history=end.history)
             was_dropped = end.history == before and not command
             note = f"That prompt was dropped: {one_line(self.prompt.text)}" if was_dropped else ""
-            self.show(step, "code you", note, is_restored=True)
+            self.show(step, "code you", note)
 
-    def show(
-        self,
-        step: Step,
-        arrow: str,
-        note: str = "",
-        is_second: bool = False,
-        is_restored: bool = False,
-    ) -> Slide:
+    def show(self, step: Step, arrow: str, note: str = "", is_second: bool = False) -> Slide:
         known = len(self.messages.all)
-        last = self.messages.last_of(step.history, is_restored)
+        last = self.messages.last_of(step.history, is_restored=not step.line)  # As by a /command.
         slide = Slide(replace(step, history=[]), arrow, note, "", is_second, last)
         slide.adds, slide.setup = self.messages.all[known:], self.setup[is_second]
         slide.versions, self.versions = self.versions, []
