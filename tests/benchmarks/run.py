@@ -68,8 +68,8 @@ STARTS = [
 RATIOS = [
     *((f"{what}, against the bare loop's start", *rest) for what, *rest in STARTS),
     ("A step of `minimal-agent`, against one of the bare loop", "minimal step", "bare step", 1.25),
-    ("A step of `full-agent`, against one of pydantic-ai", "full step", "pydantic-ai step", 0.4),
-    ("A step of `full-agent`, against one of smolagents", "full step", "smolagents step", 0.4),
+    ("A step of `full-agent`, against one of pydantic-ai", "full step", "pydantic-ai step", 0.25),
+    ("A step of `full-agent`, against one of smolagents", "full step", "smolagents step", 0.25),
     ("Memory of `minimal-agent`, against the bare loop's", "minimal memory", "bare memory", 1.25),
     ("Memory of `full-agent`, against the bare loop's", "full memory", "bare memory", 1.25),
     ("Computed cost of 20 steps' input, cached against not", "cost cached", "cost uncached", 0.2),
@@ -85,7 +85,7 @@ RATIOS = [
     ("Drawing a reply of 100 KB, against one of 10 KB", "draw 100", "draw 10", 12),
     ("Showing a one-line edit in 50,000 lines, against 5,000", "edit 50000", "edit 5000", 12),
     *(
-        (f"{doing} 2,000 messages, against 200", f"1000 {name}", f"100 {name}", 12)
+        (f"{doing} 2,000 messages, against 200", f"1000 {name}", f"100 {name}", 11)
         for doing, name in [
             ("Recording", "record"),
             ("Resuming", "resume"),
