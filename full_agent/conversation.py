@@ -89,7 +89,9 @@ class Conversation:
         self.watchers.budget.reset()
         earlier_turns = len(self.journal.turns)
         try:
-            return self.commands.run(line) if self.commands.is_command(line) else self.ask(line)
+            if self.commands.is_command(line):
+                return self.commands.run(line)
+            return self.run_prompt(line)
         except KeyboardInterrupt:
             stopped = True
             raise
@@ -100,7 +102,7 @@ class Conversation:
                     self.agent.note_stop()
                 self.recorder.end_turn(self.agent.messages, stopped, undoable)
 
-    def ask(self, prompt: str) -> bool:
+    def run_prompt(self, prompt: str) -> bool:
         if not prompt.strip() or len(prompt) > MAX_PROMPT:
             self.display.say(f"A prompt needs from 1 to {MAX_PROMPT:,} characters.", "red")
             return False
@@ -151,6 +153,8 @@ def chat_with(
 ) -> bool:
     earlier = resume_from(Path(resume), agent, workspace, watchers.display) if resume else None
     with Recorder(workspace, watchers.display, record, earlier) as recorder:
+        if agent.messages:
+            recorder.start_from(agent.messages)
         conversation = Conversation(agent, workspace, watchers, recorder)
         conversation.commands.add("/save", recorder.save)
         if prompt is not None:

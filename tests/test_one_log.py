@@ -16,6 +16,7 @@ from full_agent.console.display import Display
 from full_agent.console.text import new_console
 from full_agent.console.views import innermost
 from full_agent.conversation import Conversation, Watchers
+from full_agent.events import Closed
 from full_agent.recording.read import read as read_recording
 from full_agent.recording.resume import resume_from
 from full_agent.recording.write import Recorder
@@ -50,8 +51,8 @@ def run(dice, api, workspace, number, standing):
     `standing` holds each line that has not been undone.
     """
 
-    def sometimes_ctrl_c(_):
-        if dice.random() < 0.02:
+    def sometimes_ctrl_c(news):
+        if dice.random() < 0.02 and not isinstance(news, Closed):
             signal.raise_signal(signal.SIGINT)
 
     watchers, folder = unseen(), workspace.root.parent
@@ -62,6 +63,8 @@ def run(dice, api, workspace, number, standing):
     earlier = folder / f"{number - 1}.jsonl"
     log = resume_from(earlier, agent, workspace, watchers.display) if number else None
     with Recorder(workspace, watchers.display, folder / f"{number}.jsonl", log) as recorder:
+        if agent.messages:
+            recorder.start_from(agent.messages)
         chat = Conversation(agent, workspace, watchers, recorder)
         prompts = ["again", f"see {KEY} in {workspace.root}"] + ["<unique>"] * 5
         for line in ["start", *dice.choices([*prompts, *COMMANDS], k=10)]:

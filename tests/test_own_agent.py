@@ -176,7 +176,7 @@ def test_a_handout_shows_a_request_of_its_that_the_api_would_refuse(desk):
 def test_a_volunteer_records_it_and_an_answer_to_its_question_is_no_prompt(desk):
     agent = mine(desk, *HABITS["asks first"])
     terminal = desk.terminal("be-claude", "--agent", agent, "--record", "r")
-    terminal.enter("Look", prompt=">", then="You are Claude")
+    terminal.enter("/undo", prompt=">", then="You are Claude")
     terminal.enter("list_files", prompt="claude>")
     terminal.enter("", prompt="path:")
     terminal.enter("y", prompt="OK?")
@@ -184,5 +184,6 @@ def test_a_volunteer_records_it_and_an_answer_to_its_question_is_no_prompt(desk)
     terminal.at(">")
     terminal.press("\x04", then="Saved the chat")
     log = read_recording(desk.folder / "r", print)
-    assert [(e.text, e.source) for e in log if isinstance(e, Prompt)] == [("Look", "volunteer")]
+    prompts = [(e.text, e.command, e.source) for e in log if isinstance(e, Prompt)]
+    assert prompts == [("/undo", "", "volunteer")]
     assert len(requests_in(desk.folder / "r")) == 2

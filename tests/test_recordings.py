@@ -15,6 +15,7 @@ import pytest
 from desk import STALL, posix, read, say, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from test_layout import program
 
 from full_agent import Agent, AgentError, Reply, Workspace
 from full_agent.console.display import Display
@@ -270,3 +271,34 @@ def test_a_recording_without_one_of_its_lines_or_values_opens_or_is_refused(samp
             resume_from(file, Agent([]), Workspace(tmp_path), unseen().display)
             opened += 1
     assert 10 < opened < 140
+
+
+@pytest.mark.parametrize(("command", "left"), [("/undo", ["a"]), ("/clear", [])])
+def test_a_command_counts_although_the_file_ends_in_it(desk, command, left):
+    desk.run("--record", "r", typed=f"a\nhunter2\n{command}\n")
+    file = desk.folder / "r"
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:-1]))
+    desk.run("--resume", "r", typed="next\n/save s\n")
+    assert desk.api.prompts == [*left, "next"]
+    assert "hunter2" not in (desk.folder / "s").read_text()
+
+
+def test_a_history_that_a_program_gives_up_front_is_saved_and_replayed(desk):
+    program(
+        desk,
+        """if True:
+        from full_agent import Agent, Workspace, chat
+        given = [{"role": "user", "content": "Given."}, {"role": "assistant", "content": "Yes."}]
+        chat(Agent([], messages=given), Workspace("workspace"))
+        """,
+    )
+    desk.run(script=[say("Short.")], typed="/save early\n/compact\n/save late\n")
+    desk.module = "full_agent"
+    assert "Short." in desk.run("demo", "late")
+    desk.run("--resume", "early")
+    assert desk.api.prompts == ["Given.", "Yes.", "first"]
+
+
+def test_a_chat_with_nothing_in_it_is_not_saved(desk):
+    desk.run(typed="/cost\n/save s\n", fails="nothing to save")
+    assert not (desk.folder / "s").exists()

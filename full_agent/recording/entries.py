@@ -18,6 +18,8 @@ class Prompt:
     @property
     def command(self) -> str:
         """Such as "/compact", without the words after it. For a prompt, nothing."""
+        if self.own_agent and self.text != "/clear":  # Of our commands, it may know only that one.
+            return ""
         found = re.fullmatch("(/clear|/undo|/cost|/resume)|(/compact)( .*)?", self.text)
         return (found[1] or found[2]) if found else ""
 

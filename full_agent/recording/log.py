@@ -14,6 +14,7 @@ class Log:
         self.lines: list[Json] = []
         self.writer = Writer()
         self.history: list[Json] = []  # As the last turn left it.
+        self.checkpoints: list[list[Json]] = []  # The history that each /undo would go back to.
         self.prompt: Prompt | None = None  # Of the turn that is under way.
         self.loop = Follower()  # Of that turn.
         for entry in entries:
@@ -27,14 +28,27 @@ class Log:
             self.close_turn()
             self.prompt, self.loop = entry, Follower(self.history, Progress(len(self.history)))
         elif isinstance(entry, TurnOver):
-            self.prompt, self.history = None, entry.history
+            self.end_turn(entry)
         self.loop.watch(entry)
         self.lines += self.writer.lines(entry)
 
+    def end_turn(self, end: TurnOver) -> None:
+        command = self.prompt and self.prompt.command
+        if end.undoable:
+            self.checkpoints.append(self.history)
+        elif command == "/undo":
+            del self.checkpoints[-1:]
+        elif command == "/clear":  # For good, as with Agent.clear.
+            self.checkpoints = [[] for _ in self.checkpoints]
+        self.prompt, self.history = None, end.history
+
     def close_turn(self) -> None:
         """For a turn whose end nobody wrote down, as when the agent was killed."""
-        if self.prompt and self.prompt.command:
-            self.add(TurnOver(self.history))
-        elif self.prompt:
-            history = self.loop.messages if self.prompt.own_agent else self.loop.repaired()
-            self.add(TurnOver(history, undoable=True))
+        match self.prompt:
+            case Prompt(command=""):
+                history = self.loop.messages if self.prompt.own_agent else self.loop.repaired()
+                self.add(TurnOver(history, undoable=True))
+            case Prompt(command="/undo") if self.checkpoints:
+                self.add(TurnOver(self.checkpoints[-1]))
+            case Prompt(command=command):
+                self.add(TurnOver([] if command == "/clear" else self.history))

@@ -44,7 +44,7 @@ class Migration:
         }
         self.reader = Reader()  # It checks the lines that have stayed the same.
         self.ids: set[str] = set()
-        self.turns: list[tuple[list[Json], list[Change]]] = []  # For /undo: history, and writes.
+        self.writes: list[list[Change]] = []  # Of each turn that /undo could take back.
 
     def add(self, line: Json) -> None:
         log = self.log
@@ -72,26 +72,21 @@ class Migration:
                 note_stop(history)
                 log.add(TurnOver(history, stopped=True, undoable=True))
             case {"type": "summary", "text": str(text)}:
-                self.turns.append((log.history, []))
+                self.writes.append([])
                 log.add(TurnOver([{"role": "user", "content": text}], undoable=True))
             case _:
                 log.add(self.reader.entry(line))
 
     def start_turn(self, prompt: Prompt) -> None:
-        log = self.log
-        log.add(prompt)
+        """The log ends each turn itself. A /clear is then for good, as it was in those days."""
+        self.log.add(prompt)
         self.prompt = prompt
         self.calls: list[ToolCall] = []  # Those that have no result yet. Ids may repeat.
-        if prompt.command == "/clear":  # /undo went past it, to the files of the turn before.
-            self.turns = [([], writes) for _, writes in self.turns]
-            log.add(TurnOver([]))
-        elif prompt.command == "/undo":
-            history, writes = self.turns.pop() if self.turns else (log.history, [])
-            for write in reversed(writes):
-                log.add(File(write.name, write.before))
-            log.add(TurnOver(history))
+        if prompt.command == "/undo" and self.writes:
+            for write in reversed(self.writes.pop()):
+                self.log.add(File(write.name, write.before))
         elif not prompt.command:
-            self.turns.append((log.history, []))
+            self.writes.append([])
 
     def request(self) -> Request:
         if self.log.loop.messages is not self.log.history and not self.prompt.command:
@@ -136,7 +131,7 @@ class Migration:
             self.log.add(Read(str(name), data))
         for name, data in changes.items():
             change = Change(Path(name), name, files.get(name), data or b"", [])
-            self.turns[-1][1].append(change)
+            self.writes[-1].append(change)
             self.log.add(change)
 
     def written(self, old: bytes, text: str) -> bytes:

@@ -8,7 +8,7 @@ from full_agent.events import AgentError, Json, Request
 from full_agent.loop import Agent
 from full_agent.recording.check import is_block, is_tool
 from full_agent.recording.contents import files_in, without_taken_back
-from full_agent.recording.entries import Prompt, TurnOver
+from full_agent.recording.entries import Prompt
 from full_agent.recording.log import Log
 from full_agent.recording.read import read
 from full_agent.safety.history import blocks, is_thinking
@@ -18,17 +18,13 @@ from full_agent.workspace import Workspace
 def resume_from(file: Path, agent: Agent, workspace: Workspace, display: Display) -> Log:
     log = read(file, lambda warning: display.say(warning, "red"))
     need_full_agent(log, file)
-    if not all(is_block(block) for message in log.history for block in blocks(message)):
-        raise AgentError(f"The history in {file} is damaged. You can still try to export it.")
-    agent.go_on_from(without_thinking(log.history))
+    agent.go_on_from(resumable(log.history))
     display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
     names = files_in(without_taken_back(log)[0])
     if missing := [name for name in names if not os.path.exists(workspace.root / name)]:
         display.say(f"The chat's files that are missing here: {', '.join(missing)}.", "bold")
     if found := differences(last_request(log), agent):
         display.say(f"This differs from the recording: {'; '.join(found)}.", "bold")
-    log.add(Prompt("/resume"))
-    log.add(TurnOver(list(agent.messages)))
     return log
 
 
@@ -40,8 +36,10 @@ def need_full_agent(log: Log, file: Path) -> None:
         )
 
 
-def without_thinking(history: list[Json]) -> list[Json]:
-    """A thinking block is signed for one account, prompt and set of tools, which may differ now."""
+def resumable(history: list[Json]) -> list[Json]:
+    """Without thinking blocks: each is signed for one account, system prompt and set of tools."""
+    if not all(is_block(block) for message in history for block in blocks(message)):
+        raise AgentError("The recording's history is damaged. You can still try to export it.")
     messages = []
     for message in history:
         if isinstance(message["content"], str):

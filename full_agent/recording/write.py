@@ -51,6 +51,11 @@ class Recorder:
         if self.file:
             self.report(self.log, self.file)
 
+    def start_from(self, history: list[Json]) -> None:
+        """For a history that was resumed, or that a program has given."""
+        self.start_turn("/resume")
+        self.end_turn(history, stopped=False, undoable=False)
+
     def start_turn(self, line: str, put_back: Mapping[str, bytes | None] = {}) -> None:
         self.reads = {}
         self.add(Prompt(line, self.source))
@@ -123,8 +128,9 @@ class Recorder:
         if not name or name.startswith("-") or name.endswith(" --all"):
             raise AgentError("Type /save talk.jsonl, or to keep every turn: /save --all talk.jsonl")
         log, left_out = without_taken_back(self.log) if name == words else (self.log, 0)
-        if left_out and not any(isinstance(entry, Request) for entry in log):
-            raise AgentError("Each turn was undone or cleared. To save them: /save --all FILE")
+        if not (log.history or any(isinstance(entry, Request) for entry in log)):
+            more = " For the turns that you took back: /save --all FILE" if left_out else ""
+            raise AgentError(f"There is nothing to save.{more}")
         file = self.folder / Path(name.strip("\"'")).expanduser()
         self.write(log, file)
         self.report(log, file)

@@ -9,7 +9,7 @@ from full_agent.console.step.steps import is_worth_a_pause
 from full_agent.conversation import Conversation, Watchers
 from full_agent.events import News
 from full_agent.loop import Agent
-from full_agent.recording.resume import without_thinking
+from full_agent.recording.resume import resumable
 from full_agent.recording.write import Recorder
 from full_agent.stage.api.stand_in import StandIn
 from full_agent.stage.replay import Replay
@@ -52,7 +52,8 @@ class OurAgent:
             agent.system = str(turn.settings.get("system"))
             agent.tools = self.replay.tools(turn)
         if turn.prompt.command == "/resume":
-            agent.go_on_from(without_thinking(agent.messages))
+            agent.go_on_from(resumable(turn.history))
+            self.chat.recorder.start_from(agent.messages)
         else:
             self.chat.commands.can_undo_clear = turn.undoable
             self.chat.enter(turn.prompt.text, turn.stopped)

@@ -58,6 +58,7 @@ def as_scene(file: Path) -> Scene:
                 turn.error = error
             case TurnOver():
                 turn.stopped, turn.undoable = entry.stopped, entry.undoable
+                turn.history = entry.history if turn.prompt.command == "/resume" else []
     return scene
 
 

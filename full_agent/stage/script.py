@@ -44,6 +44,7 @@ class Turn:
     error: str = ""  # What ended it, such as a request that the API refused.
     stopped: bool = False  # By the user.
     undoable: bool = True
+    history: list[Json] = field(default_factory=list)  # The one that a /resume starts from.
 
 
 @dataclass

@@ -51,7 +51,7 @@ def export(name: str, output: Path) -> str:
     """Write the page. Returns what to tell the user, such as which files it gives away."""
     log, scene = recording_of(name)
     story = Story(log)
-    if not story.replies:
+    if not (story.requests and story.replies):
         raise AgentError(f"{name} holds no reply, so there is nothing to show. Record another.")
     create(output, render(story, scene, Path(name).stem))
     report = f"Wrote {output}, with {len(story.slides)} steps. Open it in a browser."
