@@ -164,7 +164,7 @@ def test_an_old_recording_with_a_repeated_id_resumes(desk):
     (desk.folder / "r").write_text(re.sub(r"toolu_\d+", "call_0", text))
     desk.run("--resume", "r")
     ids = [result["tool_use_id"] for result in desk.api.results]
-    assert len(set(ids)) == len(ids) > 1
+    assert len(set(ids)) == len(ids) == 5
 
 
 @pytest.mark.parametrize("again", ["as it is", "resumed", "replayed"])
@@ -302,3 +302,21 @@ def test_a_history_that_a_program_gives_up_front_is_saved_and_replayed(desk):
 def test_a_chat_with_nothing_in_it_is_not_saved(desk):
     desk.run(typed="/cost\n/save s\n", fails="nothing to save")
     assert not (desk.folder / "s").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "number"),
+    [
+        ('"system": "You are', '"system": 7, "other": "', 1),
+        ('"system": "You look', '"system": 7, "other": "', 5),
+        ('"content": "Milk.", "is_error": false', '"content": "", "is_error": true', 9),
+        ('"summary", "text": "A', '"summary", "text": " ", "other": "', 15),
+    ],
+)
+def test_an_old_recording_that_no_release_wrote_is_refused(desk, old, new, number):
+    (desk.folder / "r").write_text((SAMPLES / "recording-v3.jsonl").read_text().replace(old, new))
+    desk.run("--resume", "r", fails=f"damaged at line {number}.")
+
+
+def test_be_claude_gives_no_tools_to_an_agent_of_your_own(desk):
+    desk.run("be-claude", "--agent", "a.py", "--tools", "edit", fails="Drop --agent")

@@ -38,7 +38,7 @@ def test_a_recording_hides_any_key_and_keeps_other_words(desk, before):
     desk.put("a.txt", f"flask-ant-design {before}sk-ant-other x{KEY} xsk-ant-api03-abc")
     desk.run("--record", "r", script=[read()])
     saved = (desk.folder / "r").read_text()
-    assert saved.count("sk-ant-") == saved.count("flask-ant-design") > 0
+    assert saved.count("sk-ant-") == saved.count("flask-ant-design") == 3
 
 
 @pytest.mark.parametrize("end", ["...", "api03-...", "api", "xxxx", "your-key-here"])

@@ -20,6 +20,7 @@ from full_agent.events import (
     ToolResult,
 )
 from full_agent.loop import SYSTEM
+from full_agent.recording.check import is_tool
 from full_agent.recording.entries import File, Prompt, TurnOver
 from full_agent.recording.lines import Reader, as_reply, data_in
 from full_agent.recording.log import Log
@@ -42,6 +43,7 @@ class Migration:
             "system": header.get("system", SYSTEM),
             "tools": header.get("tools", our_tools),
         }
+        check_settings(**self.settings)
         self.reader = Reader()  # It checks the lines that have stayed the same.
         self.ids: set[str] = set()
         self.writes: list[list[Change]] = []  # Of each turn that /undo could take back.
@@ -60,6 +62,8 @@ class Migration:
                 self.start_sub_agent(start)
             case {"type": "nested"}:
                 self.add_nested(self.reader.nested.event(line["line"]))
+            case {"type": "result", "content": "", "is_error": True}:
+                raise ValueError("The API refuses an error with no text.")
             case {"type": "result", "content": str(content), "is_error": bool(is_error)}:
                 self.add_files(line, self.calls[0])
                 log.add(ToolResult(self.calls.pop(0), content, is_error))
@@ -71,7 +75,7 @@ class Migration:
                 history = log.loop.repaired()
                 note_stop(history)
                 log.add(TurnOver(history, stopped=True, undoable=True))
-            case {"type": "summary", "text": str(text)}:
+            case {"type": "summary", "text": str(text)} if text.strip():
                 self.writes.append([])
                 log.add(TurnOver([{"role": "user", "content": text}], undoable=True))
             case _:
@@ -106,6 +110,7 @@ class Migration:
 
     def start_sub_agent(self, start: Json) -> None:
         self.sub_settings = self.settings | {"system": start["system"], "tools": start["tools"]}
+        check_settings(**self.sub_settings)
         self.sub_agent = Follower([{"role": "user", "content": start["prompt"]}])
 
     def add_nested(self, event: Event) -> None:
@@ -140,6 +145,12 @@ class Migration:
         first_end = re.search(r"\r\n|\r|\n", decode(old))  # Version 1 gave it to each line.
         text = text.replace("\r\n", "\n").replace("\n", first_end[0] if first_end else "\n")
         return encode(text, encoding_of(old))
+
+
+def check_settings(model: object, system: object, tools: object) -> None:
+    are_tools = isinstance(tools, list) and all(map(is_tool, tools))
+    if not (isinstance(model, str) and isinstance(system, str) and are_tools):
+        raise ValueError("No release wrote such a model, system prompt or tools.")
 
 
 def next_request(settings: Json, loop: Follower) -> Request:
