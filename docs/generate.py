@@ -35,6 +35,7 @@ from full_agent.stage.own_agent.scripted_chat import ScriptedChat
 
 ROOT = Path(__file__).parent.parent
 MINIMAL = "minimal_agent.py"
+TESTS_RECORDING = Path("full_agent/stage/tests.jsonl")
 STEPS = sorted((ROOT / "docs/steps").glob("*.py"))
 
 
@@ -240,19 +241,15 @@ def pictures() -> dict[str, str]:
     return {"stepping.svg": svg(frames, 24), "console.svg": svg([whole_turn], rows)}
 
 
-def is_stale_recording(file: Path, rewrite: bool) -> bool:
+def tests_recording() -> str:
     """Only the walkthrough's last agent can play the scene "tests", so we ship its recording."""
-
-    def steady(text: str) -> str:
-        return re.sub(r"in \d+\.\d+s|stand-in-\w+", "", text)  # A test's time, and signatures.
-
     with tempfile.TemporaryDirectory() as folder:
-        fresh = Path(folder, "tests.jsonl")
-        output("demo", "tests", "--agent", str(STEPS[6]), "--record", str(fresh))
-        is_stale = not file.exists() or steady(file.read_text()) != steady(fresh.read_text())
-        if is_stale and rewrite:
-            fresh.copy(file)
-    return is_stale and not rewrite
+        file = Path(folder, "tests.jsonl")
+        output("demo", "tests", "--agent", str(STEPS[6]), "--record", str(file))
+        fresh = file.read_text()
+    old = TESTS_RECORDING.read_text()
+    varying = re.compile(r"in \d+\.\d+s|stand-in-\w+")  # A test's time, and signatures.
+    return old if varying.sub("", old) == varying.sub("", fresh) else fresh
 
 
 def main() -> int:
@@ -261,16 +258,14 @@ def main() -> int:
     pages = ["README.md", *map(str, sorted(Path("docs").rglob("*.md")))]
     options = ["-P", "-U", "-p", "from generate import *", "--verbosity=1"]
     status: int = Cog().main(["cog", "--check" if check else "-r", *options, *pages])
-    for name, picture in pictures().items():
-        file = Path("docs/pictures", name)
+    files = {Path("docs/pictures", name): picture for name, picture in pictures().items()}
+    files[TESTS_RECORDING] = tests_recording()
+    for file, text in files.items():
         if not check:
-            file.write_text(picture, newline="\n")
-        elif file.read_text() != picture:
+            file.write_text(text, newline="\n")
+        elif file.read_text() != text:
             print(f"{file} is stale")
             status = 1
-    if is_stale_recording(file := Path("full_agent/stage/tests.jsonl"), rewrite=not check):
-        print(f"{file} is stale")
-        status = 1
     if status and check:
         print("Run: python docs/generate.py")
     return status

@@ -97,10 +97,12 @@ class Conversation:
             raise
         finally:
             with ctrl_c.held_back():
-                undoable = len(self.journal.turns) > earlier_turns
-                if stopped and undoable and self.was_answered():
-                    self.agent.note_stop()
-                self.recorder.end_turn(self.agent.messages, stopped, undoable)
+                self.end_turn(stopped, undoable=len(self.journal.turns) > earlier_turns)
+
+    def end_turn(self, stopped: bool, undoable: bool) -> None:
+        if stopped and undoable and self.was_answered():
+            self.agent.note_stop()
+        self.recorder.end_turn(self.agent.messages, stopped, undoable)
 
     def run_prompt(self, prompt: str) -> bool:
         if not prompt.strip() or len(prompt) > MAX_PROMPT:

@@ -1,7 +1,6 @@
 """A seeded property test: a recording holds what the server got, whatever the chat did."""
 
 import contextlib
-import io
 import json
 import random
 import re
@@ -9,13 +8,12 @@ import signal
 
 import pytest
 from desk import KEY, Api, Broken, counted, failure, posix, read, say, write
+from test_recordings import unseen
 
 from full_agent import Agent, AgentError, Request, Workspace
 from full_agent.console.budget import Budget
-from full_agent.console.display import Display
-from full_agent.console.text import new_console
 from full_agent.console.views import innermost
-from full_agent.conversation import Conversation, Watchers
+from full_agent.conversation import Conversation
 from full_agent.events import Closed
 from full_agent.recording.read import read as read_recording
 from full_agent.recording.resume import resume_from
@@ -39,10 +37,6 @@ def answer(dice):
     ]
     faults = [failure(529, "busy"), failure(400, "no"), failure(400, "prompt is too long")]
     return dice.choice([*map(with_thinking, replies), *faults, Broken(say())])
-
-
-def unseen(*others):
-    return Watchers(Display(new_console(file=io.StringIO())), others=list(others))
 
 
 def run(dice, api, workspace, number, standing):

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from full_agent.console.views import innermost
 from full_agent.events import Change, Event, Read, ToolResult
@@ -15,8 +15,8 @@ def what_it_holds(log: Log) -> str:
     return f"It holds text from: {', '.join(names)}." if names else ""
 
 
-def files_in(log: Log) -> list[str]:
-    return sorted({posixpath.normpath(name) for entry in log for name in named_by(entry)})
+def files_in(entries: Iterable[Entry]) -> list[str]:
+    return sorted({posixpath.normpath(name) for entry in entries for name in named_by(entry)})
 
 
 def named_by(entry: Entry) -> list[str]:
@@ -31,28 +31,33 @@ def named_by(entry: Entry) -> list[str]:
     return []
 
 
-def without_taken_back(log: Log) -> tuple[Log, int]:
-    """The chat without the turns that were undone or cleared, and how many those are."""
-    commands: dict[int, str] = {}  # Of each turn, by its number.
+def taken_back(log: Log) -> dict[int, Prompt]:
+    """The turns that were undone or cleared, and the commands that did it, by their numbers."""
+    prompts: dict[int, Prompt] = {}
     undoable: list[int] = []
-    dropped: set[int] = set()
-    clears = [0]  # The turns of those that stand. Each drops all that came before it.
+    undone: set[int] = set()
+    since_undone: set[int] = set()  # A /cost before the /undo holds the undone messages too.
     for number, entry in numbered(log):
-        if isinstance(entry, Prompt):
-            commands[number] = entry.command
-            clears += [number] if entry.command == "/clear" else []
-        elif isinstance(entry, TurnOver) and entry.undoable:
-            undoable.append(number)
-        elif isinstance(entry, TurnOver) and commands[number] == "/undo" and undoable:
-            undone = undoable.pop()
-            dropped.update(range(undone, number + 1))  # A /cost in between has its history too.
-            if undone == clears[-1]:
-                clears.pop()
-    dropped.update(range(1, clears[-1] + 1))
-    kept = (
-        Log(entry for number, entry in numbered(log) if number not in dropped) if dropped else log
-    )
-    return kept, sum(commands[number] in ("", "/compact") for number in dropped)
+        match entry:
+            case Prompt():
+                prompts[number] = entry
+            case TurnOver(undoable=True):
+                undoable.append(number)
+            case TurnOver() if prompts[number].command == "/undo" and undoable:
+                undone.add(undoable[-1])
+                since_undone.update(range(undoable.pop(), number + 1))
+    clears = [n for n, prompt in prompts.items() if prompt.command == "/clear" and n not in undone]
+    last_clear = max(clears, default=0)
+    return {n: prompt for n, prompt in prompts.items() if n <= last_clear or n in since_undone}
+
+
+def without(turns: dict[int, Prompt], log: Log) -> Iterator[Entry]:
+    return (entry for number, entry in numbered(log) if number not in turns)
+
+
+def count_asking(turns: dict[int, Prompt]) -> int:
+    """How many of these turns ask the model. To the user, a /clear or an /undo is no turn."""
+    return sum(prompt.command in ("", "/compact") for prompt in turns.values())
 
 
 def numbered(log: Log) -> Iterator[tuple[int, Entry]]:

@@ -26,7 +26,8 @@ class Log:
     def add(self, entry: Entry) -> None:
         if isinstance(entry, Prompt):
             self.close_turn()
-            self.prompt, self.loop = entry, Follower(self.history, Progress(len(self.history)))
+            self.prompt = entry
+            self.loop = Follower(self.history, Progress(start=len(self.history)))
         elif isinstance(entry, TurnOver):
             self.end_turn(entry)
         self.loop.watch(entry)
@@ -38,9 +39,10 @@ class Log:
             self.checkpoints.append(self.history)
         elif command == "/undo":
             del self.checkpoints[-1:]
-        elif command == "/clear":  # For good, as with Agent.clear.
+        elif command == "/clear":  # This one can't be undone, so no /undo brings a message back.
             self.checkpoints = [[] for _ in self.checkpoints]
-        self.prompt, self.history = None, end.history
+        self.prompt = None
+        self.history = end.history
 
     def close_turn(self) -> None:
         """For a turn whose end nobody wrote down, as when the agent was killed."""

@@ -36,6 +36,7 @@ UNKNOWN = "(This recording does not hold it.)"
 class Migration:
     def __init__(self, log: Log, header: Json) -> None:
         self.log, self.version = log, header["version"]
+        # A replay that was itself recorded has a source such as "replay, scripted".
         self.source = header["source"].removeprefix("replay").lstrip(", ") or "model"
         our_tools = [tool.schema() for tool in file_tools(Workspace("."))]
         self.settings = {
@@ -82,7 +83,7 @@ class Migration:
                 log.add(self.reader.entry(line))
 
     def start_turn(self, prompt: Prompt) -> None:
-        """The log ends each turn itself. A /clear is then for good, as it was in those days."""
+        """The log ends the turn for us. It marks no /clear as undoable, which is the old rule."""
         self.log.add(prompt)
         self.prompt = prompt
         self.calls: list[ToolCall] = []  # Those that have no result yet. Ids may repeat.
@@ -93,7 +94,8 @@ class Migration:
             self.writes.append([])
 
     def request(self) -> Request:
-        if self.log.loop.messages is not self.log.history and not self.prompt.command:
+        has_asked = len(self.log.loop.messages) > len(self.log.history)
+        if has_asked and not self.prompt.command:
             return next_request(self.settings, self.log.loop)
         text = UNKNOWN if self.prompt.command else self.prompt.text  # /compact asks in many ways.
         messages = [*self.log.history, {"role": "user", "content": text}]

@@ -7,7 +7,7 @@ from full_agent.console.display import Display
 from full_agent.events import AgentError, Json, Request
 from full_agent.loop import Agent
 from full_agent.recording.check import is_block, is_tool
-from full_agent.recording.contents import files_in, without_taken_back
+from full_agent.recording.contents import files_in, taken_back, without
 from full_agent.recording.entries import Prompt
 from full_agent.recording.log import Log
 from full_agent.recording.read import read
@@ -20,7 +20,7 @@ def resume_from(file: Path, agent: Agent, workspace: Workspace, display: Display
     need_full_agent(log, file)
     agent.go_on_from(resumable(log.history))
     display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
-    names = files_in(without_taken_back(log)[0])
+    names = files_in(without(taken_back(log), log))
     if missing := [name for name in names if not os.path.exists(workspace.root / name)]:
         display.say(f"The chat's files that are missing here: {', '.join(missing)}.", "bold")
     if found := differences(last_request(log), agent):

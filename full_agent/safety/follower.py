@@ -1,4 +1,4 @@
-"""A loop's history as someone knows it who sees only the loop's events."""
+"""Follows a loop's events, and so knows its history without a look inside the agent."""
 
 from dataclasses import dataclass, field
 

@@ -63,7 +63,7 @@ def serve_own_agent(flags: Namespace, workspace: Workspace, display: Display) ->
                 continue
             observer.note_request(arrival)
             if arrival.refusal:
-                display.say(f"The API would refuse that request. {arrival.refusal}", "red")
+                display.say(arrival.complaint, "red")
             observer.answer(arrival.refusal or volunteer(arrival.body))
 
 

@@ -46,17 +46,18 @@ class OurAgent:
 
     def play(self, turn: Turn) -> None:
         agent = self.agent
-        agent.client, agent.max_steps = self.client.result(), len(turn.exchanges) + 1
+        agent.client = self.client.result()
+        agent.max_steps = len(turn.exchanges) + 1
         if self.replay and turn.settings and not turn.prompt.command:
             agent.model = str(turn.settings.get("model"))
             agent.system = str(turn.settings.get("system"))
             agent.tools = self.replay.tools(turn)
         if turn.prompt.command == "/resume":
-            agent.go_on_from(resumable(turn.history))
+            agent.go_on_from(resumable(turn.end.history))
             self.chat.recorder.start_from(agent.messages)
         else:
-            self.chat.commands.can_undo_clear = turn.undoable
-            self.chat.enter(turn.prompt.text, turn.stopped)
+            self.chat.commands.can_undo_clear = turn.end.undoable
+            self.chat.enter(turn.prompt.text, turn.end.stopped)
 
     def pace(self, news: News) -> None:
         if self.paced and not self.watchers.stepper.on and is_worth_a_pause(news):

@@ -57,8 +57,7 @@ def as_scene(file: Path) -> Scene:
             case Closed(error):
                 turn.error = error
             case TurnOver():
-                turn.stopped, turn.undoable = entry.stopped, entry.undoable
-                turn.history = entry.history if turn.prompt.command == "/resume" else []
+                turn.end = entry
     return scene
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from full_agent.console.text import one_line
 from full_agent.events import AgentError, Event, Json, News, Reply, ToolResult
 from full_agent.recording.check import is_content
-from full_agent.recording.entries import Prompt
+from full_agent.recording.entries import Prompt, TurnOver
 from full_agent.safety.drafts import replace
 from full_agent.safety.history import blocks
 from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinking
@@ -42,9 +42,7 @@ class Turn:
     exchanges: list[Exchange] = field(default_factory=list)
     settings: Json = field(default_factory=dict)  # Its recorded model, system prompt and tools.
     error: str = ""  # What ended it, such as a request that the API refused.
-    stopped: bool = False  # By the user.
-    undoable: bool = True
-    history: list[Json] = field(default_factory=list)  # The one that a /resume starts from.
+    end: TurnOver = field(default_factory=lambda: TurnOver([], undoable=True))
 
 
 @dataclass
@@ -95,7 +93,7 @@ class Playback:
     scene: Scene
     workspace: Workspace
     coming: list[Exchange] = field(default_factory=list)  # What is left of the current turn.
-    last: Exchange | None = None  # That was played in this turn.
+    last: Exchange | None = None  # The one that was played last in this turn.
     own_agent: bool = False  # A learner's tools may put a refusal or a success in any words.
     turn: Turn = field(default_factory=lambda: Turn(Prompt("")))  # The current one.
     surprise: str = ""

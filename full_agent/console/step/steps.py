@@ -25,7 +25,7 @@ AFTER_COMMAND = {
     "/clear": "The list is empty, so the model knows nothing that was said.",
     "/compact": "One summary now stands for the whole history.",
     "/undo": "The last thing done is taken back, and so are its writes.",
-    "/resume": "A new run starts from this history. A resume drops thinking.",
+    "/resume": "The chat goes on from an earlier history.",
 }
 
 

@@ -55,7 +55,8 @@ class Executor:
             case ToolCall(name=name) if name in RUN_CODE:
                 self.waiting, self.refused = name, False
             case ToolResult() if self.waiting:
-                self.waiting, self.denied = "", self.denied or news.denied
+                self.waiting = ""
+                self.denied |= news.denied
             case Closed() if self.waiting or self.denied:
                 self.refused = True
 

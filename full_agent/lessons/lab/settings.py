@@ -20,10 +20,11 @@ from full_agent.workspace import Workspace
 type Lesson = Callable[[], bool]  # One that is ready to run. It returns whether all went well.
 
 
+@dataclass(kw_only=True)
 class StoppableAgent(Agent):
     """For the page, whose Stop button must also end a wait for the API."""
 
-    stopped: threading.Event | None = None
+    stopped: threading.Event | None
 
     def send(self, body: Json) -> Generator[Event, None, Reply]:
         if not self.stopped:
@@ -67,6 +68,13 @@ class Lab:
         return self.watchers.run(agent, prompt, workspace)
 
     def agent(self, system: str, tools: list[Tool], max_steps: int = MAX_STEPS) -> Agent:
-        agent = StoppableAgent(tools, system, self.model, self.max_tokens, max_steps)
-        agent.client, agent.effort, agent.stopped = self.client, self.effort, self.stopped
-        return agent
+        return StoppableAgent(
+            tools,
+            system,
+            self.model,
+            self.max_tokens,
+            max_steps,
+            client=self.client,
+            effort=self.effort,
+            stopped=self.stopped,
+        )

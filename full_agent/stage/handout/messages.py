@@ -26,7 +26,7 @@ class Message:
             message = message.previous
 
     def fold_results(self) -> None:
-        """Of a result that was never sent, anyone saw only what the console showed."""
+        """Cut each result down to the few lines that the console shows."""
         content = blocks(self.json)
         for index, block in enumerate(content):
             if block["type"] == "tool_result":
@@ -37,7 +37,7 @@ class Message:
 @dataclass
 class Messages:
     all: list[Message] = field(default_factory=list)
-    # By the identity of a dict, which is kept here so that no other dict can get that identity.
+    # By a dict's id(). We keep the dict too, since Python reuses the id of one that is freed.
     by_identity: dict[int, tuple[Json, Message]] = field(default_factory=dict)
     by_content: dict[tuple[Message | None, str], Message] = field(default_factory=dict)
 

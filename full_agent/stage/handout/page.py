@@ -22,7 +22,7 @@ from full_agent.events import AgentError, Json, Reply
 from full_agent.loop import DENIED
 from full_agent.options.flags import LESSON_SCENES
 from full_agent.recording.check import is_block
-from full_agent.recording.contents import what_it_holds, without_taken_back
+from full_agent.recording.contents import count_asking, taken_back, what_it_holds
 from full_agent.recording.log import Log
 from full_agent.recording.read import read
 from full_agent.recording.write import create
@@ -58,9 +58,11 @@ def export(name: str, output: Path) -> str:
     if name in SCENES:
         return report
     report = " ".join(filter(None, [report, what_it_holds(log), scene.note]))
-    if taken_back := without_taken_back(log)[1]:
-        turns = count(taken_back, "turn")
-        report += f"\nIt also shows {turns} that you undid or cleared. /save in a chat drops them."
+    if number := count_asking(taken_back(log)):
+        report += (
+            f"\nIt also shows {count(number, 'turn')} that you undid or cleared. "
+            "A recording that is made with /save leaves such turns out."
+        )
     return report
 
 

@@ -39,7 +39,7 @@ class Slide:
     last: Message | None = None  # Of the history.
     adds: list[Message] = field(default_factory=list)  # The messages that first show here.
     versions: list[Version] = field(default_factory=list)
-    setup: int = -1  # Which model, system prompt and tools go with this history.
+    setup: int = -1  # Its place in Story.setups. Before the first request, there is none.
 
 
 class Story:
@@ -49,7 +49,7 @@ class Story:
         self.requests = 0
         self.replies: dict[int, Reply] = {}  # By the number of their step.
         self.models: list[str] = []  # Those that were really asked, and not the stand-in.
-        self.setups: list[Json] = []
+        self.setups: list[Json] = []  # Each is a model, a system prompt and tools.
         self.setup = {False: -1, True: -1}  # The present one, by whether the loop is a second one.
         self.steps, self.messages = Steps(), Messages()
         self.history: list[Json] = []  # As the last turn left it.
@@ -59,12 +59,16 @@ class Story:
             self.add(entry)
         self.unanswered = self.requests - len(self.replies)
         self.is_claude = all("claude" in model for model in self.models)
+        for message in self.messages.all:
+            if not message.first_sent:  # So nobody has seen the whole of its results.
+                message.fold_results()
         self.sent = self.texts_sent()
 
     def add(self, entry: Entry) -> None:
         match entry:
             case Prompt():
-                self.prompt, self.has_asked = entry, False
+                self.prompt = entry
+                self.has_asked = False
                 self.steps.first.messages = self.history
                 if entry.command == "/compact":
                     self.show(Step("/compact", TO_SUMMARISE, history=self.history), "you code")
@@ -83,10 +87,14 @@ class Story:
                 self.add_event(entry)
 
     def add_event(self, event: Event) -> None:
-        inner, step = innermost(event), self.steps.step(event)
+        inner = innermost(event)
+        step = self.steps.step(event)
         is_second = inner is not event or self.prompt.command == "/compact"
         if isinstance(inner, Request):
-            self.add_request(inner, is_second)
+            self.count_request(inner, is_second)
+            if not is_second:
+                self.show_append(inner.body["messages"])
+            self.has_asked = True
         elif isinstance(inner, End) and inner.ok and is_second:
             return  # The next step says what became of its answer.
         arrow = ARROWS[type(inner)].replace("code", "second" if is_second else "code")
@@ -105,23 +113,26 @@ class Story:
             case End(ok=False) if not self.prompt.own_agent:  # The advice names our flags.
                 slide.note = explain_end(inner, self.replies.get(len(self.slides) - 1)).message
 
-    def add_request(self, request: Request, is_second: bool) -> None:
-        """The loop yields no event for the append that comes before it, so we add that step."""
-        setup, history = settings_of(request.body), request.body["messages"]
+    def count_request(self, request: Request, is_second: bool) -> None:
+        self.requests += 1
+        setup = settings_of(request.body)
         if setup not in self.setups:
             self.setups.append(setup)
         self.setup[is_second] = self.setups.index(setup)
-        self.requests += 1
-        if self.prompt.source == "model" and str(setup.get("model")) not in self.models:
-            self.models.append(str(setup.get("model")))
+        model = str(setup.get("model"))
+        if self.prompt.source == "model" and model not in self.models:
+            self.models.append(model)
         if not self.has_asked:
             self.prompts.append(self.prompt)
-        if not (is_second or self.has_asked):
-            self.show(Step("prompt", PROMPT, one_line(self.prompt.text), 1, history), "you code")
-        elif not is_second and self.slides[-1].block:
-            step = Step("results", RESULTS, "", line_with('"content": results'), history)
-            self.show(step, "code code")
-        self.has_asked = True
+
+    def show_append(self, history: list[Json]) -> None:
+        """Before a request, the loop appends a prompt or results. It yields no event for that."""
+        if not self.has_asked:
+            quote = one_line(self.prompt.text)
+            self.show(Step("prompt", PROMPT, quote, line=1, history=history), "you code")
+        elif self.slides[-1].block:
+            line = line_with('"content": results')
+            self.show(Step("results", RESULTS, line=line, history=history), "code code")
 
     def add_file(self, file: File) -> None:
         was_known, before = file.name in self.files, self.files.get(file.name)
@@ -137,7 +148,9 @@ class Story:
             self.versions.append(Version(file.name, "as found", None, file.data))
 
     def end_turn(self, end: TurnOver) -> None:
-        command, before, self.history = self.prompt.command, self.history, end.history
+        command = self.prompt.command
+        was_dropped = end.history == self.history and not command
+        self.history = end.history
         has_returned = self.has_asked and self.slides[-1].step.title == "end"
         is_as_shown = has_returned and end.history == self.steps.first.messages
         if command in AFTER_COMMAND and (end.undoable or command != "/compact"):
@@ -145,25 +158,31 @@ class Story:
             self.show(step, "you code")
         elif command != "/cost" and (end.stopped or not is_as_shown):
             cause = "You stopped the turn" if end.stopped else "The turn was cut short"
-            step = Step("stop", f"{cause}. This history is left.", history=end.history)
-            was_dropped = end.history == before and not command
+            step = Step("stop", f"{cause}. The history is now this.", history=end.history)
             note = f"That prompt was dropped: {one_line(self.prompt.text)}" if was_dropped else ""
             self.show(step, "code you", note)
 
     def show(self, step: Step, arrow: str, note: str = "", is_second: bool = False) -> Slide:
         known = len(self.messages.all)
-        last = self.messages.last_of(step.history, is_restored=not step.line)  # As by a /command.
-        slide = Slide(replace(step, history=[]), arrow, note, "", is_second, last)
-        slide.adds, slide.setup = self.messages.all[known:], self.setup[is_second]
-        slide.versions, self.versions = self.versions, []
+        # Only a line of the loop adds a new prompt. Any other step brings an old one back.
+        last = self.messages.last_of(step.history, is_restored=not step.line)
+        slide = Slide(
+            replace(step, history=[]),  # `last` leads to all of it, in far less memory.
+            arrow,
+            note,
+            is_second_loop=is_second,
+            last=last,
+            adds=self.messages.all[known:],
+            versions=self.versions,
+            setup=self.setup[is_second],
+        )
+        self.versions = []
         self.slides.append(slide)
         return slide
 
     def texts_sent(self) -> set[str]:
         texts = set()
         for message in self.messages.all:
-            if not message.first_sent:
-                message.fold_results()
             for block in blocks(message.json):
                 if block["type"] == "tool_result" and message.first_sent:
                     texts.add(result_text(block))

@@ -48,17 +48,18 @@ class Observer:
             self.recorder.add(TurnOver([]))
 
     def start_turn(self) -> None:
-        text, self.typed = self.typed or "(Nothing was typed.)", ""
+        text = self.typed or "(Nothing was typed.)"
         self.recorder.add(Prompt(text, self.recorder.source, own_agent=True))
+        self.typed = ""
 
     def note_request(self, arrival: Arrival) -> None:
-        """A request with results goes on with its turn: what was typed answered a question."""
+        """A typed line starts a turn, unless results follow it: then it was a "y" or the like."""
         results = {str(result.get("tool_use_id")): result for result in results_in(arrival.body)}
         answered = [call for call in self.calls if call.id in results]
         if (self.typed and not answered) or not self.recorder.log.prompt:
             self.start_turn()
         for call in answered:
-            if call is not self.calls[0]:
+            if call is not self.calls[0]:  # `answer` has recorded the first.
                 self.recorder.add(call)
             self.note_files(call)
             result = results[call.id]
@@ -67,7 +68,7 @@ class Observer:
         self.recorder.add(Request(arrival.body))  # It has gone out, whatever the pause brings.
         self.pause(Request(arrival.body))
         if arrival.refusal:
-            self.recorder.add(Closed(f"The API would refuse that request. {arrival.refusal}"))
+            self.recorder.add(Closed(arrival.complaint))
 
     def answer(self, reply: Reply | AgentError) -> None:
         if isinstance(reply, Reply):
@@ -83,9 +84,9 @@ class Observer:
         self.runner.answer(reply)
 
     def end_turn(self) -> None:
-        end, self.end = self.end, None
-        if end:
-            self.tell(end)
+        if self.end:
+            self.tell(self.end)
+        self.end = None
 
     def tell(self, event: Event) -> None:
         self.recorder.watch(event)
@@ -93,7 +94,8 @@ class Observer:
 
     def note_files(self, call: ToolCall) -> None:
         for name, after in self.files_of(call).items():
-            before, self.before[name] = self.before.get(name), after
+            before = self.before.get(name)
+            self.before[name] = after
             if after is not None and after != before:
                 self.recorder.watch(Change(self.workspace.root / name, name, before, after, []))
             elif after is not None:

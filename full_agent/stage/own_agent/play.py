@@ -89,7 +89,7 @@ class OwnAgent:
     def answer(self, arrival: Arrival) -> None:
         self.observer.note_request(arrival)
         if arrival.refusal:
-            raise AgentError(f"The API would refuse that request. {arrival.refusal}")
+            raise AgentError(arrival.complaint)
         if self.playback.scene.recorded and not self.playback.coming:  # The request failed then.
             self.observer.answer(
                 AgentError(f"The recorded turn stopped. {self.playback.turn.error}")

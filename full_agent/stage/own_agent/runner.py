@@ -30,6 +30,10 @@ class Arrival:
     time: float = field(default_factory=time.monotonic)
     answer: Future[Reply | AgentError] = field(default_factory=Future)
 
+    @property
+    def complaint(self) -> str:
+        return f"The API would refuse that request. {self.refusal}"
+
 
 @dataclass
 class Runner:
