@@ -4,8 +4,8 @@ import signal
 import subprocess
 
 import pytest
-from desk import ROOT, Desk, need
-lazy from playwright.sync_api import sync_playwright
+from desk import PATIENCE, ROOT, Desk, need
+lazy from playwright.sync_api import expect, sync_playwright
 
 from full_agent.lessons.lab import engines
 
@@ -41,7 +41,10 @@ def page():
     chromium = need(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page()
+        window = browser.new_context()
+        window.set_default_timeout(PATIENCE * 1000)
+        expect.set_options(timeout=PATIENCE * 1000)
+        yield window.new_page()
         browser.close()
 
 

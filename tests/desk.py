@@ -28,6 +28,7 @@ from full_agent.stage.api.stand_in import scripted, text, tool_use
 
 ROOT = Path(__file__).parent.parent
 KEY = "sk-ant-test-0123456789"
+PATIENCE = 90  # Seconds to wait for what must come. Only a hang takes this long, on any machine.
 INHERITED = ["PATH"] if os.name == "posix" else list(os.environ)  # Windows needs many of its own.
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX terminals, signals or files")
 
@@ -86,7 +87,7 @@ class Broken:
     reply: Reply
 
 
-STALL = object()
+STALL = object()  # This outlasts PATIENCE, so a test needs no clock to show that a wait was ended.
 CTRL_C = "\x03"  # It is pressed once a request has met a STALL.
 
 
@@ -104,7 +105,7 @@ class Handler(stand_in.Handler):
         step = step(request) if callable(step) else step
         if step is STALL:
             api.stalling.set()
-            time.sleep(20)
+            time.sleep(3 * PATIENCE)
             api.stalling.clear()
         elif isinstance(step, Http):
             self.more_headers = step.headers
@@ -134,6 +135,9 @@ class Api(stand_in.StandIn):
         self.requests, self.refused, self.keys = [], [], set()
         self.headers, self.times, self.ports = [], [], set()
         self.stalling = threading.Event()
+
+    def wait_for_stall(self):
+        assert self.stalling.wait(PATIENCE)
 
     @property
     def messages(self):
@@ -236,7 +240,7 @@ class Desk(contextlib.ExitStack):
             process = self.start(arguments, stdin, stdout)
         if meanwhile:
             meanwhile(process)
-        process.join(90 if os.name == "posix" else 600)
+        process.join(PATIENCE if os.name == "posix" else 600)
         ran = Ran(stdout.read_text(), process.exitcode)
         assert ran.status is not None, ran.output
         assert 'cli.py", line' not in ran, ran.output
@@ -266,7 +270,7 @@ class Desk(contextlib.ExitStack):
         return process
 
     def ctrl_c(self, process):
-        assert self.api.stalling.wait(20)
+        self.api.wait_for_stall()
         time.sleep(0.1)  # CPython misses a signal that comes just as it enters a blocking call.
         os.kill(process.pid, signal.SIGINT)
 
@@ -303,7 +307,7 @@ class Terminal:
         return "\n".join(self.screen.display)
 
     def until(self, condition):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + PATIENCE
         while True:
             while select.select([self.master], [], [], 0.02)[0]:
                 self.bytes += (data := os.read(self.master, 65536))
@@ -340,7 +344,7 @@ class Terminal:
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + PATIENCE
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)

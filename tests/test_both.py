@@ -11,7 +11,7 @@ import sys
 import time
 
 import pytest
-from desk import CTRL_C, KEY, ROOT, STALL, Broken, Http, failure, posix, say, wait_for
+from desk import CTRL_C, KEY, PATIENCE, ROOT, STALL, Broken, Http, failure, posix, say, wait_for
 
 import minimal_agent
 from full_agent import Workspace, file_tools, loop
@@ -271,7 +271,7 @@ def test_ctrl_c_ends_a_batch_that_waits_for_its_next_line(both):
         wait_for(lambda: output.exists() and "you>" in output.read_text())
         time.sleep(0.2)
         os.kill(process.pid, signal.SIGINT)
-        process.join(20)
+        process.join(PATIENCE)
         assert process.exitcode == 130
 
 
@@ -306,7 +306,7 @@ def test_ctrl_c_that_also_ends_the_reader_of_the_output_ends_the_agent_calmly(bo
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         try:
-            process.wait(20)
+            process.wait(PATIENCE)
         finally:
             process.kill()
         assert b"Traceback" not in process.stderr.read()

@@ -91,7 +91,7 @@ def test_ctrl_c_still_gets_a_verdict(project):
 def test_a_second_ctrl_c_skips_the_verdict_and_keeps_the_work(project):
     script = [scripted(edit("return a - b", "while True: pass")), STALL]
     terminal = project.terminal(*FIX, "--quiet", script=script)
-    assert project.api.stalling.wait(20)
+    project.api.wait_for_stall()
     terminal.press("\x03", then="Judging")
     terminal.press("\x03", then="Not judged")
     assert terminal.status() == 130

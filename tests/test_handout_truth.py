@@ -150,7 +150,7 @@ def test_the_walkthroughs_last_scene_shows_its_agent_and_its_files(desk, page):
 @posix
 def test_a_turn_in_which_the_agent_was_killed_is_shown_as_cut_short(desk, page):
     def kill(process):
-        assert desk.api.stalling.wait(20)
+        desk.api.wait_for_stall()
         process.kill()
 
     chat = {"script": [write(), STALL], "meanwhile": kill, "fails": "request 2"}

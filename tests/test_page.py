@@ -32,7 +32,7 @@ class Site:
         return self.page.get_by_role("button", name=name, exact=True)
 
     def sees(self, words):
-        self.page.get_by_text(words).first.wait_for(timeout=120_000)  # A busy machine is slow.
+        self.page.get_by_text(words).first.wait_for()
 
     def paste_and_fix(self):
         self.page.get_by_label("Or paste it").fill(BUG)
@@ -87,14 +87,14 @@ def test_from_a_key_to_a_download(site, desk, page):
 def test_a_run_survives_a_reload_needs_the_token_and_stops_at_once(site, desk, page):
     site.open(STALL)
     site.paste_and_fix()
-    assert desk.api.stalling.wait(30)
+    desk.api.wait_for_stall()
     url = page.url
     page.goto(url.partition("?")[0])
     site.sees("Open the whole address")
     assert site.button("Stop").count() == 0
     page.goto(url)
     site.button("Stop").click()
-    page.get_by_text("You stopped the run.").wait_for(timeout=10_000)  # The API stalls for 20 s.
+    site.sees("You stopped the run.")
     site.button("Start again").click()
     expect(page.get_by_label("What is wrong?")).to_have_value("It subtracts.")
 
@@ -112,9 +112,9 @@ def upload(site, files):
 def test_stop_in_a_hanging_request_ends_with_a_verdict_on_the_work_so_far(site, desk, page):
     site.open(scripted(call("edit_file", path="mé.py", old="a - b", new="a + b")), STALL)
     upload(site, {"me\u0301.PY": BUG, "test_m.v2.py": TESTS.replace("from m", "from mé")})
-    assert desk.api.stalling.wait(30)
+    desk.api.wait_for_stall()
     site.button("Stop").click()
-    page.get_by_text("The tests pass.").wait_for(timeout=10_000)  # The API stalls for 20 s.
+    site.sees("The tests pass.")
     assert "a + b" in site.download("Download the fix").path().read_text()
     shutil.rmtree(desk.workspace)
     page.reload()
@@ -129,9 +129,9 @@ def test_advice_on_the_page_names_no_flag_and_no_temporary_path(site, desk, page
 
 
 def test_stop_ends_running_code_and_is_no_timeout(site, page):
-    site.open(scripted(call("execute_code", code="import time; time.sleep(99)")))
+    site.open(scripted(call("execute_code", code="import time; time.sleep(999)")))
     site.paste_and_fix()
-    site.sees("time.sleep(99)")
+    site.sees("time.sleep(999)")
     site.button("Stop").click()
     site.sees("You stopped the run.")
     assert "out of time" not in page.inner_text("body")
@@ -200,11 +200,11 @@ def test_in_a_small_window_stop_and_then_the_verdict_are_in_view(site, desk, pag
     page.set_viewport_size({"width": 500, "height": 400})
     site.open(STALL)
     site.paste_and_fix()
-    assert desk.api.stalling.wait(30)
+    desk.api.wait_for_stall()
     page.get_by_text("Working...").evaluate("caption => caption.scrollIntoView()")
     expect(site.button("Stop")).to_be_in_viewport()
     site.button("Stop").click()
-    expect(page.get_by_text("You stopped the run.")).to_be_in_viewport(timeout=30_000)
+    expect(page.get_by_text("You stopped the run.")).to_be_in_viewport()
 
 
 def test_no_retry_goes_out_after_stop(site, desk):
@@ -220,7 +220,7 @@ def test_no_retry_goes_out_after_stop(site, desk):
 def test_the_verdict_after_stop_can_be_skipped(site, desk):
     site.open(scripted(call("write_file", path="m.py", content="while True: pass")), STALL)
     upload(site, {"m.py": BUG, "checks.py": TESTS})
-    assert desk.api.stalling.wait(30)
+    desk.api.wait_for_stall()
     site.button("Stop").dblclick(delay=300)
     site.button("Skip the tests").wait_for()
     time.sleep(1.5)  # The second click must not have skipped them.
@@ -283,13 +283,13 @@ def test_web_search_is_not_carried_over_to_the_next_bug(site, desk, page):
 
 def test_a_second_tab_keeps_its_own_bug(site, desk, page):
     site.open(STALL)
-    other = Site(desk, page.context.browser.new_page())
+    other = Site(desk, page.context.new_page())
     other.page.goto(page.url)
     other.page.get_by_label("Or paste it").fill("x = 1")
     other.page.get_by_label("What is wrong?").fill("Another bug.")
     page.get_by_text("Let Claude search the web").click()
     site.paste_and_fix()
-    assert desk.api.stalling.wait(30)
+    desk.api.wait_for_stall()
     other.button("Fix it").click()
     other.sees("Another tab has a run going")
     site.button("Stop").click()

@@ -9,7 +9,7 @@ import time
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
-from desk import STALL, Api, failure, need, posix, say, write
+from desk import PATIENCE, STALL, Api, failure, need, posix, say, write
 
 import minimal_agent
 from full_agent import Agent, AgentError, Delta, End, Workspace
@@ -79,7 +79,7 @@ def press_ctrl_c_when(event):
     """This is how Windows delivers it: a flag is set, and no blocking call is woken."""
 
     def press():
-        if event.wait(30):
+        if event.wait(PATIENCE):
             time.sleep(0.5)  # By now the client is waiting on its socket.
             _thread.interrupt_main()
 
@@ -88,7 +88,7 @@ def press_ctrl_c_when(event):
 
 def test_ctrl_c_ends_a_wait_for_the_api(as_on_windows):
     with Api(STALL, say("Still here.")) as api:
-        agent = Agent([], client=api.client().with_options(timeout=25))
+        agent = Agent([], client=api.client())
         press_ctrl_c_when(api.stalling)
         with pytest.raises(KeyboardInterrupt):
             list(agent.run("first"))
@@ -103,7 +103,7 @@ def test_a_request_that_was_stopped_is_not_tried_again(as_on_windows):
 
     def busy_once_stopped(_):
         arrived.set()
-        stopped.wait(20)
+        stopped.wait(PATIENCE)
         return failure(529, "busy")
 
     with Api(busy_once_stopped) as api:

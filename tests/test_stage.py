@@ -8,7 +8,7 @@ from pathlib import Path
 
 import anthropic
 import pytest
-from desk import KEY, ROOT, STALL, counted, failure, posix, say
+from desk import KEY, PATIENCE, ROOT, STALL, counted, failure, posix, say
 
 from full_agent.stage.api.settings import retirement
 from full_agent.stage.api.stand_in import StandIn, scripted, text, with_thinking
@@ -264,7 +264,7 @@ def test_a_recording_is_written_as_the_chat_happens(desk):
         "--record",
         "r",
         script=script,
-        meanwhile=lambda p: desk.api.stalling.wait(20) and p.kill(),
+        meanwhile=lambda p: desk.api.stalling.wait(PATIENCE) and p.kill(),
         fails="request 2",
     )
     with (desk.folder / "r").open("a") as file:

@@ -19,6 +19,7 @@ OPTIONS = [
     "--server.enableCORS=true",
     "--server.enableXsrfProtection=true",
     "--server.fileWatcherType=none",
+    "--runner.postScriptGC=false",  # Else it searches all memory for garbage twice a second.
     "--browser.gatherUsageStats=false",
     "--client.toolbarMode=minimal",
     "--logger.hideWelcomeMessage=true",  # Its address would lack the secret.
