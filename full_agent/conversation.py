@@ -108,10 +108,7 @@ class Conversation:
         if not prompt.strip() or len(prompt) > MAX_PROMPT:
             self.display.say(f"A prompt needs from 1 to {MAX_PROMPT:,} characters.", "red")
             return False
-        with ctrl_c.held_back():  # All three must count the same turns, or /undo goes astray.
-            self.agent.checkpoint()
-            self.journal.start_turn()
-            self.recorder.start_turn(prompt)
+        self.commands.start_turn(prompt)
         finished = False
         try:
             for event in self.watchers.run(self.agent, prompt, self.workspace):

@@ -50,6 +50,17 @@ def test_a_failure_leaves_the_history(desk, answer, cause):
     assert desk.api.prompts == ["a", "b", "first"]
 
 
+def test_undo_after_a_failure_takes_back_only_the_compact(desk):
+    script = [write(), say(), failure(400, "no")]
+    typed = "a\n/compact hunter2\n/undo\nb\n/save s\n"
+    desk.run("--record", "r", script=script, typed=typed, fails="/undo again")
+    assert (desk.workspace / "a.txt").exists()
+    assert desk.api.prompts == ["a", "b"]
+    assert "hunter2" not in (desk.folder / "s").read_text()
+    desk.run("demo", "r", "--workspace", "again")
+    assert (desk.folder / "again/a.txt").exists()
+
+
 @posix
 def test_ctrl_c_leaves_the_history(desk):
     desk.run(script=[say(), STALL], typed=f"a\n/compact\n{CTRL_C}b\n", fails="Stopped.")

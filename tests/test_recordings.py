@@ -29,7 +29,9 @@ from full_agent.stage.handout.page import export
 from full_agent.stage.replay import as_scene
 
 SAMPLES = Path(__file__).parent / "samples"
-UNDO_PAST_CLEAR = SAMPLES / "recording-v3-undo-past-clear.jsonl"  # Scripted, recorded by 0.4.0.
+# These two have scripted replies, and were recorded by 0.4.0.
+UNDO_PAST_CLEAR = SAMPLES / "recording-v3-undo-past-clear.jsonl"
+UNDO_PAST_COMPACT = SAMPLES / "recording-v3-undo-past-compact.jsonl"
 
 
 def unseen():
@@ -180,6 +182,12 @@ def test_in_an_old_recording_undo_still_goes_past_a_clear(desk, again):
     assert "Change a.txt." not in (desk.folder / "s").read_text()
 
 
+def test_in_an_old_recording_undo_still_goes_past_a_compact_that_failed(desk):
+    assert "Removed a.txt." in desk.run("demo", UNDO_PAST_COMPACT)
+    desk.run("--resume", UNDO_PAST_COMPACT)
+    assert desk.api.prompts == ["hello", "first"]
+
+
 def test_undo_after_clear_brings_the_history_back_and_keeps_the_files(desk):
     desk.run("--record", "r", script=[write()], typed="a\n/clear\n/undo\nb\n")
     assert (desk.workspace / "a.txt").exists()
@@ -217,6 +225,25 @@ def test_what_is_saved_has_the_files_that_a_cleared_turn_wrote(desk):
 def test_a_save_that_would_not_do_what_was_meant_is_refused(desk, line, cause):
     desk.run(typed=f"a\n/clear\n{line}\n", fails=cause)
     assert list(desk.folder.iterdir()) == [desk.workspace]
+
+
+def test_a_file_that_a_tool_reads_is_named_whatever_the_tool_is_called(desk):
+    desk.put("a.txt", "hunter2")
+    program(
+        desk,
+        """if True:
+        from full_agent import Agent, Tool, Workspace, chat
+        workspace = Workspace("workspace")
+        tool = Tool("write_file", "", {"type": "object"}, lambda: workspace.read_file("a.txt"))
+        chat(Agent([tool]), workspace, record="r")
+        """,
+    )
+    assert "It holds text from: a.txt." in desk.run(script=[scripted(tool_use("write_file"))])
+
+
+def test_a_file_that_was_only_checked_for_a_refused_write_is_not_named(desk):
+    desk.put("a.txt", "hunter2")
+    assert "It holds text" not in desk.run("--record", "r", script=[write()])
 
 
 def test_resume_names_the_files_that_are_missing(desk):

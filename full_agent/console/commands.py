@@ -32,7 +32,7 @@ class Commands:
     journal: Journal
     record: Callable[..., None]  # Starts a turn of the recording.
     run_watched: Callable[[Agent, str, Workspace], Iterable[Event]]
-    can_undo_clear: bool = True  # A replay turns this off where its recording says so.
+    can_undo: bool = True  # A replay turns this off for a command that /undo once went past.
 
     def __post_init__(self) -> None:
         # A command with a parameter gets the rest of its line. Its docstring is its help.
@@ -81,6 +81,14 @@ class Commands:
             raise AgentError(f"{name} takes no words, so nothing was done. Type just {name}.")
         else:
             command()
+
+    def start_turn(self, line: str) -> None:
+        """For a prompt, /compact or /clear. /undo can then take it back, however it ends."""
+        with held_back():  # All three must count the same turns, or /undo goes astray.
+            self.record(line)
+            if self.can_undo:
+                self.agent.checkpoint()
+                self.journal.start_turn()
 
     def help(self) -> None:
         """show this list"""
@@ -139,7 +147,7 @@ class Commands:
         if self.agent.messages != before:
             report.append(f"The history is back to {count(len(self.agent.messages), 'message')}.")
         else:
-            report.append("That turn had left the history already. /undo again for the one before.")
+            report.append("That turn left nothing in the history. /undo again for the one before.")
         self.display.say("\n".join(report))
 
     def compact(self, wishes: str) -> None:
@@ -147,9 +155,9 @@ class Commands:
         old = list(self.agent.messages)
         if not old:
             raise AgentError("The history is empty, so there is nothing to summarise.")
-        self.record(f"/compact {wishes}".strip())
+        self.start_turn(f"/compact {wishes}".strip())
         text, left_out = compact(self.agent, wishes, self.run_in_workspace)
-        self.replace_history([{"role": "user", "content": text}])
+        self.agent.go_on_from([{"role": "user", "content": text}])
         before, after = size(weight(old)), size(weight(self.agent.messages))
         self.display.say(
             f"The history went from {before} to {after}. /undo brings it back.", "bold"
@@ -166,17 +174,10 @@ class Commands:
     def clear(self) -> None:
         """start afresh; the files stay"""
         with held_back():
-            self.record("/clear")
-            if self.can_undo_clear:
-                self.replace_history([])
+            self.start_turn("/clear")
+            if self.can_undo:
+                self.agent.go_on_from([])
             else:
                 self.agent.clear()
         self.display.say("The history is empty.")
         self.stepper.after_command("/clear", self.agent.messages, self.workspace)
-
-    def replace_history(self, history: list[Json]) -> None:
-        """As a turn of its own, which /undo can take back."""
-        with held_back():
-            self.journal.start_turn()
-            self.agent.checkpoint()
-            self.agent.go_on_from(history)

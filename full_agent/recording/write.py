@@ -76,8 +76,6 @@ class Recorder:
                 return
             case Change(name=name):
                 self.reads.pop(name, None)  # The change says how the tool found that file.
-            case ToolResult(call) if call.name == "write_file":
-                self.reads = {}  # It reads a file only to check that Claude has seen it.
             case ToolResult(content=content):
                 for name, data in self.reads.items():
                     self.add(Read(name, data if file_text(data) in content else None))

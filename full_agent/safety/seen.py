@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Protocol
 
 from full_agent.events import Json
+from full_agent.safety import text_files
 from full_agent.safety.history import blocks
 
 
 class Readable(Protocol):
     """What we need of a Workspace."""
 
+    max_bytes: int
+
     def resolve(self, path: str) -> Path: ...
-    def read_file(self, path: str) -> str: ...
 
 
 def refuse_unseen(workspace: Readable, arguments: Json, history: list[Json]) -> None:
@@ -28,7 +30,9 @@ def refuse_unseen(workspace: Readable, arguments: Json, history: list[Json]) -> 
 
 
 def has_seen(workspace: Readable, path: str, history: list[Json]) -> bool:
-    present = without_style(workspace.read_file(path))
+    # Not with read_file, or a recording would list this file as one that it holds.
+    data = text_files.read(workspace.resolve(path), path, workspace.max_bytes)
+    present = without_style(text_files.text_of(data, path))
     for call, result in calls_on(workspace, path, history):
         text = call["input"].get("content", result)
         if isinstance(text, str) and present == without_style(text):

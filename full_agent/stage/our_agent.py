@@ -56,7 +56,7 @@ class OurAgent:
             agent.go_on_from(resumable(turn.end.history))
             self.chat.recorder.start_from(agent.messages)
         else:
-            self.chat.commands.can_undo_clear = turn.end.undoable
+            self.chat.commands.can_undo = turn.end.undoable or not turn.prompt.command
             self.chat.enter(turn.prompt.text, turn.end.stopped)
 
     def pace(self, news: News) -> None:

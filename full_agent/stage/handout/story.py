@@ -17,6 +17,7 @@ from full_agent.stage.script import result_text
 
 PROMPT = "You type a prompt, and our code appends it:"
 TO_SUMMARISE = "You type /compact. Our code asks the model for a summary."
+NO_SUMMARY = "No new summary came, so the history is as it was."
 RESULTS = 'Append: the results join the history as "user", like all that is not from the model.'
 FAILED = "The loop can't go on, and our code says why."
 OUTSIDE = "Since the chat last saw it, someone else has changed"
@@ -149,17 +150,18 @@ class Story:
 
     def end_turn(self, end: TurnOver) -> None:
         command = self.prompt.command
-        was_dropped = end.history == self.history and not command
+        is_unchanged = end.history == self.history
         self.history = end.history
         has_returned = self.has_asked and self.slides[-1].step.title == "end"
         is_as_shown = has_returned and end.history == self.steps.first.messages
-        if command in AFTER_COMMAND and (end.undoable or command != "/compact"):
-            step = Step(command, AFTER_COMMAND[command], history=end.history)
-            self.show(step, "you code")
-        elif command != "/cost" and (end.stopped or not is_as_shown):
+        if command == "/compact" and is_unchanged:
+            self.show(Step("stop", NO_SUMMARY, history=end.history), "code you")
+        elif command in AFTER_COMMAND:
+            self.show(Step(command, AFTER_COMMAND[command], history=end.history), "you code")
+        elif not command and (end.stopped or not is_as_shown):
             cause = "You stopped the turn" if end.stopped else "The turn was cut short"
             step = Step("stop", f"{cause}. The history is now this.", history=end.history)
-            note = f"That prompt was dropped: {one_line(self.prompt.text)}" if was_dropped else ""
+            note = f"That prompt was dropped: {one_line(self.prompt.text)}" if is_unchanged else ""
             self.show(step, "code you", note)
 
     def show(self, step: Step, arrow: str, note: str = "", is_second: bool = False) -> Slide:
