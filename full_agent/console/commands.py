@@ -15,7 +15,7 @@ from full_agent.console.display import Display
 from full_agent.console.step.stepper import Stepper
 from full_agent.console.text import count, cropped, need_terminal, safe, size, weight
 from full_agent.console.undo import Journal
-from full_agent.events import AgentError, Event, Json
+from full_agent.events import AgentError, Event
 from full_agent.loop import Agent
 from full_agent.safety.ctrl_c import held_back
 from full_agent.workspace import Workspace

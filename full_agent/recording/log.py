@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from full_agent.events import Json
+from full_agent.events import Json, Request
 from full_agent.recording.entries import Entry, Prompt, TurnOver
 from full_agent.recording.lines import Reader, Writer
 from full_agent.safety.follower import Follower
@@ -13,8 +13,11 @@ class Log:
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.lines: list[Json] = []
         self.writer = Writer()
+        self.prompts: list[Prompt] = []  # The first is that of turn 1.
         self.history: list[Json] = []  # As the last turn left it.
-        self.checkpoints: list[list[Json]] = []  # The history that each /undo would go back to.
+        self.standing: list[int] = []  # The numbers of the turns that were not undone or cleared.
+        self.checkpoints: list[tuple[list[Json], list[int]]] = []  # Those two, for each /undo.
+        self.last_request: Json = {}  # Not one of /compact's, which may have settings of its own.
         self.prompt: Prompt | None = None  # Of the turn that is under way.
         self.loop = Follower()  # Of that turn.
         for entry in entries:
@@ -24,23 +27,31 @@ class Log:
         return map(Reader().entry, self.lines)
 
     def add(self, entry: Entry) -> None:
-        if isinstance(entry, Prompt):
-            self.close_turn()
-            self.prompt = entry
-            self.loop = Follower(self.history, Progress(start=len(self.history)))
-        elif isinstance(entry, TurnOver):
-            self.end_turn(entry)
+        match entry:
+            case Prompt():
+                self.close_turn()
+                self.prompts.append(entry)
+                self.prompt = entry
+                self.loop = Follower(self.history, Progress(start=len(self.history)))
+            case Request(body) if not self.prompts[-1].command:
+                self.last_request = body
+            case TurnOver():
+                self.end_turn(entry)
         self.loop.watch(entry)
         self.lines += self.writer.lines(entry)
 
     def end_turn(self, end: TurnOver) -> None:
-        command = self.prompt and self.prompt.command
         if end.undoable:
-            self.checkpoints.append(self.history)
-        elif command == "/undo":
-            del self.checkpoints[-1:]
-        elif command == "/clear":  # This one can't be undone, so no /undo brings a message back.
-            self.checkpoints = [[] for _ in self.checkpoints]
+            self.checkpoints.append((self.history, self.standing))
+        match self.prompt:
+            case Prompt(command="/undo") if self.checkpoints:
+                _, self.standing = self.checkpoints.pop()
+            case Prompt(command="/clear"):
+                self.standing = []
+                if not end.undoable:  # Then no /undo brings back what came before it.
+                    self.checkpoints = [([], []) for _ in self.checkpoints]
+            case _:
+                self.standing = [*self.standing, len(self.prompts)]
         self.prompt = None
         self.history = end.history
 
@@ -51,6 +62,22 @@ class Log:
                 history = self.loop.messages if self.prompt.own_agent else self.loop.repaired()
                 self.add(TurnOver(history, undoable=True))
             case Prompt(command="/undo") if self.checkpoints:
-                self.add(TurnOver(self.checkpoints[-1]))
+                history, _ = self.checkpoints[-1]
+                self.add(TurnOver(history))
             case Prompt(command=command):
                 self.add(TurnOver([] if command == "/clear" else self.history))
+
+    def standing_entries(self) -> Iterator[Entry]:
+        standing = set(self.standing)
+        number = 0
+        for entry in self:
+            number += isinstance(entry, Prompt)
+            if number in standing:
+                yield entry
+
+    def count_taken_back(self) -> int:
+        """Only the turns that asked the model. To the user, a /clear or an /undo is no turn."""
+        asking = {
+            n for n, prompt in enumerate(self.prompts, 1) if prompt.command in ("", "/compact")
+        }
+        return len(asking - set(self.standing))

@@ -4,11 +4,10 @@ import os
 from pathlib import Path
 
 from full_agent.console.display import Display
-from full_agent.events import AgentError, Json, Request
+from full_agent.events import AgentError, Json
 from full_agent.loop import Agent
 from full_agent.recording.check import is_block, is_tool
-from full_agent.recording.contents import files_in, taken_back, without
-from full_agent.recording.entries import Prompt
+from full_agent.recording.contents import files_in
 from full_agent.recording.log import Log
 from full_agent.recording.read import read
 from full_agent.safety.history import blocks, is_thinking
@@ -20,16 +19,16 @@ def resume_from(file: Path, agent: Agent, workspace: Workspace, display: Display
     need_full_agent(log, file)
     agent.go_on_from(resumable(log.history))
     display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
-    names = files_in(without(taken_back(log), log))
+    names = files_in(log.standing_entries())
     if missing := [name for name in names if not os.path.exists(workspace.root / name)]:
         display.say(f"The chat's files that are missing here: {', '.join(missing)}.", "bold")
-    if found := differences(last_request(log), agent):
+    if found := differences(log.last_request, agent):
         display.say(f"This differs from the recording: {'; '.join(found)}.", "bold")
     return log
 
 
 def need_full_agent(log: Log, file: Path) -> None:
-    if any(isinstance(entry, Prompt) and entry.own_agent for entry in log):
+    if any(prompt.own_agent for prompt in log.prompts):
         raise AgentError(
             f"{file} was made with --agent or --minimal, so it can't be replayed or resumed. "
             f"To see it, run: full-agent export {file} -o talk.html"
@@ -47,17 +46,6 @@ def resumable(history: list[Json]) -> list[Json]:
         elif content := [block for block in message["content"] if not is_thinking(block)]:
             messages.append(message | {"content": content})
     return messages
-
-
-def last_request(log: Log) -> Json:
-    """Not one of /compact's, which may have a system prompt of its own."""
-    body, command = {}, ""
-    for entry in log:
-        if isinstance(entry, Prompt):
-            command = entry.command
-        elif isinstance(entry, Request) and not command:
-            body = entry.body
-    return body
 
 
 def tools_in(body: Json) -> list[Json]:

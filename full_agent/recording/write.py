@@ -12,7 +12,7 @@ from full_agent.console.text import count, short
 from full_agent.console.views import file_text, innermost
 from full_agent.events import AgentError, Change, Json, News, Read, Request, ToolResult
 from full_agent.recording.check import FORMAT, VERSION
-from full_agent.recording.contents import count_asking, taken_back, what_it_holds, without
+from full_agent.recording.contents import what_it_holds
 from full_agent.recording.entries import Entry, File, Prompt, TurnOver
 from full_agent.recording.log import Log
 from full_agent.safety.advice import hide_keys
@@ -126,10 +126,9 @@ class Recorder:
         if not name or name.startswith("-") or name.endswith(" --all"):
             raise AgentError("Type /save talk.jsonl, or to keep every turn: /save --all talk.jsonl")
         keeps_all = name != words
-        dropped = {} if keeps_all else taken_back(self.log)
-        log = Log(without(dropped, self.log))
-        left_out = count_asking(dropped)
-        if not (log.history or any(isinstance(entry, Request) for entry in log)):
+        log = self.log if keeps_all else Log(self.log.standing_entries())
+        left_out = 0 if keeps_all else self.log.count_taken_back()
+        if not (log.history or log.last_request):
             more = " For the turns that you took back: /save --all FILE" if left_out else ""
             raise AgentError(f"There is nothing to save.{more}")
         file = self.folder / Path(name.strip("\"'")).expanduser()

@@ -22,7 +22,7 @@ from full_agent.events import AgentError, Json, Reply
 from full_agent.loop import DENIED
 from full_agent.options.flags import LESSON_SCENES
 from full_agent.recording.check import is_block
-from full_agent.recording.contents import count_asking, taken_back, what_it_holds
+from full_agent.recording.contents import what_it_holds
 from full_agent.recording.log import Log
 from full_agent.recording.read import read
 from full_agent.recording.write import create
@@ -58,7 +58,7 @@ def export(name: str, output: Path) -> str:
     if name in SCENES:
         return report
     report = " ".join(filter(None, [report, what_it_holds(log), scene.note]))
-    if number := count_asking(taken_back(log)):
+    if number := log.count_taken_back():
         report += (
             f"\nIt also shows {count(number, 'turn')} that you undid or cleared. "
             "A recording that is made with /save leaves such turns out."
