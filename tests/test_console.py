@@ -118,8 +118,10 @@ def test_the_screen_says_what_it_waits_for(desk):
     thought = {"type": "thinking", "thinking": "Let me see. " * 9, "signature": "s"}
     slow = scripted(thought, text("So " * 50), call("write_file", path="a", content="x" * 300))
     terminal = desk.terminal(script=[Reply(slow.message, 0, 1.5), STALL])
-    terminal.enter("go", then="Receiving write_file")
-    terminal.sees("Waiting for Claude, 0 s")
+    terminal.enter("go")
+    # Each is on the screen for only a moment, so we look in all that was ever drawn.
+    terminal.until(lambda: b"Receiving write_file" in terminal.bytes)
+    terminal.until(lambda: b"Claude, 0 s" in terminal.bytes.partition(b"Receiving write_file")[2])
     terminal.press("\x03", then="Stopped.")
     assert b"Let me see." in terminal.bytes
 

@@ -74,6 +74,13 @@ def test_a_summary_follows_the_request_that_brought_it(desk, page):
     assert shown == [desk.api.messages[0]["content"], "Short."]
 
 
+@posix
+def test_a_compact_that_was_stopped_says_so(desk, page):
+    chat = {"script": [say(), STALL], "meanwhile": desk.ctrl_c, "fails": "Stopped."}
+    transcript(desk, page, typed="a\n/compact\n", **chat)
+    assert "You stopped it." in page.locator("#steps > li").last.inner_text()
+
+
 def test_an_edit_by_the_user_is_not_claudes(desk, page):
     def edit(_):
         desk.put("a.txt", "mine\n")

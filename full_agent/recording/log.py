@@ -16,7 +16,8 @@ class Log:
         self.prompts: list[Prompt] = []  # The first is that of turn 1.
         self.history: list[Json] = []  # As the last turn left it.
         self.standing: list[int] = []  # The numbers of the turns that were not undone or cleared.
-        self.checkpoints: list[tuple[list[Json], list[int]]] = []  # Those two, for each /undo.
+        # For each /undo, the history and the standing turns that it would go back to.
+        self.checkpoints: list[tuple[list[Json], list[int]]] = []
         self.last_request: Json = {}  # Not one of /compact's, which may have settings of its own.
         self.prompt: Prompt | None = None  # Of the turn that is under way.
         self.loop = Follower()  # Of that turn.

@@ -155,7 +155,8 @@ class Story:
         has_returned = self.has_asked and self.slides[-1].step.title == "end"
         is_as_shown = has_returned and end.history == self.steps.first.messages
         if command == "/compact" and is_unchanged:
-            self.show(Step("stop", NO_SUMMARY, history=end.history), "code you")
+            note = "You stopped it." if end.stopped else ""
+            self.show(Step("stop", NO_SUMMARY, history=end.history), "code you", note)
         elif command in AFTER_COMMAND:
             self.show(Step(command, AFTER_COMMAND[command], history=end.history), "you code")
         elif not command and (end.stopped or not is_as_shown):
