@@ -68,7 +68,8 @@ class Conversation:
     ) -> None:
         self.agent, self.workspace, self.recorder = agent, workspace, recorder
         self.journal = Journal()  # /undo takes back its last writes, and rewinds the agent.
-        others = [*watchers.others, self.journal.watch, recorder.watch]
+        # These two come first, since a watcher that stops the turn hides the event from the rest.
+        others = [self.journal.watch, recorder.watch, *watchers.others]
         self.watchers = replace(watchers, others=others)
         self.display = watchers.display
         self.commands = Commands(

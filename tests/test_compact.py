@@ -67,6 +67,19 @@ def test_ctrl_c_leaves_the_history(desk):
     assert desk.api.prompts == ["a", "b"]
 
 
+@posix
+def test_one_that_was_stopped_at_its_summary_is_replayed_as_stopped(desk):
+    terminal = desk.terminal("--record", "r", script=[say(), say("Short.")])
+    terminal.enter("a", then="Done.")
+    terminal.enter("/step")
+    terminal.enter("/compact", then="the loop: request")
+    terminal.press(" ", then="the loop: reply")
+    terminal.press("q", then="Stopped.")
+    replay = desk.run("demo", "r")
+    assert "The user had stopped it." in replay
+    assert "The history went from" not in replay
+
+
 def test_it_works_when_the_context_is_full_and_says_what_it_left_out(desk):
     def small_model(request):
         fits = len(str(request["messages"])) < 3000

@@ -317,7 +317,7 @@ def test_a_card_that_was_closed_prints_whole(calculator, page):
 
 def test_a_compact_that_failed_is_not_shown_as_done(desk, page):
     last_step(page, record(desk, say(), failure(400, "no"), typed="first\n/compact\n", fails="400"))
-    assert "No new summary came" in page.inner_text("#now")
+    assert "No summary replaces the history" in page.inner_text("#now")
 
 
 @posix

@@ -92,6 +92,17 @@ def test_an_edit_by_the_user_is_not_claudes(desk, page):
     assert "someone else has changed a.txt" in page.inner_text("#steps")
 
 
+def test_a_file_that_undo_kept_is_kept_in_the_page_and_in_a_replay(desk, page):
+    def edit_by_hand(_):
+        desk.put("a.txt", "hunter2")
+        return say()
+
+    transcript(desk, page, script=[write(), edit_by_hand], typed="a\n/undo\n")
+    assert "/undo kept them: a.txt" in page.locator("#steps > li").last.inner_text()
+    assert "hunter2" not in (desk.folder / "r").read_text()
+    assert "Kept a.txt" in desk.run("demo", "r")
+
+
 def test_a_prompt_that_is_typed_again_is_new(desk, page):
     script = [say(), failure(400, "No.")]
     go(page, transcript(desk, page, script=script, typed="a\nb\nb\n", fails="No."), "step-10")

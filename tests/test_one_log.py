@@ -15,6 +15,7 @@ from full_agent.console.budget import Budget
 from full_agent.console.views import innermost
 from full_agent.conversation import Conversation
 from full_agent.events import Closed
+from full_agent.recording.entries import TurnOver
 from full_agent.recording.read import read as read_recording
 from full_agent.recording.resume import resume_from
 from full_agent.recording.write import Recorder
@@ -93,6 +94,11 @@ def without_thinking(messages):
     ]
 
 
+def roles_after_each_turn(file):
+    ends = (entry for entry in read_recording(file, pytest.fail) if isinstance(entry, TurnOver))
+    return [[message["role"] for message in end.history] for end in ends]
+
+
 @posix
 @pytest.mark.parametrize("seed", range(30))
 def test_any_chat_is_recorded_as_it_was_sent_and_resumes_as_it_stood(tmp_path, seed):
@@ -114,5 +120,7 @@ def test_any_chat_is_recorded_as_it_was_sent_and_resumes_as_it_stood(tmp_path, s
                 assert unique_prompts(file.read_text()) == unique_prompts(since_clear)
         assert not api.refused
     for file in tmp_path.glob("*2.jsonl"):
-        demo.play(*demo.open_scene(str(file), tmp_path / file.stem), watchers := unseen(), False)
+        watchers, again = unseen(), file.with_suffix(".again")
+        demo.play(*demo.open_scene(str(file), tmp_path / file.stem), watchers, False, again)
         assert "differed" not in watchers.display.console.file.getvalue(), file.name
+        assert roles_after_each_turn(again) == roles_after_each_turn(file), file.name

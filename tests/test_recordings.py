@@ -188,6 +188,12 @@ def test_in_an_old_recording_undo_still_goes_past_a_compact_that_failed(desk):
     assert desk.api.prompts == ["hello", "first"]
 
 
+def test_an_undo_that_took_back_a_file_does_not_ask_for_another(desk):
+    script = [write(), scripted(stop_reason="refusal")]
+    ran = desk.run(script=script, typed="a\n/undo\n", fails="Removed a.txt.")
+    assert "/undo again" not in ran
+
+
 def test_undo_after_clear_brings_the_history_back_and_keeps_the_files(desk):
     desk.run("--record", "r", script=[write()], typed="a\n/clear\n/undo\nb\n")
     assert (desk.workspace / "a.txt").exists()

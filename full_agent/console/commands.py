@@ -143,12 +143,12 @@ class Commands:
         with held_back():
             report, put_back = self.journal.undo()
             self.agent.rewind()
-            self.record("/undo", put_back)
+            self.record("/undo", put_back, kept=report.keys() - put_back.keys())
+        lines = list(report.values())
         if self.agent.messages != before:
-            report.append(f"The history is back to {count(len(self.agent.messages), 'message')}.")
-        else:
-            report.append("That turn left nothing in the history. /undo again for the one before.")
-        self.display.say("\n".join(report))
+            lines.append(f"The history is back to {count(len(self.agent.messages), 'message')}.")
+        nothing = "That turn had changed nothing. /undo again for the one before."
+        self.display.say("\n".join(lines) or nothing)
 
     def compact(self, wishes: str) -> None:
         """go on from a summary of the history: /compact keep the plan"""

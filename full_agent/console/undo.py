@@ -11,6 +11,7 @@ from full_agent.safety.text_files import contents
 @dataclass
 class Journal:
     turns: list[list[Change]] = field(default_factory=list)  # The writes of each.
+    to_keep: list[str] = field(default_factory=list)  # In a replay: files that were edited by hand.
 
     def start_turn(self) -> None:
         self.turns.append([])
@@ -19,20 +20,21 @@ class Journal:
         if isinstance(news, Change) and news.after != news.before:
             self.turns[-1].append(news)
 
-    def undo(self) -> tuple[list[str], dict[str, bytes | None]]:
+    def undo(self) -> tuple[dict[str, str], dict[str, bytes | None]]:
         """Take back the last turn's writes. Returns a line for each file, and what was put back."""
         writes = self.turns[-1]
         report, put_back = {}, {}
         while writes:  # One at a time: if a write fails here, /undo can be tried again.
             write = writes[-1]
-            if write.file.resolve() != write.file or contents(write.file) != write.after:
+            has_changed = write.file.resolve() != write.file or contents(write.file) != write.after
+            if has_changed or write.name in self.to_keep:
                 report[write.name] = f"Kept {write.name} as it is: it has changed since."
             else:
                 report[write.name] = take_back(write)
                 put_back[write.name] = write.before
             writes.pop()
         self.turns.pop()
-        return list(report.values()), put_back
+        return report, put_back
 
 
 def take_back(write: Change) -> str:

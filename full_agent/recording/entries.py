@@ -1,7 +1,7 @@
 """What a recording holds: the agent's events, and these three, which tell of the chat around it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from full_agent.events import Json, News
 
@@ -14,6 +14,9 @@ class Prompt:
     source: str = "model"  # Who writes the replies. Or "scripted", or "volunteer".
     own_agent: bool = False  # Not the full agent, but one that we see only through its requests.
     rebuilt: bool = False  # The file lacked this turn's requests, so we have worked them out.
+    kept: list[str] = field(
+        default_factory=list
+    )  # Files that /undo left alone, as they had changed.
 
     @property
     def command(self) -> str:

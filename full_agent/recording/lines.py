@@ -99,7 +99,8 @@ class Reader:
     def entry(self, line: Json) -> Entry:
         match line:
             case {"type": "prompt", "text": str(text), "source": str(source)} if text.strip():
-                return Prompt(text, source, bool(line["own_agent"]), bool(line["rebuilt"]))
+                kept = [str(name) for name in line.get("kept", [])]
+                return Prompt(text, source, bool(line["own_agent"]), bool(line["rebuilt"]), kept)
             case {"type": "error", "text": str(text)}:
                 return Closed(text)
             case {"type": "file", "path": str(name)}:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from full_agent.console.display import Display
+from full_agent.console.text import count
 from full_agent.events import AgentError, Json
 from full_agent.loop import Agent
 from full_agent.recording.check import is_block, is_tool
@@ -18,7 +19,9 @@ def resume_from(file: Path, agent: Agent, workspace: Workspace, display: Display
     log = read(file, lambda warning: display.say(warning, "red"))
     need_full_agent(log, file)
     agent.go_on_from(resumable(log.history))
-    display.say(f"Resumed {len(agent.messages)} messages. Files are as they are now.", "dim")
+    display.say(
+        f"Resumed {count(len(agent.messages), 'message')}. Files are as they are now.", "dim"
+    )
     names = files_in(log.standing_entries())
     if missing := [name for name in names if not os.path.exists(workspace.root / name)]:
         display.say(f"The chat's files that are missing here: {', '.join(missing)}.", "bold")

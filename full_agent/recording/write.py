@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -56,9 +56,12 @@ class Recorder:
         self.start_turn("/resume")
         self.end_turn(history, stopped=False, undoable=False)
 
-    def start_turn(self, line: str, put_back: Mapping[str, bytes | None] = {}) -> None:
+    def start_turn(
+        self, line: str, put_back: Mapping[str, bytes | None] = {}, kept: Iterable[str] = ()
+    ) -> None:
+        """An /undo says which files it has put back, and which it has kept as they were."""
         self.reads = {}
-        self.add(Prompt(line, self.source))
+        self.add(Prompt(line, self.source, kept=sorted(kept)))
         for name, data in put_back.items():
             self.add(File(name, data))
 

@@ -57,6 +57,7 @@ class OurAgent:
             self.chat.recorder.start_from(agent.messages)
         else:
             self.chat.commands.can_undo = turn.end.undoable or not turn.prompt.command
+            self.chat.journal.to_keep = turn.prompt.kept
             self.chat.enter(turn.prompt.text, turn.end.stopped)
 
     def pace(self, news: News) -> None:

@@ -10,6 +10,7 @@ from full_agent.events import (
     Change,
     Closed,
     End,
+    Json,
     Nested,
     News,
     Reply,
@@ -32,6 +33,7 @@ def as_scene(file: Path) -> Scene:
     log = read(file, warnings.append)
     need_full_agent(log, file)
     scene = Scene(recorded=True, recording=file, note=" ".join(warnings))
+    history: list[Json] = []
     for entry in log:
         match entry:
             case Prompt():
@@ -58,6 +60,9 @@ def as_scene(file: Path) -> Scene:
                 turn.error = error
             case TurnOver():
                 turn.end = entry
+                turn.error = "The user had stopped it." if entry.stopped else turn.error
+                turn.was_dropped = entry.stopped and entry.history == history
+                history = entry.history
     return scene
 
 
@@ -78,6 +83,8 @@ class Replay:
                 raise self.stop()
             case ToolCall():
                 self.result = self.results.pop(0)
+            case End() if self.playback.turn.was_dropped:  # Or a /compact would use its summary.
+                raise self.stop()
 
     def stop(self) -> AgentError:
         return AgentError(f"The recorded turn stopped here. {self.playback.turn.error}")

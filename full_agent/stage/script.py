@@ -42,6 +42,7 @@ class Turn:
     exchanges: list[Exchange] = field(default_factory=list)
     settings: Json = field(default_factory=dict)  # Its recorded model, system prompt and tools.
     error: str = ""  # What ended it, such as a request that the API refused.
+    was_dropped: bool = False  # The user stopped it, and the history stayed as it was.
     end: TurnOver = field(default_factory=lambda: TurnOver([], undoable=True))
 
 

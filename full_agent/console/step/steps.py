@@ -24,7 +24,7 @@ LINES: dict[type, str] = {
 AFTER_COMMAND = {
     "/clear": "The list is empty, so the model knows nothing that was said.",
     "/compact": "One summary now stands for the whole history.",
-    "/undo": "The last thing done is taken back, and so are its writes.",
+    "/undo": "One turn is taken back. The history is now this.",
     "/resume": "The chat goes on from an earlier history.",
 }
 

@@ -17,10 +17,11 @@ from full_agent.stage.script import result_text
 
 PROMPT = "You type a prompt, and our code appends it:"
 TO_SUMMARISE = "You type /compact. Our code asks the model for a summary."
-NO_SUMMARY = "No new summary came, so the history is as it was."
+NO_SUMMARY = "No summary replaces the history, so it stays as it was."
 RESULTS = 'Append: the results join the history as "user", like all that is not from the model.'
 FAILED = "The loop can't go on, and our code says why."
 OUTSIDE = "Since the chat last saw it, someone else has changed"
+KEPT = "Some files had changed since, so /undo kept them:"
 ARROWS: dict[type, str] = {
     Request: "code claude",
     Reply: "claude code",
@@ -158,7 +159,8 @@ class Story:
             note = "You stopped it." if end.stopped else ""
             self.show(Step("stop", NO_SUMMARY, history=end.history), "code you", note)
         elif command in AFTER_COMMAND:
-            self.show(Step(command, AFTER_COMMAND[command], history=end.history), "you code")
+            note = f"{KEPT} {', '.join(self.prompt.kept)}" if self.prompt.kept else ""
+            self.show(Step(command, AFTER_COMMAND[command], history=end.history), "you code", note)
         elif not command and (end.stopped or not is_as_shown):
             cause = "You stopped the turn" if end.stopped else "The turn was cut short"
             step = Step("stop", f"{cause}. The history is now this.", history=end.history)
