@@ -185,7 +185,7 @@ def test_in_an_old_recording_undo_still_goes_past_a_clear(desk, again):
 def test_in_an_old_recording_undo_still_goes_past_a_compact_that_failed(desk):
     assert "Removed a.txt." in desk.run("demo", UNDO_PAST_COMPACT)
     desk.run("--resume", UNDO_PAST_COMPACT)
-    assert desk.api.prompts == ["hello", "first"]
+    assert desk.api.prompts == ["Write b.txt.", "first"]
 
 
 def test_an_undo_that_took_back_a_file_does_not_ask_for_another(desk):

@@ -32,7 +32,7 @@ class Commands:
     journal: Journal
     record: Callable[..., None]  # Starts a turn of the recording.
     run_watched: Callable[[Agent, str, Workspace], Iterable[Event]]
-    can_undo: bool = True  # A replay turns this off for a command that /undo once went past.
+    can_undo: bool = True  # Off in a replay, for a command that an older /undo skipped.
 
     def __post_init__(self) -> None:
         # A command with a parameter gets the rest of its line. Its docstring is its help.
@@ -84,7 +84,7 @@ class Commands:
 
     def start_turn(self, line: str) -> None:
         """For a prompt, /compact or /clear. /undo can then take it back, however it ends."""
-        with held_back():  # All three must count the same turns, or /undo goes astray.
+        with held_back():  # The recording, the agent and the journal must count the same turns.
             self.record(line)
             if self.can_undo:
                 self.agent.checkpoint()

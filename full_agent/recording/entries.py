@@ -14,9 +14,7 @@ class Prompt:
     source: str = "model"  # Who writes the replies. Or "scripted", or "volunteer".
     own_agent: bool = False  # Not the full agent, but one that we see only through its requests.
     rebuilt: bool = False  # The file lacked this turn's requests, so we have worked them out.
-    kept: list[str] = field(
-        default_factory=list
-    )  # Files that /undo left alone, as they had changed.
+    kept: list[str] = field(default_factory=list)  # The changed files that an /undo left alone.
 
     @property
     def command(self) -> str:

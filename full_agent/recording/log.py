@@ -78,7 +78,6 @@ class Log:
 
     def count_taken_back(self) -> int:
         """Only the turns that asked the model. To the user, a /clear or an /undo is no turn."""
-        asking = {
-            n for n, prompt in enumerate(self.prompts, 1) if prompt.command in ("", "/compact")
-        }
-        return len(asking - set(self.standing))
+        standing = set(self.standing)
+        gone = [prompt for number, prompt in enumerate(self.prompts, 1) if number not in standing]
+        return sum(prompt.command in ("", "/compact") for prompt in gone)

@@ -19,9 +19,8 @@ def resume_from(file: Path, agent: Agent, workspace: Workspace, display: Display
     log = read(file, lambda warning: display.say(warning, "red"))
     need_full_agent(log, file)
     agent.go_on_from(resumable(log.history))
-    display.say(
-        f"Resumed {count(len(agent.messages), 'message')}. Files are as they are now.", "dim"
-    )
+    resumed = count(len(agent.messages), "message")
+    display.say(f"Resumed {resumed}. Files are as they are now.", "dim")
     names = files_in(log.standing_entries())
     if missing := [name for name in names if not os.path.exists(workspace.root / name)]:
         display.say(f"The chat's files that are missing here: {', '.join(missing)}.", "bold")
