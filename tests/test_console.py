@@ -120,8 +120,8 @@ def test_the_screen_says_what_it_waits_for(desk):
     terminal = desk.terminal(script=[Reply(slow.message, 0, 1.5), STALL])
     terminal.enter("go")
     # Each is on the screen for only a moment, so we look in all that was ever drawn.
-    terminal.until(lambda: b"Receiving write_file" in terminal.bytes)
-    terminal.until(lambda: b"Claude, 0 s" in terminal.bytes.partition(b"Receiving write_file")[2])
+    in_order = re.compile(rb"Receiving write_file.*Waiting for Claude, 0 s", re.DOTALL)
+    terminal.until(lambda: in_order.search(terminal.bytes))
     terminal.press("\x03", then="Stopped.")
     assert b"Let me see." in terminal.bytes
 

@@ -23,7 +23,8 @@ class Site:
     def open(self, *script):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        terminal = self.desk.terminal("web", "--port", port, script=script)
+        # Within a test, code that hangs is ended only by Stop and never by its time limit.
+        terminal = self.desk.terminal("web", "--port", port, "--timeout", 999, script=script)
         url = re.search(r"http\S+", terminal.sees("?token="))[0]
         terminal.until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
         self.page.goto(url)
