@@ -92,13 +92,24 @@ def test_an_edit_by_the_user_is_not_claudes(desk, page):
     assert "someone else has changed a.txt" in page.inner_text("#steps")
 
 
+def test_a_file_that_a_tool_finds_deleted_is_gone_from_the_page_and_a_replay(desk, page):
+    def delete_by_hand(_):
+        (desk.workspace / "a.txt").unlink()
+        return read("./a.txt")
+
+    transcript(desk, page, script=[write(), delete_by_hand])
+    assert "removed outside the chat" in page.inner_text("#steps")
+    desk.run("demo", "r", "--workspace", "again")
+    assert not (desk.folder / "again/a.txt").exists()
+
+
 def test_a_file_that_undo_kept_is_kept_in_the_page_and_in_a_replay(desk, page):
     def edit_by_hand(_):
         desk.put("a.txt", "hunter2")
         return say()
 
     transcript(desk, page, script=[write(), edit_by_hand], typed="a\n/undo\n")
-    assert "/undo kept them: a.txt" in page.locator("#steps > li").last.inner_text()
+    assert "changed or removed since: a.txt" in page.locator("#steps > li").last.inner_text()
     assert "hunter2" not in (desk.folder / "r").read_text()
     assert "Kept a.txt" in desk.run("demo", "r")
 

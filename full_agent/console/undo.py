@@ -28,7 +28,7 @@ class Journal:
             write = writes[-1]
             has_changed = write.file.resolve() != write.file or contents(write.file) != write.after
             if has_changed or write.name in self.to_keep:
-                report[write.name] = f"Kept {write.name} as it is: it has changed since."
+                report[write.name] = f"Kept {write.name} as it is: it was changed or removed since."
             else:
                 report[write.name] = take_back(write)
                 put_back[write.name] = write.before

@@ -1,6 +1,8 @@
 """Recording is writing the events down."""
 
 import json
+import os
+import posixpath
 import re
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -79,11 +81,19 @@ class Recorder:
                 return
             case Change(name=name):
                 self.reads.pop(name, None)  # The change says how the tool found that file.
-            case ToolResult(content=content):
+            case ToolResult(call, content, is_error):
+                if is_error and "path" in call.input:
+                    self.note_if_deleted(posixpath.normpath(str(call.input["path"])))
                 for name, data in self.reads.items():
                     self.add(Read(name, data if file_text(data) in content else None))
                 self.reads = {}
         self.add(news)
+
+    def note_if_deleted(self, name: str) -> None:
+        """The workspace tells of no read that fails, as when the user has deleted the file."""
+        is_recorded = self.log.writer.files.get(name) is not None
+        if is_recorded and not os.path.lexists(self.workspace.root / name):
+            self.add(File(name, None))
 
     def add(self, entry: Entry) -> None:
         with held_back():

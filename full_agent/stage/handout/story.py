@@ -21,7 +21,7 @@ NO_SUMMARY = "No summary replaces the history, so it stays as it was."
 RESULTS = 'Append: the results join the history as "user", like all that is not from the model.'
 FAILED = "The loop can't go on, and our code says why."
 OUTSIDE = "Since the chat last saw it, someone else has changed"
-KEPT = "Some files had changed since, so /undo kept them:"
+KEPT = "/undo did not touch what had been changed or removed since:"
 ARROWS: dict[type, str] = {
     Request: "code claude",
     Reply: "claude code",
