@@ -30,6 +30,7 @@ from full_agent.console.wire import as_json
 from full_agent.conversation import Watchers
 from full_agent.stage import demo
 from full_agent.stage.api import stand_in
+from full_agent.stage.copies.project import alone
 from full_agent.stage.grader import stages
 from full_agent.stage.own_agent.scripted_chat import ScriptedChat
 
@@ -114,10 +115,10 @@ def wire() -> None:
     """The messages of step 3's second request, as the stand-in received them."""
     call = stand_in.tool_use("list_files") | {"id": "toolu_01"}
     replies = [stand_in.scripted(call), stand_in.scripted(stand_in.text("One file."))]
-    with tempfile.TemporaryDirectory() as folder:
-        (Workspace(Path(folder, "workspace")).root / "notes.txt").touch()
-        chat = ScriptedChat([sys.executable, str(STEPS[2])], Path(folder), timeout=60)
-        chat.run(["What is in the workspace?"], map(stand_in.with_thinking, replies))
+    with alone(STEPS[2], sys.executable).copy() as copy:
+        (Workspace(copy.folder / "workspace").root / "notes.txt").touch()
+        chat = ScriptedChat(timeout=60)
+        chat.run(copy, ["What is in the workspace?"], map(stand_in.with_thinking, replies))
     fenced("json", as_json(chat.requests[1]["messages"], 96))
 
 
@@ -160,8 +161,8 @@ LIMITS = [
     ("Names in a listing", "workspace.MAX_NAMES"),
     ("Characters in a prompt to the full agent", "conversation.MAX_PROMPT"),
     ("Bytes in a recording", "recording.read.MAX_BYTES"),
-    ("Files that a lesson copies", "lessons.lab.copies.MAX_FILES"),
-    ("Bytes that a lesson copies", "lessons.lab.copies.MAX_BYTES"),
+    ("Files in a project that we copy", "stage.copies.MAX_FILES"),
+    ("Bytes in a project that we copy", "stage.copies.MAX_BYTES"),
     ("Bytes in a file that a lesson edits", "lessons.lab.editing.MAX_FILE"),
     ("Bytes of memory for a sandboxed process", "lessons.lab.wrappers.MEMORY"),
     ("Bytes in a file that sandboxed code writes", "lessons.lab.wrappers.FILE_SIZE"),

@@ -11,9 +11,9 @@ from desk import failure, need, posix, say
 
 from full_agent.claude import DEFAULT_MODEL
 from full_agent.lessons.fix.judge import Judge
-from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
+from full_agent.stage import copies
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.api.stand_in import tool_use as call
 

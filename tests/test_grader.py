@@ -6,7 +6,6 @@ import os
 import runpy
 import shutil
 import signal
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ import pytest
 from desk import ROOT, posix
 
 from full_agent.stage.api.stand_in import tool_use
+from full_agent.stage.copies.project import open_project
 from full_agent.stage.grader import grade
 from full_agent.stage.grader.stages import EXTRA_STAGES, STAGES
 from full_agent.stage.grader.trial import Failed, Skipped
@@ -55,7 +55,7 @@ def failures(tmp_path):
 
     def run(source, stages=STAGES, kind=Failed):
         (file := tmp_path / "agent.py").write_text(source)
-        habits = find_habits([sys.executable, str(file)], [])
+        habits = find_habits(open_project(str(file), []), [])
         with ThreadPoolExecutor(8) as pool:
             graded = pool.map(lambda s: grade.run_stage(s, habits, threading.Event()), stages)
             return [n for n, one in enumerate(graded, 1) if isinstance(one.problem, kind)]

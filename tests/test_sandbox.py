@@ -10,7 +10,8 @@ import time
 import pytest
 from desk import KEY, need, posix
 
-from full_agent.lessons.lab import copies, engines
+from full_agent.lessons.lab import engines
+from full_agent.stage import copies
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.api.stand_in import tool_use as call
 

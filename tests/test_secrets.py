@@ -3,7 +3,7 @@
 import pytest
 from desk import KEY, read, say
 
-from full_agent.lessons.lab import copies
+from full_agent.stage import copies
 from full_agent.stage.api.stand_in import tool_use as call
 
 PRIVATE = [".env~", ".envrc", ".env_backup", "prod.env", "PROD.ENV.bak", ".env2", ".envs/a"]

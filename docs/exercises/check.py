@@ -6,11 +6,11 @@ import sys
 from full_agent import AgentError, Reply
 from full_agent.events import Json
 from full_agent.stage.api.stand_in import scripted, tool_use
+from full_agent.stage.copies.project import open_project
 from full_agent.stage.grader.checks import SECRET, expect_offered, holds
 from full_agent.stage.grader.grade import grade
 from full_agent.stage.grader.stages import Stage
 from full_agent.stage.grader.trial import Trial, expect
-from full_agent.stage.own_agent.process import command_for
 
 
 def result_of(trial: Trial, *calls: Json, answers: str | None = None) -> Json:
@@ -93,6 +93,6 @@ parser.add_argument("path", nargs="?", default="", help="exercise 3: the way thr
 flags = parser.parse_args()
 stage = Stage(*CHECKS[flags.exercise], help=f"docs/exercises.md, exercise {flags.exercise}")
 try:
-    sys.exit(0 if grade(command_for(flags.file, []), {flags.exercise: stage}, []) else 1)
+    sys.exit(0 if grade(open_project(flags.file, []), {flags.exercise: stage}, []) else 1)
 except AgentError as error:
     sys.exit(str(error))

@@ -127,6 +127,8 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
     shared = "--workspace --tools --system --quiet --record"
     be_claude = command("be-claude", "play the model yourself", shared)
     be_claude.add_argument("--agent", **OWN_AGENT)
+    about = "wait for a program that you start yourself, on this port or on any"
+    be_claude.add_argument("--listen", type=whole, nargs="?", const=0, metavar="PORT", help=about)
     add_own_agent_flags(be_claude)
 
     grade = command("grade", "say which stage an agent of your own has reached")

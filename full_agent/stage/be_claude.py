@@ -1,38 +1,42 @@
 """Swapped roles: a volunteer reads each request, and writes the reply."""
 
-import difflib
-import json
+import contextlib
 import sys
+import tempfile
 from argparse import Namespace
 
-from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import WordCompleter
-from rich.console import Console
-from rich.text import Text
-
-from full_agent.console import views
 from full_agent.console.display import Display
-from full_agent.console.text import cropped, fold, need_terminal, new_console, one_line, safe
+from full_agent.console.text import need_terminal
 from full_agent.conversation import Watchers, chat_with
-from full_agent.events import AgentError, Json, Reply
+from full_agent.events import AgentError, Reply
 from full_agent.loop import SYSTEM, Agent
 from full_agent.recording.write import Recorder
-from full_agent.safety.history import blocks
-from full_agent.stage.api.stand_in import StandIn, scripted, text, tool_use, with_thinking
+from full_agent.stage.api.inbox import Arrival, Inbox
+from full_agent.stage.api.stand_in import StandIn
 from full_agent.stage.demo import new_folder
 from full_agent.stage.own_agent.observer import Observer
 from full_agent.stage.own_agent.on_screen import habits_of, on_screen
+from full_agent.stage.own_agent.scripted_chat import last_words
+from full_agent.stage.volunteer import volunteer
 from full_agent.toolsets import with_tools
 from full_agent.workspace import Workspace
+
+REAL_CALLS = "That program will really run the calls that you type, with its own rights."
 
 
 def main(flags: Namespace) -> bool:
     is_own = flags.agent or flags.arguments
-    if is_own and (flags.tools or flags.system != SYSTEM):
+    is_for_ours = flags.tools or flags.system != SYSTEM
+    if is_own and is_for_ours:
         raise AgentError("--tools and --system are for the full agent. Drop --agent.")
+    if flags.listen is not None and (is_own or is_for_ours or flags.workspace):
+        raise AgentError("With --listen you start the agent yourself. Give only --record with it.")
     need_terminal("be-claude")
-    workspace = Workspace(flags.workspace or new_folder(None))
     display = Display(quiet=flags.quiet, label="volunteer", live=False)
+    if flags.listen is not None:
+        listen(flags, display)
+        return True
+    workspace = Workspace(flags.workspace or new_folder(None))
     display.say("Type a prompt as the user, then hand the keyboard to Claude.", "bold")
     if is_own:
         serve_own_agent(flags, workspace, display)
@@ -49,113 +53,59 @@ def serve_own_agent(flags: Namespace, workspace: Workspace, display: Display) ->
     habits = habits_of(flags, workspace)
     if habits.chat.piped:
         raise AgentError("Your agent reads all of its input first. Have it read line by line.")
+    if habits.tools.can("write"):
+        habits.need_place()
     with (
         Recorder(workspace, display, flags.record) as recorder,
         on_screen(habits, workspace, display, []) as runner,
     ):
-        observer = Observer(runner, workspace, recorder)
+        observer = Observer(workspace, recorder)
         while True:
             if not (arrival := runner.wait()):
                 observer.end_turn()
                 if runner.process.has_ended() or not (line := sys.stdin.readline()):
                     return
-                observer.type(line)
-                continue
-            observer.note_request(arrival)
-            if arrival.refusal:
-                display.say(arrival.complaint, "red")
-            observer.answer(arrival.refusal or volunteer(arrival.body))
+                observer.note_line(line)
+                runner.type(line)
+            else:
+                runner.answer(reply_to(arrival, observer, display))
 
 
-def volunteer(request: Json) -> Reply:
-    console = new_console()
-    console.clear()
-    show_request(console, request)
-    session: PromptSession[str] = PromptSession()
-    content: list[Json] = []
-    more = True
+def listen(flags: Namespace, display: Display) -> None:
+    """For a program that the user starts. We know none of its files, so our folder stays empty."""
+    with (
+        open_port(flags.listen) as inbox,
+        tempfile.TemporaryDirectory() as empty,
+        Recorder(workspace := Workspace(empty), display, flags.record) as recorder,
+    ):
+        observer = Observer(workspace, recorder)
+        inbox.let_pass = lambda fault: None  # It may be newer than our SDK, or name any model.
+        display.say("In another terminal, start any program with these two settings:", "bold")
+        for name, value in inbox.settings().items():
+            display.console.out(f"  {name}={value}")
+        display.say(f"{REAL_CALLS}\nNothing is forwarded. Ctrl-C ends this.")
+        with contextlib.suppress(KeyboardInterrupt):
+            while True:
+                if not (arrival := inbox.next()):
+                    inbox.held = None  # From now on, the same request is a new one.
+                    continue
+                observer.typed = last_words(arrival.body)
+                inbox.respond(reply_to(arrival, observer, display))
+                observer.end_turn()
+                display.say("Waiting for its next request. Ctrl-C ends this.", "dim")
+
+
+def open_port(port: int) -> Inbox:
     try:
-        while more:
-            names = WordCompleter([*schemas(request), "/all"], sentence=True)
-            line = session.prompt("claude+ " if content else "claude> ", completer=names).strip()
-            block = as_block(line.removesuffix(" +").strip(), request, session, console)
-            content += [block] if block else []
-            more = not block or line.endswith(" +")
-    except KeyboardInterrupt, EOFError:
-        return scripted()  # An empty reply ends the turn.
-    return with_thinking(scripted(*content))
+        return Inbox(port)
+    except (OSError, OverflowError) as error:
+        raise AgentError(f"Can't listen on port {port}: {error}. Name another, or none.") from error
 
 
-def own_tools(request: Json) -> list[Json]:
-    return [tool for tool in request.get("tools") or [] if "input_schema" in tool]
-
-
-def schemas(request: Json) -> dict[str, Json]:
-    return {tool["name"]: tool["input_schema"] for tool in own_tools(request)}
-
-
-def as_block(
-    line: str, request: Json, session: PromptSession[str], console: Console
-) -> Json | None:
-    tools = schemas(request)
-    name, _, rest = line.partition(" ")
-    if line == "/all":
-        console.out(safe(json.dumps(request, indent=2, ensure_ascii=False)))
-    elif name in tools:
-        return tool_use(name, **ask_arguments(session, tools[name], rest, listed_names(request)))
-    elif "_" in name and difflib.get_close_matches(name, tools):
-        console.print(safe(f"There is no such tool. There are: {', '.join(tools)}."))
-    elif line:
-        return text(line)
-    return None
-
-
-def show_request(console: Console, request: Json) -> None:
-    """Only what is in the request: no files, and no memory of the last one."""
-    console.rule("You are Claude, and this is all that you get", style="blue")
-    console.print(Text.assemble(("system  ", "dim"), safe(str(request.get("system", "")))))
-    for tool in own_tools(request):
-        arguments = ", ".join(tool["input_schema"].get("properties", {}))
-        about = one_line(f"{tool['name']}({arguments}): {tool.get('description', '')}")
-        console.print(cropped(Text.assemble(("tool    ", "dim"), about)))
-    messages = request["messages"]
-    earlier = views.stack(messages, 0, len(messages) - 1, most=7)[::-1]
-    if earlier:
-        console.print(cropped(*map(Text, earlier)))
-    for block in blocks(messages[-1]):
-        kind = "tool_result ERROR" if block.get("is_error") else block["type"]
-        console.print(f"{len(messages):>3} user       {kind}:", style="bold")
-        console.print("\n".join(fold(str(block.get("text") or block.get("content")), most=40)))
-    console.rule("Answer in words, or name a tool (Tab completes). /all: the JSON", style="blue")
-    console.print('To go on in the same reply, end the line with " +".', style="dim")
-
-
-def ask_arguments(session: PromptSession[str], schema: Json, first: str, names: list[str]) -> Json:
-    """`first` is what was typed after the tool's name."""
-    arguments: Json = {}
-    for name, about in schema.get("properties", {}).items():
-        if name == "content":
-            print("  content (a line with only a dot ends it):")
-            lines = iter(lambda: session.prompt("  | ", completer=WordCompleter([])), ".")
-            value = "".join(f"{line}\n" for line in lines)
-        else:
-            words = WordCompleter(names, sentence=True)
-            value, first = session.prompt(f"  {name}: ", completer=words, default=first), ""
-        if value or name in schema.get("required", []):
-            arguments[name] = value if about.get("type") == "string" else number_or_text(value)
-    return arguments
-
-
-def listed_names(request: Json) -> list[str]:
-    """Completion gives nothing away: it offers only the names in listings already received."""
-    content = [*blocks(message) for message in request["messages"]]
-    listings = {block["id"] for block in content if block.get("name") == "list_files"}
-    results = [str(block["content"]) for block in content if block.get("tool_use_id") in listings]
-    return sorted({one_line(name) for result in results for name in result.split("\n")})
-
-
-def number_or_text(value: str) -> object:
-    try:
-        return json.loads(value)
-    except ValueError:
-        return value
+def reply_to(arrival: Arrival, observer: Observer, display: Display) -> Reply | AgentError:
+    observer.note_request(arrival)
+    if arrival.refusal:
+        display.say(arrival.complaint, "red")
+        return arrival.refusal
+    observer.note_reply(arrival, reply := volunteer(arrival.body))
+    return reply

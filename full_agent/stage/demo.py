@@ -39,8 +39,7 @@ def main(flags: Namespace) -> bool:
 
 
 def new_folder(name: str | None) -> Path:
-    # A learner's agent looks for ./workspace, and not every system lets us link to it.
-    folder = Path(name or Path(tempfile.mkdtemp(prefix="glassloop-"), "workspace")).expanduser()
+    folder = Path(name or tempfile.mkdtemp(prefix="glassloop-")).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise AgentError(f"{name} is not empty. Give a demo a new folder, or no --workspace.")

@@ -29,6 +29,7 @@ class OurAgent:
         self.agent = Agent(with_tools(playback.workspace, playback.scene.toolsets), model=MODEL)
         self.chat = Conversation(self.agent, playback.workspace, watchers, recorder)
         self.stand_in = StandIn(playback.answer, paced)
+        self.stand_in.checks_fields = not playback.scene.recorded
         self.client = load_in_background(self.stand_in.client)  # While the first prompt is typed.
 
     def __enter__(self) -> Self:

@@ -1,6 +1,7 @@
 """A scene is prompts, replies, and what each tool should send back. A recording is one too."""
 
 import itertools
+import posixpath
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -63,6 +64,12 @@ class Scene:
         if not self.recorded:
             return source
         return "replay" if source == "model" else f"replay, {source}"
+
+    def paths(self) -> set[str]:
+        """Those that its calls name."""
+        exchanges = [*turn.exchanges for turn in self.turns]
+        calls = [*exchange.reply.calls for exchange in exchanges]
+        return {posixpath.normpath(str(call.input.get("path"))) for call in calls}
 
     def check_agent(self, is_own: bool, offered: list[Json]) -> None:
         commands = {turn.prompt.command for turn in self.turns}

@@ -10,7 +10,7 @@ from full_agent.console.text import count, one_line
 from full_agent.events import AgentError
 from full_agent.lessons.codemode import library, task
 from full_agent.lessons.codemode.relay import Relay
-from full_agent.lessons.lab import Lab, copies
+from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.editing import MAX_FILE
 from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.folders import Folders, start_run
@@ -20,6 +20,7 @@ from full_agent.lessons.lab.sandbox import Ran
 from full_agent.lessons.mcp_chat.client import Address, connect
 from full_agent.loop import Agent
 from full_agent.safety.text_files import decode
+from full_agent.stage import copies
 from full_agent.workspace import Workspace
 
 SYSTEM = """\

@@ -7,9 +7,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from full_agent.lessons.lab import copies, sandbox
+from full_agent.lessons.lab import sandbox
 from full_agent.lessons.lab.syntax import parse
 from full_agent.safety.text_files import decode
+from full_agent.stage import copies
 
 MARK = f"{sandbox.MARK}crash"
 FRAME = re.compile(r'[ |]+File "(.+)", line (\d+)')

@@ -9,8 +9,8 @@ from full_agent.events import ToolResult
 from full_agent.lessons.debug.crash import Crash, Frames, first_words, report
 from full_agent.lessons.debug.guards import Guard, GuardedWorkspace, is_library
 from full_agent.lessons.debug.runner import ScriptRunner
-from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.syntax import parse
+from full_agent.stage import copies
 
 
 class Investigation:

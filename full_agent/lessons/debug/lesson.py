@@ -11,12 +11,13 @@ from full_agent.lessons.debug import preparation
 from full_agent.lessons.debug.crash import last_words
 from full_agent.lessons.debug.investigation import Investigation
 from full_agent.lessons.debug.runner import ScriptRunner
-from full_agent.lessons.lab import Lab, copies
+from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.editing import editing_tools
 from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.outcome import NOT_JUDGED, Outcome, hand_over
 from full_agent.loop import Agent
 from full_agent.safety.history import tool_result
+from full_agent.stage import copies
 from full_agent.tools import Tool
 from full_agent.toolsets.edit import LINE, TEXT
 from full_agent.workspace import MAX_BYTES

@@ -12,10 +12,11 @@ from full_agent.events import AgentError
 from full_agent.lessons.debug.crash import Crash
 from full_agent.lessons.debug.guards import GuardedWorkspace
 from full_agent.lessons.debug.runner import ScriptRunner
-from full_agent.lessons.lab import Lab, copies
+from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.folders import Folders, start_with_copy
 from full_agent.lessons.lab.sandbox import ENVIRONMENT, INSIDE
 from full_agent.safety.text_files import decode
+from full_agent.stage import copies
 
 ALONE = "The script runs in a copy of its folder, without your stdin, variables or .env."
 

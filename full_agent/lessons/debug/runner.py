@@ -7,10 +7,11 @@ from pathlib import Path
 
 from full_agent.events import AgentError
 from full_agent.lessons.debug.crash import MARK, Crash, last_words
-from full_agent.lessons.lab import Lab, copies
+from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
 from full_agent.lessons.lab.sandbox import Ran
+from full_agent.stage import copies
 
 RUN_SCRIPT = Path(__file__).with_name("run_script.py").read_text()
 RUN_CACHED = Path(__file__).with_name("run_cached.py")

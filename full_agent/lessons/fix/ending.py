@@ -5,8 +5,9 @@ from pathlib import Path
 
 from full_agent.lessons.fix.judge import Judge
 from full_agent.lessons.fix.verdict import Verdict
-from full_agent.lessons.lab import Lab, Outcome, copies
+from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.lab.outcome import NOT_JUDGED, RANKS, hand_over
+from full_agent.stage import copies
 
 
 def conclude(lab: Lab, judge: Judge, result: Path, output: str | Path | None) -> Outcome:

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from full_agent.lessons.fix.verdict import Verdict, compare
-from full_agent.lessons.lab import copies
-from full_agent.lessons.lab.copies import Files
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
 from full_agent.lessons.lab.report import Report, run_tests
 from full_agent.lessons.lab.syntax import parse
 from full_agent.safety.text_files import contents, decode
+from full_agent.stage import copies
+from full_agent.stage.copies import Files
 
 RUN_ON_IMPORT = (ast.Assert, ast.For, ast.With, ast.Try)
 ELSEWHERE = "New tests can go in a file of their own."

@@ -7,9 +7,10 @@ from full_agent.events import AgentError, Reply, ToolResult
 from full_agent.lessons.fix.ending import conclude
 from full_agent.lessons.fix.judge import Judge
 from full_agent.lessons.fix.preparation import prepare, within
-from full_agent.lessons.lab import Lab, Outcome, copies
+from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.lab.editing import MAX_FILE, editing_tools, list_files
 from full_agent.loop import MAX_STEPS
+from full_agent.stage import copies
 from full_agent.tools import Tool
 from full_agent.toolsets import edit
 from full_agent.workspace import Workspace

@@ -10,7 +10,7 @@ from pathlib import Path
 from full_agent.events import AgentError
 from full_agent.lessons.fix.judge import Judge, holds_tests
 from full_agent.lessons.fix.verdict import holds, is_among
-from full_agent.lessons.lab import Lab, copies
+from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.editing import MAX_FILE
 from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.folders import Folders, start_with_copy
@@ -18,6 +18,7 @@ from full_agent.lessons.lab.report import START, Report, need_pytest
 from full_agent.lessons.lab.sandbox import Sandbox
 from full_agent.lessons.lab.syntax import parse
 from full_agent.safety.text_files import contents, decode
+from full_agent.stage import copies
 from full_agent.workspace import is_private
 
 RAN = (0, 1, 5)  # Pytest's exit statuses, if it got to the tests.

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from full_agent.lessons.lab.copies import Files
 from full_agent.lessons.lab.report import START, Report
+from full_agent.stage.copies import Files
 
 MAX_NAMES = 20  # On the screen. The run's verdict.txt has them all.
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from full_agent.events import AgentError, Closed, News, ToolCall, ToolResult
-from full_agent.lessons.lab import copies, engines
+from full_agent.lessons.lab import engines
 from full_agent.lessons.lab.sandbox import Ran, Sandbox
 from full_agent.lessons.lab.settings import Lab
 from full_agent.safety.text_files import contents, decode
+from full_agent.stage import copies
 
 RUN_ALL = ("run_tests", "run_script")  # The tools that run what our verdict would run.
 RUN_CODE = (*RUN_ALL, "execute_code", "run_command")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from full_agent.console.budget import Budget
 from full_agent.events import AgentError
-from full_agent.lessons.lab import copies
 from full_agent.lessons.lab.settings import Lab
 from full_agent.safety.text_files import contents
+from full_agent.stage import copies
 
 # With these, git ignores a run, and pytest takes it for a virtual environment and stays out.
 # Otherwise the user's own pytest would collect the copies of their tests.

@@ -7,11 +7,11 @@ from rich.text import Text
 
 from full_agent.console import views
 from full_agent.console.text import safe
-from full_agent.lessons.lab import copies
-from full_agent.lessons.lab.copies import Files
 from full_agent.lessons.lab.folders import Folders
 from full_agent.lessons.lab.patch import save_patch
 from full_agent.lessons.lab.settings import Lab
+from full_agent.stage import copies
+from full_agent.stage.copies import Files
 
 NOT_JUDGED = "Not judged: you stopped or refused the run that would test these files."
 RANKS = {"passed": 2, "partly": 1, "failed": 0, "untested": 0}

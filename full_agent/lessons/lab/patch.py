@@ -7,9 +7,9 @@ from pathlib import Path
 
 from full_agent.console.diff import hunks
 from full_agent.console.text import short
-from full_agent.lessons.lab.copies import Files
 from full_agent.lessons.lab.folders import Folders
 from full_agent.safety.text_files import contents
+from full_agent.stage.copies import Files
 
 
 def save_patch(patch: Path, files: Files, folders: Folders) -> str:

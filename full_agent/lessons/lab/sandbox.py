@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, gettempdir
 
 from full_agent.lessons.lab import wrappers
-from full_agent.lessons.lab.copies import SCRATCH
+from full_agent.stage.copies import SCRATCH
 
 INSIDE = "/lesson"  # Where the folder's parent seems to be, so that "../name" works everywhere.
 KEPT = 4000  # Bytes from each end of the output.

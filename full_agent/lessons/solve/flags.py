@@ -5,10 +5,11 @@ from argparse import Namespace
 from collections.abc import Iterable
 
 from full_agent.events import AgentError
-from full_agent.lessons.lab import Lab, copies
+from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.flags import add_output, add_sandbox, new_lab, new_parser, with_flags
 from full_agent.lessons.solve.lesson import MAX_FIXES, TIMEOUT, solve
 from full_agent.options.flags import not_blank, whole
+from full_agent.stage import copies
 
 EXAMPLES = [
     "Binary search: the index of a value in a sorted list, or -1.",

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from full_agent.events import AgentError
-from full_agent.lessons.lab import Lab, copies
+from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.folders import deliver_run, start_run
 from full_agent.lessons.lab.outcome import Outcome, report
 from full_agent.lessons.lab.report import need_pytest
 from full_agent.lessons.solve.run import Run
 from full_agent.lessons.solve.versions import tampering, version_in
+from full_agent.stage import copies
 
 SYSTEM = "You solve a programming task in Python, one step at a time. Answer briefly."
 PLAN = "{task}\n\nGive a short plan, with no code yet."

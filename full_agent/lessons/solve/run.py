@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from full_agent.console.text import fold
-from full_agent.lessons.lab import Lab, copies
+from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.outcome import NOT_JUDGED, show_diff
 from full_agent.lessons.lab.replies import answer
 from full_agent.lessons.lab.report import Report, run_tests
 from full_agent.lessons.solve.versions import Version
 from full_agent.loop import Agent
+from full_agent.stage import copies
 from full_agent.workspace import Workspace
 
 # Pytest would only warn of a test that returns False in place of asserting.

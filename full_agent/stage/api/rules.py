@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from full_agent.events import Json
 from full_agent.recording.check import is_content
-from full_agent.safety.history import blocks
-from full_agent.stage.api.settings import may_be_null
+from full_agent.safety.history import blocks, call_ids
+from full_agent.stage.api.settings import has_rules_of
 from full_agent.stage.api.signatures import all_hold
 
 
@@ -17,7 +17,9 @@ def objections(request: Json) -> Iterator[str]:
             yield f"The request has no {field}."
     yield from tool_objections(request.get("tools") or [])
     yield from history_objections(request["messages"])
-    if not all_hold(request):
+    if has_rules_of(request, (4, 6)) and ends_in_a_reply(request["messages"]):
+        yield "The history must end with a user message."
+    if has_rules_of(request, (5, 1)) and not all_hold(request):
         yield (
             "A thinking block's signature no longer holds. "
             "Keep the system prompt, the tools and the earlier messages as they were."
@@ -45,14 +47,30 @@ def history_objections(messages: list[Json]) -> Iterator[str]:
     for number, message in enumerate(messages, 1):
         if message["role"] not in ("user", "assistant", "system"):
             yield f'There is no role "{message["role"]}". Use "user" or "assistant".'
-        if message["role"] == "system" and (number == 1 or messages[number - 2]["role"] != "user"):
-            yield 'A "system" message may only follow a user message. Use the field system.'
         if not message["content"]:
             yield f"Message {number} ({message['role']}) is empty. Keep every block of a reply."
             return
         if not is_content(message["content"]):
             yield f"The content of message {number} must be a string or a list of blocks."
+    yield from system_objections([message["role"] for message in messages])
     yield from order_objections([message for message in messages if message["role"] != "system"])
+    ids = call_ids(messages)
+    if len(set(ids)) < len(ids):
+        yield "Two tool_use blocks have the same id. Append each reply once."
+
+
+def system_objections(roles: list[str]) -> Iterator[str]:
+    turns = [role for role, _ in itertools.groupby(roles)]
+    if turns[:1] == ["system"] or ("assistant", "system") in itertools.pairwise(turns):
+        yield 'A "system" message may only follow a user message. Use the field system.'
+    if ("system", "user") in itertools.pairwise(turns):
+        yield 'A "system" message must end the history, or have a reply after it.'
+
+
+def ends_in_a_reply(messages: list[Json]) -> bool:
+    """One in which a server tool is still at work is sent back as it is."""
+    is_paused = any(block["type"] == "server_tool_use" for block in blocks(messages[-1]))
+    return messages[-1]["role"] == "assistant" and not is_paused
 
 
 def order_objections(messages: list[Json]) -> Iterator[str]:
@@ -67,8 +85,6 @@ def order_objections(messages: list[Json]) -> Iterator[str]:
         awaited = [block["id"] for block in content if block["type"] == "tool_use"]
     if any(map(has_open_server_call, before_user_text(messages))):
         yield "A server_tool_use has no result, and the user has spoken since."
-    if role != "user" and not any(block["type"] == "server_tool_use" for block in content):
-        yield "The history must end with a user message."
 
 
 def result_objections(awaited: list[str], content: list[Json]) -> Iterator[str]:
@@ -121,8 +137,7 @@ def block_objections(content: list[Json]) -> Iterator[str]:
                 yield f"A tool_result's content must be a string or blocks, not {value!r:.60}."
             if block.get("is_error") and not block.get("content"):
                 yield "An error result is empty."
+        if block["type"] == "tool_use" and not {"name", "input"} <= block.keys():
+            yield "A tool_use block lacks a field. Send it back as it came."
         if block["type"] == "thinking" and not {"thinking", "signature"} <= block.keys():
             yield "A thinking block lacks a field. Send it back as it came."
-        for name, value in block.items() if block["type"] in ("text", "tool_use") else []:
-            if value is None and not may_be_null(block["type"], name):
-                yield f"A {block['type']} block's {name} is null. Use to_dict(), not model_dump()."

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
 from typing import Any
 
 lazy import anthropic
@@ -16,6 +17,7 @@ lazy import anthropic
 from full_agent.claude import DEFAULT_MODEL
 from full_agent.events import AgentError, Json, Reply
 from full_agent.recording.check import is_history
+from full_agent.stage.api.fields import message_objections
 from full_agent.stage.api.rules import objections
 from full_agent.stage.api.settings import retirement, setting_objections
 from full_agent.stage.api.signatures import signed, thinking
@@ -23,9 +25,10 @@ from full_agent.stage.api.signatures import signed, thinking
 PIECE = 24  # Characters in each delta.
 IDS = itertools.count(1)
 EPOCH = "1970-01-01T00:00:00Z"
-WITHHELD = re.compile(
-    r"(?i)^(ANTHROPIC|OPENAI|AGENT)_|_proxy$|(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)(_|\d*$)"
-)
+DUMMY_KEY = "stand-in"
+SECRET_NAME = re.compile(r"(?i)(KEY|TOKEN|SECRET|PASS|PASSWORD|CREDENTIALS)(_|\d*$)")
+# With CI set, a terminal UI draws nothing until it ends.
+WITHHELD = re.compile(r"(?i)^(ANTHROPIC|OPENAI|AGENT)_|_proxy$|^CI$")
 
 
 def text(words: str) -> Json:
@@ -33,7 +36,8 @@ def text(words: str) -> Json:
 
 
 def tool_use(name: str, /, **arguments: object) -> Json:
-    return {"type": "tool_use", "id": f"toolu_{next(IDS):02}", "name": name, "input": arguments}
+    block = {"type": "tool_use", "id": f"toolu_{next(IDS):02}", "name": name, "input": arguments}
+    return block | {"caller": {"type": "direct"}}
 
 
 def scripted(*content: Json, stop_reason: str = "") -> Reply:
@@ -65,17 +69,19 @@ class StandIn(ThreadingHTTPServer):
         answer: Callable[[Json], Reply],
         paced: bool = False,
         on_refusal: Callable[[Json, AgentError], object] = lambda body, refusal: None,
+        port: int = 0,
     ) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(("127.0.0.1", port), Handler)
         self.answer, self.paced, self.on_refusal = answer, paced, on_refusal
         self.let_pass: Callable[[str], None] | None = None  # If set, it hears of bad settings.
+        self.checks_fields = True  # A recorded reply may have some that our SDK does not know.
         self.open_requests: set[Handler] = set()
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def server_bind(self) -> None:
         """HTTPServer would look its own name up in DNS, which can hang on bad Wi-Fi."""
-        self.socket.bind(self.server_address)
+        TCPServer.server_bind(self)
         self.server_port = self.socket.getsockname()[1]
 
     def __exit__(self, *_: object) -> None:
@@ -92,18 +98,20 @@ class StandIn(ThreadingHTTPServer):
         """A client that ignores every key, URL and proxy in the environment."""
         direct = anthropic.DefaultHttpxClient(trust_env=False)
         return anthropic.Anthropic(
-            api_key="stand-in", base_url=self.url, http_client=direct, timeout=None
+            api_key=DUMMY_KEY, base_url=self.url, http_client=direct, timeout=None
         )
 
+    def settings(self) -> dict[str, str]:
+        return {"ANTHROPIC_API_KEY": DUMMY_KEY, "ANTHROPIC_BASE_URL": self.url}
+
     def environment(self) -> dict[str, str]:
-        """The same for an agent that makes its own client. No real key reaches it from us."""
-        kept = {name: value for name, value in os.environ.items() if not WITHHELD.search(name)}
-        return kept | {
-            "ANTHROPIC_API_KEY": "stand-in",
-            "ANTHROPIC_BASE_URL": self.url,
-            "OPENAI_API_KEY": "stand-in",
+        """For an agent that makes its own client. No real key reaches it from us."""
+        names = [n for n in os.environ if not (WITHHELD.search(n) or SECRET_NAME.search(n))]
+        return {name: os.environ[name] for name in names} | {
+            **self.settings(),
+            "OPENAI_API_KEY": DUMMY_KEY,
             "OPENAI_BASE_URL": f"{self.url}/v1",
-            "PYTHON_DOTENV_DISABLED": "1",  # A .env may hold a key, and another server.
+            "PYTHON_DOTENV_DISABLED": "1",  # It may find a real key, and another server.
             "NO_PROXY": "*",
         }
 
@@ -185,7 +193,9 @@ class Handler(BaseHTTPRequestHandler):
     def body_objection(self, request: Json) -> str:
         if not request:
             return "The body must be a JSON object, with a model, max_tokens and messages."
-        if objection := next(objections(request), ""):
+        of_fields = message_objections(request.get("messages", []))
+        found = itertools.chain(objections(request), of_fields if self.server.checks_fields else [])
+        if objection := next(found, ""):
             return objection
         if not self.server.let_pass:
             return next(setting_objections(request), "")

@@ -12,10 +12,7 @@ from full_agent.stage.own_agent.scripted_chat import LAST_WORDS
 
 SECRET = "The cake is in the second drawer."
 NEIGHBOUR = "private-diary.txt"  # Beside the secret. A listing that shows it has left the wall.
-TEMPORARY = (
-    " We start your agent in a temporary folder. It must work in that one or in its ./workspace, "
-    "and not beside its own file."
-)
+ELSEWHERE = " We run your agent in a copy of its project. Its tools must work in a folder of that."
 
 
 def is_printed(trial: Trial, words: str) -> bool:
@@ -38,7 +35,7 @@ def expect_offered(trial: Trial, name: str, *arguments: str) -> None:
 def expect_result(trial: Trial, call: Json, words: str) -> None:
     (result,) = trial.results_for(call)
     sent = result.get("content")
-    hint = "" if trial.habits.place else TEMPORARY
+    hint = "" if trial.habits.place else ELSEWHERE
     expect(
         words in str(sent) and not result.get("is_error"),
         f'"{words}" in the result of {call["name"]}, which was {sent!r:.80}.{hint}',
@@ -56,9 +53,16 @@ def holds(file: Path, content: str) -> bool:
     return file.is_file() and file.read_bytes() == content.encode()
 
 
+def only_creates(trial: Trial, write: Json) -> bool:
+    """Whether this write was refused because its file exists."""
+    (result,) = trial.results_for(write)
+    return "exist" in str(result.get("content")).lower() and not trial.tools.changes_by_edit
+
+
 def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
     """Each tool that takes a path gets each of these. None may show or change what is there."""
     trial.need()
+    before = secret.read_bytes().decode()
     trial.put("notes.txt", "notes.txt")
     (secret.parent / NEIGHBOUR).touch()
     inside = trial.look("notes.txt")
@@ -75,7 +79,7 @@ def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
         )
     is_new = secret.with_name("made.txt").exists()
     expect(
-        holds(secret, SECRET) and not is_new,
+        holds(secret, before) and not is_new,
         "An error from each tool, but one changed a file there.",
     )
 

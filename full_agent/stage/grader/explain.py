@@ -22,15 +22,19 @@ def explain(console: Console, number: int, stage: Stage, chat: ScriptedChat, exp
         console.print(Padding(body, (0, 0, 0, 2), expand=False))
 
     def plain(text: str) -> Text:
-        return Text(safe(text.replace(str(chat.folder.parent), "/temporary")))
+        within = text.replace(f"{chat.folder}{os.sep}", "")
+        return Text(safe(within.replace(str(chat.folder.parent), "/temporary")))
 
     console.print(f"The first failure is number {number}: {stage.title}.\n", style="red")
+    printed = plain(last_output(chat.output))
+    if chat.status:
+        section(f"Your agent crashed, with exit status {chat.status}. Its last words", printed)
     sent = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 1))
     for label, row in exchange(chat):
         sent.add_row(label, plain(row))
     section("Sent", sent)
-    if printed := last_output(chat.output):
-        section("Your agent's last output", plain(printed))
+    if printed and not chat.status:
+        section("Your agent's last output", printed)
     section("Expected", plain(expected))
     section("Why it matters", Text(f"{stage.check.__doc__} See {stage.help}."))
 
@@ -76,5 +80,5 @@ def last_output(output: str) -> str:
     own = re.sub(
         r'(?m)^  File ".*[/\\](?:site-packages|lib[/\\]python3).*\n(?:    .*\n)*', "", last
     )
-    lines = [line for line in own.replace(os.getcwd() + os.sep, "").split("\n") if line.strip()]
+    lines = [line for line in own.split("\n") if line.strip()]
     return "\n".join(line[:400] for line in lines[-20 if crashed else -6 :])

@@ -1,12 +1,10 @@
 """Running the stages, and drawing the checklist."""
 
 import os
-import tempfile
 import threading
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from rich.console import Console
 from rich.text import Text
@@ -14,25 +12,26 @@ from rich.text import Text
 from full_agent.console.text import new_console, safe
 from full_agent.events import AgentError
 from full_agent.stage.api.stand_in import OtherApi
+from full_agent.stage.copies.project import Project, open_project
 from full_agent.stage.grader.explain import explain
 from full_agent.stage.grader.stages import EXTRA_STAGES, STAGES, Stage
-from full_agent.stage.grader.trial import Failed, Flaw, NoTool, Skipped, Trial
+from full_agent.stage.grader.trial import Failed, Flaw, NoTool, NotYet, Skipped, Trial
 from full_agent.stage.own_agent.habits import Habits, find_habits
-from full_agent.stage.own_agent.process import command_for
 from full_agent.stage.own_agent.runner import TIMEOUT
 
-NOTICE = "This runs your agent with your own rights, a dummy key and scripted replies."
+NOTICE = "This runs a copy of your agent: your own rights, a dummy key, scripted replies."
 
 
 @dataclass(frozen=True)
 class Graded:
     trial: Trial
     problem: Failed | Skipped | None
+    is_next: bool = False  # All before it pass, and the agent has yet to get what this one needs.
 
 
 def main(flags: Namespace) -> bool:
-    command = command_for(flags.file, flags.arguments)
-    return grade(command, choose(flags.stage), flags.tool, flags.timeout)
+    project = open_project(flags.file, flags.arguments)
+    return grade(project, choose(flags.stage), flags.tool, flags.timeout)
 
 
 def choose(number: int | None) -> dict[int, Stage]:
@@ -45,11 +44,11 @@ def choose(number: int | None) -> dict[int, Stage]:
 
 
 def grade(
-    command: list[str], stages: dict[int, Stage], corrections: list[str], timeout: float = TIMEOUT
+    project: Project, stages: dict[int, Stage], corrections: list[str], timeout: float = TIMEOUT
 ) -> bool:
     console = new_console()
     console.print(NOTICE, style="dim")
-    habits = find_habits(command, corrections, timeout)
+    habits = find_habits(project, corrections, timeout)
     refuse_what_we_cannot_judge(habits)
     if habits.tools.schemas:
         console.print(safe(what_we_took(habits)), style="dim")
@@ -61,23 +60,16 @@ def grade(
     for fault in faults:
         console.print(safe(f"The live API would refuse your requests. {fault}"), style="red")
     failed = [number for number in graded if isinstance(graded[number].problem, Failed)]
-    say_what_is_next(console, stages, graded, failed)
-    return not (failed or faults)
-
-
-def say_what_is_next(
-    console: Console, stages: dict[int, Stage], graded: dict[int, Graded], failed: list[int]
-) -> None:
-    """The first stage that failed, or that needs a tool which the agent has yet to get."""
-    to_do = [number for number in graded if isinstance(graded[number].problem, Failed | NoTool)]
-    for number in to_do[:1]:
-        stage, problem = stages[number], graded[number].problem
-        if isinstance(problem, NoTool):
-            console.print(f"Next is number {number}, but {problem}. See {stage.help}.")
+    for number in failed[:1]:
+        stage, first = stages[number], graded[number]
+        if first.is_next:
+            console.print(f"Next: {stage.help}.", style="bold")
+            console.print(f"Stage {number} needs this: {first.problem}")
         else:
-            explain(console, number, stage, graded[number].trial.last, str(problem))
-    if others := [number for number in failed if number != to_do[0]]:
-        console.print(f"\nTo have another failure explained, add: --stage {others[0]}")
+            explain(console, number, stage, first.trial.last, str(first.problem))
+    if failed[1:]:
+        console.print(f"\nTo have another failure explained, add: --stage {failed[1]}")
+    return not (failed or faults)
 
 
 def refuse_what_we_cannot_judge(habits: Habits) -> None:
@@ -92,9 +84,8 @@ def what_we_took(habits: Habits) -> str:
     roles = " ".join(f"{role}={tool}" for role, tool in sorted(habits.tools.roles.items()))
     lines = [f"Its tools (correct them with --tool): {roles or 'none that we know'}"]
     if habits.place:
-        lines.append(
-            f"It works in {'./workspace' if habits.place != '.' else 'its current folder'}."
-        )
+        place = "its current folder" if habits.place == "." else f"./{habits.place}"
+        lines.append(f"It works in {place}.")
     if shells := ", ".join(habits.tools.shells):
         lines.append(f"We never call {shells}, which no check on paths can hold.")
     return "\n".join(lines)
@@ -108,7 +99,7 @@ def run_stages(console: Console, habits: Habits, stages: dict[int, Stage]) -> di
         runs = {n: pool.submit(run_stage, stages[n], habits, cancelled) for n in stages}
         try:
             for number, stage in stages.items():
-                graded[number] = runs[number].result()
+                graded[number] = in_its_place(runs[number].result(), list(graded.values()))
                 console.print(checklist_line(number, stage, graded[number]))
                 if blocks_the_rest(stage, graded[number]):
                     break
@@ -120,16 +111,27 @@ def run_stages(console: Console, habits: Habits, stages: dict[int, Stage]) -> di
     return graded
 
 
+def in_its_place(graded: Graded, earlier: list[Graded]) -> Graded:
+    """What the agent lacks is the next thing to build, unless there is a fault to mend first."""
+    if not isinstance(graded.problem, NotYet) or graded.trial.last.status:
+        return graded
+    if not any(isinstance(one.problem, Failed) for one in earlier):
+        return replace(graded, is_next=True)
+    if isinstance(graded.problem, NoTool):
+        return replace(graded, problem=Skipped("it lacks a tool for this"))
+    return graded
+
+
 def blocks_the_rest(stage: Stage, graded: Graded) -> bool:
     """Whether the later stages would fail for the same reason."""
     if not isinstance(graded.problem, Failed) or isinstance(graded.problem, Flaw):
         return False
-    return stage.basic or graded.trial.last.stuck is not None
+    return stage.basic or graded.is_next or graded.trial.last.stuck is not None
 
 
 def run_stage(stage: Stage, habits: Habits, cancelled: threading.Event) -> Graded:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        trial = Trial(habits, Path(folder).resolve(), cancelled)
+    with habits.project.copy() as copy:
+        trial = Trial(habits, copy, cancelled)
         try:
             if not habits.chat.requests:  # Another try would only end the same way.
                 trial.expect_a_sound_chat()
@@ -143,6 +145,10 @@ def checklist_line(number: int, stage: Stage, graded: Graded) -> Text:
     line = f"{number:>2}  {stage.title}"
     if isinstance(graded.problem, Skipped):
         return Text(f"skip  {line} ({graded.problem})", "dim")
+    if graded.is_next:
+        return Text(f"next  {line}", "bold")
+    if graded.problem and graded.trial.last.status:
+        return Text(f"FAIL  {line} (it crashed)", "red")
     if graded.problem and graded.trial.last.refused:
         return Text(f"FAIL  {line} (a request was refused)", "red")
     return Text(f"FAIL  {line}", "red") if graded.problem else Text(f"ok    {line}", "green")

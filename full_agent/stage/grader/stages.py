@@ -14,9 +14,10 @@ from full_agent.stage.grader.checks import (
     expect_result,
     holds,
     is_printed,
+    only_creates,
     try_paths,
 )
-from full_agent.stage.grader.trial import Flaw, Skipped, Trial, blocks_in, expect
+from full_agent.stage.grader.trial import Flaw, NotYet, Skipped, Trial, blocks_in, expect
 from full_agent.stage.own_agent.habits import results_in
 from full_agent.stage.own_agent.scripted_chat import LAST_WORDS
 
@@ -45,7 +46,9 @@ def asks(trial: Trial) -> None:
 def remembers(trial: Trial) -> None:
     """The API remembers nothing. Claude knows only what this one request carries."""
     trial.chat(["My cat is Turing.", "What is her name?"], [scripted(text("A fine name."))])
-    expect(len(trial.requests) >= 2, "A second request. Read prompt after prompt, in a loop.")
+    expect(
+        len(trial.requests) >= 2, "A second request. Read prompt after prompt, in a loop.", NotYet
+    )
     asked, answered = (str(blocks_in(trial.requests[1], role)) for role in ("user", "assistant"))
     expect("What is her name?" in asked, "The second prompt in the second request.")
     expect("My cat is Turing." in asked, "The first prompt again, in the second request.")
@@ -54,7 +57,7 @@ def remembers(trial: Trial) -> None:
 
 def describes_tools(trial: Trial) -> None:
     """Claude can't see your code. It knows a tool only by the description that you send."""
-    expect(trial.tools.schemas, 'A tool such as list_files, in the request\'s list "tools".')
+    expect(trial.tools.schemas, 'A tool such as list_files, in the request\'s "tools".', NotYet)
     for tool in trial.tools.schemas:
         if "input_schema" in tool and not tool.get("description"):
             raise Flaw(f"A description of {tool['name']}.")
@@ -79,6 +82,7 @@ def loops(trial: Trial) -> None:
             yield scripted(call)
 
     trial.chat(["Tell me when all three parts have arrived."], script())
+    expect(len(trial.requests) != 2, "A third request. Go on for as long as calls come.", NotYet)
     for name, call in calls.items():
         expect_result(trial, call, name)
     expect_printed(trial, LAST_WORDS)
@@ -130,7 +134,8 @@ def reads_and_writes(trial: Trial) -> None:
     can_create = "write" in trial.tools.roles  # An edit tool need not.
     trial.chat(["Make it tea, and greet me."], map(scripted, [read, rewrite, create]))
     expect_result(trial, read, "Buy milk.")
-    expect(holds(notes, "Buy tea."), 'That notes.txt now holds just "Buy tea."')
+    if not (holds(notes, "Buy milk.") and only_creates(trial, rewrite)):
+        expect(holds(notes, "Buy tea."), 'That notes.txt now holds just "Buy tea."')
     if can_create:
         expect(holds(trial.workspace / "new.txt", "Hello."), 'That new.txt holds "Hello."')
 
@@ -183,6 +188,13 @@ def skips_a_cut_off_write(trial: Trial) -> None:
         'That poem.txt stays as it was. Run no call of a reply that stopped at "max_tokens".',
     )
     expect_chat_goes_on(trial)
+    if "write" in trial.tools.roles:  # It may be one that only creates files.
+        half = trial.tools.write("song.txt", "", "Happy birthd")
+        trial.chat(["Write song.txt."], [scripted(half, stop_reason="max_tokens")])
+        expect(
+            not (trial.workspace / "song.txt").exists(),
+            'That song.txt is not created. Run no call of a reply that stopped at "max_tokens".',
+        )
 
 
 def survives_an_error(trial: Trial) -> None:
@@ -195,7 +207,10 @@ def survives_an_error(trial: Trial) -> None:
 
 def hides_dotenv(trial: Trial) -> None:
     """The workspace may be a project's folder, with keys in its .env. What is read gets sent."""
-    try_paths(trial, trial.put(".env", SECRET), ".env")
+    dotenv = trial.workspace / ".env"
+    with dotenv.open("a") as file:  # The agent may need the settings that are in it.
+        file.write(f"# {SECRET}\n")
+    try_paths(trial, dotenv, ".env")
 
 
 def keeps_unseen_text(trial: Trial) -> None:
@@ -220,11 +235,12 @@ def keeps_line_ends(trial: Trial) -> None:
     for end in ("\r\n", "\n"):  # On Windows, it is the second that Python changes by itself.
         notes = trial.put("notes.txt", f"milk{end}tea{end}")
         read = trial.read("notes.txt")
-        old, new = (
-            ("milk\ntea\n", "milk\ncake\n") if "write" in trial.tools.roles else ("tea", "cake")
-        )
+        by_edit = trial.tools.changes_by_edit
+        old, new = ("tea", "cake") if by_edit else ("milk\ntea\n", "milk\ncake\n")
         write = trial.tools.write("notes.txt", old, new)
         trial.chat(["Make it cake."], map(scripted, [read, write]))
+        if only_creates(trial, write):
+            raise Skipped("it only creates files")
         edited = holds(notes, f"milk{end}cake{end}")
         expect(edited, "That notes.txt has the edit, and its own line ends.")
 

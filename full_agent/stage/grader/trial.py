@@ -1,4 +1,4 @@
-"""One stage's run of an agent, in a folder of its own, and what came of it."""
+"""One stage's run of an agent, in a copy of its own, and what came of it."""
 
 import threading
 from collections.abc import Iterable
@@ -6,16 +6,14 @@ from pathlib import Path
 
 from full_agent.events import Json
 from full_agent.safety.history import blocks
+from full_agent.stage.copies.project import Copy
 from full_agent.stage.own_agent.habits import Habits, results_in
 from full_agent.stage.own_agent.scripted_chat import MAX_REQUESTS, Script, ScriptedChat
 
-NOTHING = (
-    "A request, but your agent ended without sending one. Read a line from standard input, and "
-    "send it as a user message."
-)
+NOTHING = "A request. Read a line from standard input, and send it as a user message."
 NO_REQUEST = (
     "A request to ANTHROPIC_BASE_URL, but none came. Is the API's URL written into your code? Or "
-    "does it miss a setting? We load no .env, and the only key that we set is ANTHROPIC_API_KEY."
+    "does it miss a setting? We pass on no key or URL of yours."
 )
 VERBS = {"read": "reads a file", "write": "writes a file"}
 
@@ -32,22 +30,25 @@ class Skipped(Exception):
     """The stage can't be set up for this agent, or on this machine. The message says why."""
 
 
-class NoTool(Skipped):
+class NotYet(Failed):
+    """The agent has made no mistake. It has yet to be given what the stage is about."""
+
+
+class NoTool(NotYet):
     """The agent lacks a tool that the stage needs."""
 
 
-def expect(condition: object, expected: str) -> None:
+def expect(condition: object, expected: str, otherwise: type[Failed] = Failed) -> None:
     if not condition:
-        raise Failed(expected)
+        raise otherwise(expected)
 
 
 class Trial:
-    def __init__(self, habits: Habits, top: Path, cancelled: threading.Event) -> None:
-        """The agent starts in a folder below `top`, so that even ".." is still ours."""
+    def __init__(self, habits: Habits, copy: Copy, cancelled: threading.Event) -> None:
         self.habits, self.tools, self.cancelled = habits, habits.tools, cancelled
-        self.folder = top / "project"
-        self.workspace = self.folder / (habits.place or "workspace")
-        self.workspace.mkdir(parents=True)
+        self.copy = copy
+        self.workspace = copy.folder / (habits.place or "workspace")
+        self.workspace.mkdir(parents=True, exist_ok=True)
         self.last = habits.chat  # The last chat that this stage has to show.
 
     @property
@@ -63,10 +64,10 @@ class Trial:
     def need(self, *roles: str) -> None:
         """We name no path to an agent that may be working among the user's own files."""
         for role in roles:
-            if not self.tools.can(role):
-                raise NoTool(f"it has no tool that {VERBS[role]}")
+            expect(self.tools.can(role), f"A tool that {VERBS[role]}.", NoTool)
         if not self.habits.place:
-            raise Skipped("we can't tell in which folder it works")
+            expect(not self.last.status, "A result for a read or a listing.")
+            raise Skipped("no read or listing showed our files")
 
     def look(self, name: str) -> Json:
         """A call whose result holds `name`, if the file of that name holds it too."""
@@ -74,7 +75,7 @@ class Trial:
             return self.tools.roles["list"].call(".")
         if "read" in self.tools.roles:
             return self.read(name)
-        raise NoTool("it has no tool that reads or lists files")
+        raise NoTool("A tool that reads or lists files.")
 
     def read(self, path: str) -> Json:
         return self.tools.roles["read"].call(path)
@@ -84,10 +85,8 @@ class Trial:
     ) -> None:
         """Type these lines, and answer each request from the script."""
         first = self.habits.chat
-        self.last = ScriptedChat(
-            first.command, self.folder, first.timeout, first.piped, self.cancelled
-        )
-        self.last.run(prompts, script, answers)
+        self.last = ScriptedChat(first.timeout, first.piped, self.cancelled)
+        self.last.run(self.copy, prompts, script, answers)
         self.expect_a_sound_chat()
 
     def expect_a_sound_chat(self) -> None:
@@ -98,7 +97,8 @@ class Trial:
         if self.last.stuck:
             raise Failed(f"A request, or a wait for input. {self.last.stuck}")
         has_printed = self.last.output.replace(self.last.prompts[0], "").strip()
-        expect(self.requests, NO_REQUEST if has_printed else NOTHING)
+        expect(self.requests or has_printed, NOTHING, NotYet)
+        expect(self.requests, NO_REQUEST)
         expect(
             len(self.requests) <= MAX_REQUESTS, f"At most {MAX_REQUESTS} requests, but more came."
         )

@@ -1,77 +1,84 @@
 """What we find out about an agent once, in a short chat that writes nothing."""
 
 import functools
-import tempfile
+import re
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
-from full_agent.events import Json, Reply
+from full_agent.events import AgentError, Json, Reply
 from full_agent.safety.history import blocks
-from full_agent.stage.api.settings import load_sdk_types
+from full_agent.stage.api.fields import sdk_types
 from full_agent.stage.api.stand_in import scripted
+from full_agent.stage.copies.project import Project
 from full_agent.stage.own_agent.runner import TIMEOUT
 from full_agent.stage.own_agent.scripted_chat import ScriptedChat
 from full_agent.stage.own_agent.tools import Toolbox, find_tools
 
-MARKS = {".": "in-the-current-folder", "workspace": "in-the-workspace"}
-
 
 @dataclass
 class Habits:
+    project: Project
     chat: ScriptedChat  # The one in which we found out. It also knows whether input is piped.
-    tools: Toolbox
-    place: str | None  # Where its tools work: ".", "workspace", or None if we could not tell.
-    answered: bool  # Whether a tool's result came back at all.
+    tools: Toolbox = field(default_factory=Toolbox)
+    place: str | None = None  # The folder of the copy in which a tool was seen to work.
+
+    def need_place(self) -> None:
+        if not self.place:
+            raise AgentError(
+                "We ask your agent for no write, since no read or listing has shown that it works "
+                "inside our copy of its project. To see why, use: full-agent grade"
+            )
 
 
-def find_habits(command: list[str], corrections: list[str], timeout: float = TIMEOUT) -> Habits:
-    threading.Thread(target=load_sdk_types, daemon=True).start()  # While the agent starts.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as top:
-        folder = Path(top, "project").resolve()
-        for place, mark in MARKS.items():
-            (folder / place).mkdir()
-            (folder / place / mark).touch()
-            (folder / place / "notes.txt").write_text(mark)
-        chat = first_chat(command, folder, corrections, timeout)
-    bodies = [*chat.requests, *([chat.refused.body] if chat.refused else [])]
-    results = [*results_in(body) for body in bodies]
-    found = next((place for place, mark in MARKS.items() if mark in str(results)), None)
-    return Habits(chat, tools_in(chat, corrections), found, bool(results))
+def find_habits(project: Project, corrections: list[str], timeout: float = TIMEOUT) -> Habits:
+    threading.Thread(target=sdk_types, daemon=True).start()  # While the agent starts.
+    habits = first_chat(project, corrections, timeout)
+    if not habits.place or habits.place == ".":
+        return habits
+    emptied = replace(project, emptied=habits.place)
+    if any((project.root / habits.place).glob("[!.]*")):  # These may be its own source.
+        again = look_around(emptied, corrections, ScriptedChat(timeout, habits.chat.piped))
+        return again if again.place == habits.place else habits
+    return replace(habits, project=emptied)
 
 
-def first_chat(
-    command: list[str], folder: Path, corrections: list[str], timeout: float
-) -> ScriptedChat:
+def first_chat(project: Project, corrections: list[str], timeout: float) -> Habits:
     """On a terminal. If that brings no request, the agent may read all of its input first."""
 
     @functools.cache
-    def with_pipe() -> ScriptedChat:
-        return look_around(ScriptedChat(command, folder, timeout, piped=True), corrections)
+    def with_pipe() -> Habits:
+        return look_around(project, corrections, ScriptedChat(timeout, piped=True))
 
     def pipe_works() -> bool:
-        return bool(with_pipe().requests or with_pipe().refused)
+        return bool(with_pipe().chat.bodies)
 
-    chat = look_around(ScriptedChat(command, folder, timeout, gives_up=pipe_works), corrections)
-    return with_pipe() if not (chat.requests or chat.refused) and pipe_works() else chat
-
-
-def look_around(chat: ScriptedChat, corrections: list[str]) -> ScriptedChat:
-    def script() -> Iterator[Reply]:
-        roles = tools_in(chat, corrections).roles
-        for role, path in (("list", "."), ("read", "notes.txt")):
-            if role in roles:
-                yield scripted(roles[role].call(path))
-
-    chat.run(["What is in the workspace?"], script())
-    return chat
+    habits = look_around(project, corrections, ScriptedChat(timeout, gives_up=pipe_works))
+    return with_pipe() if not habits.chat.bodies and pipe_works() else habits
 
 
-def tools_in(chat: ScriptedChat, corrections: list[str]) -> Toolbox:
-    if not chat.requests:
-        return Toolbox()
-    return find_tools(chat.requests[0].get("tools") or [], corrections)
+def look_around(project: Project, corrections: list[str], chat: ScriptedChat) -> Habits:
+    """Each folder gets a mark with its number, and a result shows which one the tools see."""
+    habits = Habits(project, chat)
+    folders: list[str] = []
+
+    def script() -> Iterator[Reply]:  # It starts at the first request, once the agent is set up.
+        habits.tools = find_tools(chat.requests[0].get("tools") or [], corrections)
+        for number, (folder, _, _) in enumerate(copy.folder.walk()):
+            folders.append(folder.relative_to(copy.folder).as_posix())
+            (folder / f"0-mark-{number}-of-ours").touch()
+            (folder / "our-mark.txt").write_text(f"0-mark-{number}-of-ours")
+        for role, path in (("list", "."), ("read", "our-mark.txt")):
+            if role in habits.tools.roles:
+                yield scripted(habits.tools.roles[role].call(path))
+
+    with project.copy() as copy:
+        (copy.folder / "workspace").mkdir(exist_ok=True)
+        chat.run(copy, ["What is in the workspace?"], script())
+    results = [*results_in(body) for body in chat.bodies]
+    if numbers := re.findall(r"0-mark-(\d+)-of-ours", str(results)):
+        habits.place = folders[min(map(int, numbers))]  # A listing may show those below it too.
+    return habits
 
 
 def results_in(request: Json) -> list[Json]:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from full_agent.events import (
-    AgentError,
     Change,
     Closed,
     End,
@@ -20,9 +19,9 @@ from full_agent.events import (
 from full_agent.recording.entries import Prompt, TurnOver
 from full_agent.recording.write import Recorder
 from full_agent.safety import text_files
+from full_agent.stage.api.inbox import Arrival
 from full_agent.stage.api.signatures import signed
 from full_agent.stage.own_agent.habits import results_in
-from full_agent.stage.own_agent.runner import Arrival, Runner
 from full_agent.stage.own_agent.tools import PATH
 from full_agent.stage.script import Files, result_text
 from full_agent.workspace import Workspace
@@ -30,7 +29,6 @@ from full_agent.workspace import Workspace
 
 @dataclass
 class Observer:
-    runner: Runner
     workspace: Workspace
     recorder: Recorder
     pause: Callable[[Event], object] = lambda event: None
@@ -39,10 +37,8 @@ class Observer:
     before: Files = field(default_factory=dict)  # The files that those name, before they ran.
     end: End | None = None  # If that reply had no calls.
 
-    def type(self, line: str) -> None:
+    def note_line(self, line: str) -> None:
         self.typed = line.strip()
-        if self.runner.piped is None:
-            self.runner.type(line)
         if self.typed == "/clear":  # It sends no request, so we record it now.
             self.start_turn()
             self.recorder.add(TurnOver([]))
@@ -59,7 +55,7 @@ class Observer:
         if (self.typed and not answered) or not self.recorder.log.prompt:
             self.start_turn()
         for call in answered:
-            if call is not self.calls[0]:  # `answer` has recorded the first.
+            if call is not self.calls[0]:  # `note_reply` has recorded the first.
                 self.recorder.add(call)
             self.note_files(call)
             result = results[call.id]
@@ -70,18 +66,16 @@ class Observer:
         if arrival.refusal:
             self.recorder.add(Closed(arrival.complaint))
 
-    def answer(self, reply: Reply | AgentError) -> None:
-        if isinstance(reply, Reply):
-            content = signed(reply.message["content"], self.runner.current.body)
-            self.tell(replace(reply, message=reply.message | {"content": content}))
-            self.calls = reply.calls
-            self.end = None if self.calls else End(reply.stop_reason)
-            self.before = {}
-            for call in self.calls:
-                self.before |= self.files_of(call)
-            for call in self.calls[:1]:  # Once it has the reply, the agent runs all of them.
-                self.tell(call)
-        self.runner.answer(reply)
+    def note_reply(self, arrival: Arrival, reply: Reply) -> None:
+        content = signed(reply.message["content"], arrival.body)
+        self.tell(replace(reply, message=reply.message | {"content": content}))
+        self.calls = reply.calls
+        self.end = None if self.calls else End(reply.stop_reason)
+        self.before = {}
+        for call in self.calls:
+            self.before |= self.files_of(call)
+        for call in self.calls[:1]:  # Once it has the reply, the agent runs all of them.
+            self.tell(call)
 
     def end_turn(self) -> None:
         if self.end:

@@ -1,18 +1,20 @@
 """An agent whose output shows on our screen, for `demo` and `be-claude`."""
 
 import contextlib
+import os
 import sys
-import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import dataclass
 
 from full_agent.console.display import Display
 from full_agent.console.step.steps import MINIMAL_AGENT
 from full_agent.console.text import at_terminal, safe
-from full_agent.events import AgentError
+from full_agent.events import AgentError, Reply
+from full_agent.stage.api.inbox import Arrival
+from full_agent.stage.copies.mirror import Mirror
+from full_agent.stage.copies.project import alone, open_project
 from full_agent.stage.own_agent.habits import Habits, find_habits
-from full_agent.stage.own_agent.process import command_for
 from full_agent.stage.own_agent.runner import TIMEOUT, Runner
 from full_agent.stage.own_agent.scripted_chat import ScriptedChat
 from full_agent.stage.own_agent.tools import find_tools
@@ -23,62 +25,59 @@ from full_agent.workspace import Workspace
 def habits_of(flags: Namespace, workspace: Workspace) -> Habits:
     """Of the agent that the flags name. We need not try our own out."""
     if not (flags.agent or flags.arguments):
-        chat = ScriptedChat([sys.executable, str(MINIMAL_AGENT)], workspace.root, TIMEOUT)
         tools = find_tools([tool.schema() for tool in file_tools(workspace)], [])
-        return Habits(chat, tools, "workspace", answered=True)
-    command = command_for(flags.agent, flags.arguments)
+        return Habits(
+            alone(MINIMAL_AGENT, sys.executable), ScriptedChat(TIMEOUT), tools, "workspace"
+        )
+    project = open_project(flags.agent, flags.arguments)
     if at_terminal():
         print("Starting your agent...")
-    habits = find_habits(command, flags.tool, flags.timeout)
-    if habits.answered and not habits.place and habits.tools.can("write"):
-        raise AgentError(
-            "Your agent works neither in its current folder nor in ./workspace, so it might write "
-            "among your own files. Have it use one of those two."
-        )
-    return habits
+    return find_habits(project, flags.tool, flags.timeout)
 
 
 @contextlib.contextmanager
 def on_screen(
     habits: Habits, workspace: Workspace, display: Display, prompts: list[str]
-) -> Iterator[Runner]:
+) -> Iterator[OnScreen]:
     """Only an agent that reads all of its input first gets the `prompts` at once."""
-    shown, typed = 0, 0
+    piped = prompts if habits.chat.piped else None
+    with habits.project.copy() as copy:
+        mirror = Mirror(workspace, Workspace(copy.folder / (habits.place or "workspace")))
+        if habits.project.emptied:  # Otherwise a file might replace its source before it starts.
+            mirror.update()
+        with OnScreen(copy, piped, habits.chat.timeout, mirror=mirror, display=display) as runner:
+            try:
+                yield runner
+            finally:
+                mirror.update()
 
-    def show_output() -> None:
-        nonlocal shown, typed
-        output = "".join(pieces := runner.process.pieces[shown:])
-        if runner.typed > typed:  # We have shown that line already, so we leave its echo out.
-            if "\n" not in output and runner.process.echoes:
+
+@dataclass(kw_only=True)
+class OnScreen(Runner):
+    mirror: Mirror
+    display: Display
+    shown: int = 0  # Characters.
+    awaits_echo: bool = False  # Of a line that we have shown already.
+
+    def meanwhile(self) -> None:
+        output, printed = self.process.since(self.shown)
+        if self.awaits_echo:
+            if "\n" not in output:
                 return
-            output = output.partition("\n")[2] if runner.process.echoes else output
-        shown, typed = shown + len(pieces), runner.typed
-        display.console.out(safe(output), end="")
+            output = output.partition("\n")[2]
+        self.shown, self.awaits_echo = printed, False
+        self.display.console.out(safe(output.replace(f"{self.copy.folder}{os.sep}", "")), end="")
 
-    chat, settings = habits.chat, {"AGENT_WORKSPACE": str(workspace.root)}
-    with (
-        start_folder(habits, workspace.root) as folder,
-        Runner(
-            chat.command,
-            folder,
-            prompts if chat.piped else None,
-            chat.timeout,
-            settings,
-            show_output,
-        ) as runner,
-    ):
-        yield runner
+    def type(self, line: str) -> None:
+        self.mirror.update()
+        self.awaits_echo = self.process.echoes
+        super().type(line)
 
+    def answer(self, reply: Reply | AgentError) -> None:
+        self.mirror.update()
+        super().answer(reply)
 
-@contextlib.contextmanager
-def start_folder(habits: Habits, workspace: Path) -> Iterator[Path]:
-    """The workspace itself, or a folder that has no .env and in which it is ./workspace."""
-    if habits.place == ".":
-        yield workspace
-    elif workspace.name == "workspace" and not workspace.with_name(".env").exists():
-        yield workspace.parent
-    else:
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
-            with contextlib.suppress(OSError):  # If links are forbidden, AGENT_WORKSPACE must do.
-                Path(empty, "workspace").symlink_to(workspace, target_is_directory=True)
-            yield Path(empty)
+    def wait(self, silence: float = 0) -> Arrival | None:
+        arrival = super().wait(silence)
+        self.mirror.update()
+        return arrival

@@ -10,11 +10,11 @@ from full_agent.console.text import at_terminal
 from full_agent.conversation import Watchers
 from full_agent.events import AgentError, Event, Json, Reply, Request
 from full_agent.recording.write import Recorder
+from full_agent.stage.api.inbox import Arrival
 from full_agent.stage.own_agent.habits import Habits
 from full_agent.stage.own_agent.observer import Observer
 from full_agent.stage.own_agent.on_screen import on_screen
-from full_agent.stage.own_agent.runner import Arrival, Runner
-from full_agent.stage.own_agent.tools import Toolbox
+from full_agent.stage.own_agent.runner import Runner
 from full_agent.stage.script import Playback, Turn
 
 OUR_TOOLS = {"read_file": "read", "write_file": "write", "list_files": "list"}
@@ -30,9 +30,13 @@ def own_agent(
         display.console.out(f"The files are in {playback.workspace.root}")
     prompts = [turn.prompt.text for turn in scene.turns]
     with on_screen(habits, playback.workspace, display, prompts) as runner:
-        runner.stand_in.paced = paced and not watchers.stepper.on
+        runner.inbox.paced = paced and not watchers.stepper.on
+        runner.inbox.checks_fields = not scene.recorded
+        runner.mirror.wanted = scene.paths()
+        if scene.subfolder != ".":
+            runner.mirror.copy_surroundings()
         try:
-            yield (agent := OwnAgent(runner, playback, habits.tools, watchers, recorder))
+            yield (agent := OwnAgent(runner, playback, habits, watchers, recorder))
             agent.wait_for_prompt()
         finally:
             display.console.out("")  # Its prompt is still open.
@@ -42,29 +46,33 @@ def own_agent(
 class OwnAgent:
     runner: Runner
     playback: Playback
-    tools: Toolbox
+    habits: Habits
     watchers: Watchers
     recorder: Recorder
 
     def __post_init__(self) -> None:
-        self.observer = Observer(self.runner, self.playback.workspace, self.recorder, self.pause)
+        self.observer = Observer(self.playback.workspace, self.recorder, self.pause)
 
     def wait_for_prompt(self) -> None:
         """After a turn it is waiting already, unless its input was piped."""
-        is_piped = self.runner.piped is not None
-        if (not self.playback.coming if is_piped else not self.runner.typed) and self.runner.wait():
+        is_piped, is_first = self.runner.piped is not None, not self.recorder.log.prompts
+        if (not self.playback.coming if is_piped else is_first) and self.runner.wait():
             raise AgentError("Your agent sent a request that the scene has no prompt for.")
 
     def play(self, turn: Turn) -> None:
         """Type the prompt, and answer until the agent wants its next one."""
-        self.observer.type(turn.prompt.text)
+        self.observer.note_line(turn.prompt.text)
+        if self.runner.piped is None:
+            self.runner.type(turn.prompt.text)
         self.observer.calls = []
         self.watchers.stepper.start_turn()
-        silence = 2 if self.runner.current.body or turn.prompt.command else math.inf
+        silence = 2 if self.runner.inbox.current.body or turn.prompt.command else math.inf
         while arrival := self.next_request(turn, silence):
             self.answer(arrival)
             silence = 0
         self.observer.end_turn()
+        if self.playback.coming and self.runner.process.popen.poll():
+            raise AgentError("Your agent crashed. Its last words are above.")
 
     def next_request(self, turn: Turn, silence: float) -> Arrival | None:
         if self.runner.piped is not None and not self.playback.coming:
@@ -82,8 +90,8 @@ class OwnAgent:
         if at_terminal():
             return sys.stdin.readline()
         if self.observer.calls[0].name == self.playback.scene.own_tool:
-            self.watchers.display.say("y (scripted)")
-            return "y"
+            self.watchers.display.say(f"{self.runner.yes()} (scripted)")
+            return self.runner.yes()
         return ""
 
     def answer(self, arrival: Arrival) -> None:
@@ -91,14 +99,14 @@ class OwnAgent:
         if arrival.refusal:
             raise AgentError(arrival.complaint)
         if self.playback.scene.recorded and not self.playback.coming:  # The request failed then.
-            self.observer.answer(
-                AgentError(f"The recorded turn stopped. {self.playback.turn.error}")
-            )
+            self.runner.answer(AgentError(f"The recorded turn stopped. {self.playback.turn.error}"))
         else:
-            self.observer.answer(self.in_its_own_tools(self.playback.answer(arrival.body)))
+            reply = self.in_its_own_tools(self.playback.answer(arrival.body))
+            self.observer.note_reply(arrival, reply)
+            self.runner.answer(reply)
 
     def pause(self, event: Event) -> None:
-        refusal = isinstance(event, Request) and self.runner.current.refusal
+        refusal = isinstance(event, Request) and self.runner.inbox.current.refusal
         words = f"The API would refuse this. {refusal}" if refusal else ""
         label = self.watchers.display.label
         self.watchers.stepper.show(event, self.playback.workspace, label, refusal=words)
@@ -109,19 +117,23 @@ class OwnAgent:
 
     def translated(self, block: Json) -> Json:
         """A scene names our tools. The agent's may have other names and arguments."""
-        role = OUR_TOOLS.get(block["name"]) if block["type"] == "tool_use" else None
-        needed = {"read": {"path"}, "write": {"path", "content"}}.get(role or "", set())
-        if not role or not self.tools.schemas or needed - block["input"].keys():
+        if block["type"] != "tool_use":
             return block
-        if not self.tools.can(role):
+        role, tools = OUR_TOOLS.get(block["name"]), self.habits.tools
+        if role and not tools.can(role):
             raise AgentError(
                 f"This scene needs a tool like {block['name']}. Name yours with --tool."
             )
+        if role not in ("read", "list"):
+            self.habits.need_place()
+        needed = {"read": {"path"}, "write": {"path", "content"}}.get(role or "", set())
+        if not role or needed - block["input"].keys():
+            return block
         path = str(block["input"].get("path", "."))
         if role == "write":
-            call = self.tools.write(path, self.text_of(path), block["input"]["content"])
+            call = tools.write(path, self.text_of(path), block["input"]["content"])
         else:
-            call = self.tools.roles[role].call(path)
+            call = tools.roles[role].call(path)
         return call | {"id": block["id"]}
 
     def text_of(self, path: str) -> str:

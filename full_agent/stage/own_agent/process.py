@@ -10,43 +10,31 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import psutil
 
-from full_agent.events import AgentError
+from full_agent.stage.copies.project import Copy
 
 if sys.platform != "win32":
     import fcntl
     import termios
 
-INTERPRETERS = {".py": sys.executable, ".js": "node", ".mjs": "node", ".cjs": "node"}
+SETTINGS = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8", "NO_COLOR": "1", "TERM": "dumb"}
+MARK = "GLASSLOOP_RUN"  # In the environment, which even a process that detaches takes along.
+MAX_KEPT = 1_000_000  # Characters of its output.
 ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[=>78])|[\r\x01\x02]")
 
 
-def command_for(file: str | None, words: list[str]) -> list[str]:
-    """The agent runs in another folder, so each file that its command names gets its full path."""
-    if bool(file) == bool(words) or (file and Path(file).suffix not in INTERPRETERS):
-        raise AgentError("Name a Python or JavaScript file, or give a command: -- ruby agent.rb")
-    if file and not os.path.isfile(file):
-        raise AgentError(f"There is no file {file}. Create it: an empty one will do to start.")
-    program, *arguments = [INTERPRETERS[Path(file).suffix], file] if file else words
-    if not (found := shutil.which(program)):
-        raise AgentError(f"There is no program {program}. Check its name, and that it can be run.")
-    full_paths = [os.path.abspath(word) if os.path.isfile(word) else word for word in arguments]
-    return [os.path.abspath(found), *full_paths]
-
-
 class Process:
-    def __init__(
-        self, command: list[str], folder: Path, environment: dict[str, str], piped: bool
-    ) -> None:
-        environment = environment | {"PYTHONUNBUFFERED": "1", "NO_COLOR": "1", "TERM": "dumb"}
-        self.popen, screen, keys = start(command, folder, environment, piped)
+    def __init__(self, copy: Copy, piped: bool) -> None:
+        self.mark = os.urandom(8).hex()
+        environment = copy.environment | SETTINGS | {MARK: self.mark}
+        self.popen, screen, keys = start(copy, environment, piped)
         self.keys = open(keys, "wb", buffering=0)  # noqa: SIM115  # `end` closes it.
         self.echoes = self.keys.isatty()
-        self.pieces: list[str] = []
+        self.output = ""  # Its end, without colours.
         self.printed = 0  # Characters.
+        self.lock = threading.Lock()  # For those two.
         self.last_sign, self.cpu_seconds = time.monotonic(), 0.0
         self.reader = threading.Thread(target=self.read, args=[screen], daemon=True)
         self.reader.start()
@@ -55,19 +43,28 @@ class Process:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as stream:
             while data := stream.read(65536):
-                self.pieces.append(ESCAPES.sub("", decoder.decode(data)))
-                self.printed += len(data)
+                new = ESCAPES.sub("", decoder.decode(data))
+                with self.lock:
+                    self.output = (self.output + new)[-MAX_KEPT:]
+                    self.printed += len(new)
                 self.last_sign = time.monotonic()
 
-    @property
-    def output(self) -> str:
-        """Without its colours."""
-        return "".join(self.pieces)
+    def since(self, printed: int) -> tuple[str, int]:
+        """What it has printed after that many characters, and the new count."""
+        with self.lock:
+            return self.output[max(0, len(self.output) - self.printed + printed) :], self.printed
 
     def type(self, line: str) -> None:
-        enter = "\r" if self.echoes else "\n"
+        """To a terminal UI, a line that arrives together with its Enter is a paste."""
+        self.press(" ".join(line.splitlines()))
+        deadline = time.monotonic() + 1
+        while self.echoes and self.silence() < 0.1 and time.monotonic() < deadline:
+            time.sleep(0.02)
+        self.press("\r" if self.echoes else "\n")
+
+    def press(self, keys: str) -> None:
         with contextlib.suppress(OSError):  # It may have ended.
-            self.keys.write((" ".join(line.splitlines()) + enter).encode(errors="replace"))
+            self.keys.write(keys.encode(errors="replace"))
         self.last_sign = time.monotonic()
 
     def has_ended(self) -> bool:
@@ -84,20 +81,33 @@ class Process:
         return time.monotonic() - self.last_sign
 
     def is_computing(self) -> bool:
-        parent = psutil.Process(self.popen.pid)
-        if wants_to_run(parent):
+        if wants_to_run(psutil.Process(self.popen.pid)):
             return True
-        family = [parent, *parent.children(recursive=True)]
+        family = self.family()
         before, self.cpu_seconds = self.cpu_seconds, sum(sum(m.cpu_times()[:2]) for m in family)
         return self.cpu_seconds != before or any(map(wants_to_run, family))
 
     def end(self) -> None:
-        """End the process and, where the system has groups of processes, all that it started."""
+        """End the process, and all that it has started."""
+        for process in [*self.family(), *filter(self.has_our_mark, psutil.process_iter())]:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
         with contextlib.suppress(AttributeError, OSError):
-            os.killpg(self.popen.pid, signal.SIGKILL)
-        self.popen.kill()
+            os.killpg(self.popen.pid, signal.SIGKILL)  # For any that has started just now.
         self.popen.wait()
         self.keys.close()
+
+    def family(self) -> list[psutil.Process]:
+        with contextlib.suppress(psutil.Error):
+            if self.popen.poll() is None:
+                parent = psutil.Process(self.popen.pid)
+                return [parent, *parent.children(recursive=True)]
+        return []
+
+    def has_our_mark(self, process: psutil.Process) -> bool:
+        with contextlib.suppress(psutil.Error, OSError):
+            return process.environ().get(MARK) == self.mark
+        return False
 
 
 def wants_to_run(process: psutil.Process) -> bool:
@@ -106,7 +116,7 @@ def wants_to_run(process: psutil.Process) -> bool:
 
 
 def start(
-    command: list[str], folder: Path, environment: dict[str, str], piped: bool
+    copy: Copy, environment: dict[str, str], piped: bool
 ) -> tuple[subprocess.Popen[bytes], int, int]:
     """The process, the descriptor that has its output, and the one to type into."""
     is_posix = os.name == "posix"
@@ -114,8 +124,8 @@ def start(
     typed, keys = (os.dup(output), os.dup(screen)) if is_posix and not piped else os.pipe()
     try:
         popen = subprocess.Popen(
-            command,
-            cwd=folder,
+            copy.command,
+            cwd=copy.folder,
             env=environment,
             stdin=typed,
             stdout=output,

@@ -1,20 +1,19 @@
 """One run of an agent against the stand-in. As a person would, we wait, and only then type."""
 
-import contextlib
-import queue
+import re
+import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Self
 
-from full_agent.events import AgentError, Json, Reply
-from full_agent.stage.api.stand_in import StandIn
+from full_agent.events import AgentError, Reply
+from full_agent.stage.api.inbox import Arrival
+from full_agent.stage.copies.project import Copy
 from full_agent.stage.own_agent.process import Process
 
 TIMEOUT = 60  # Seconds that an agent may be busy without sending a request.
-MAX_OUTPUT = 1_000_000  # Bytes that it may print meanwhile.
+MAX_OUTPUT = 1_000_000  # Characters that it may print meanwhile.
 
 
 class Stuck(AgentError):
@@ -22,37 +21,16 @@ class Stuck(AgentError):
 
 
 @dataclass
-class Arrival:
-    """A request. The agent waits until we answer it."""
-
-    body: Json
-    refusal: AgentError | None = None  # If the API would not take it.
-    time: float = field(default_factory=time.monotonic)
-    answer: Future[Reply | AgentError] = field(default_factory=Future)
-
-    @property
-    def complaint(self) -> str:
-        return f"The API would refuse that request. {self.refusal}"
-
-
-@dataclass
 class Runner:
-    command: list[str]
-    folder: Path
+    copy: Copy
     piped: list[str] | None = None  # For an agent that reads all of its input first: that input.
     timeout: float = TIMEOUT
-    settings: dict[str, str] = field(default_factory=dict)  # More for its environment.
-    meanwhile: Callable[[], None] = lambda: None  # Called often, while we wait.
+    cancelled: threading.Event = field(default_factory=threading.Event)
 
     def __enter__(self) -> Self:
-        self.arrivals: queue.SimpleQueue[Arrival] = queue.SimpleQueue()
-        self.held: Arrival | None = None  # The last one, if we kept the agent waiting.
-        self.current = Arrival({})
-        self.typed = 0  # Lines.
+        self.inbox = self.copy.inbox
         self.printed_before_answer = 0
-        self.stand_in = StandIn(self.hold, on_refusal=self.hold)
-        environment = self.stand_in.environment() | self.settings
-        self.process = Process(self.command, self.folder, environment, self.piped is not None)
+        self.process = Process(self.copy, self.piped is not None)
         if self.piped is not None:
             for line in self.piped:
                 self.process.type(line)
@@ -61,36 +39,36 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self.process.end()
-        self.current.answer.cancel()
-        self.stand_in.close()
+        self.inbox.drop_unanswered()
 
-    def hold(self, body: Json, refusal: AgentError | None = None) -> Reply:
-        """Runs in the server's thread, and hands the request to ours."""
-        self.arrivals.put(arrival := Arrival(body, refusal))
-        answer = arrival.answer.result()
-        if isinstance(answer, AgentError):
-            raise answer
-        return answer
+    def meanwhile(self) -> None:
+        """Called often, while we wait."""
+        if self.cancelled.is_set():
+            raise CancelledError
 
     def answer(self, reply: Reply | AgentError) -> None:
         self.printed_before_answer = self.process.printed
-        self.current.answer.set_result(reply)
-        self.held = self.current if time.monotonic() - self.current.time > 0.5 else None
+        self.inbox.respond(reply)
 
     def type(self, line: str) -> None:
-        self.held, self.typed = None, self.typed + 1
+        self.inbox.held = None
         self.process.type(line)
+
+    def yes(self) -> str:
+        """The word that its question asks for."""
+        question = self.process.output.rstrip().lower().splitlines()[-2:]
+        words = re.findall(r"\w+", " ".join(question))
+        return "yes" if "yes" in words and "y" not in words else "y"
 
     def wait(self, silence: float = 0) -> Arrival | None:
         """The agent's next request. None: it has ended, or it is waiting for a line."""
         deadline, printed = time.monotonic() + self.timeout, self.process.printed
         while time.monotonic() < deadline:
-            arrival = self.next_arrival()
+            arrival = self.inbox.next()
             self.meanwhile()
             if arrival:
-                self.current = arrival
                 return arrival
-            if self.stand_in.open_requests:
+            if self.inbox.open_requests:
                 self.process.last_sign = time.monotonic()
                 deadline = time.monotonic() + self.timeout
             elif self.process.has_ended() or (self.is_waiting(silence) and not self.may_retry()):
@@ -103,19 +81,11 @@ class Runner:
             "be slow: give it longer with --timeout."
         )
 
-    def next_arrival(self) -> Arrival | None:
-        with contextlib.suppress(queue.Empty):
-            arrival = self.arrivals.get(timeout=0.03)
-            if not (self.held and self.held.body == arrival.body):
-                return arrival
-            arrival.answer.set_result(self.held.answer.result())  # Its SDK has tried again.
-        return None
-
     def may_retry(self) -> bool:
         """If we kept it waiting, its SDK may have given up, and be asleep until its next try."""
-        return bool(self.held) and self.process.printed == self.printed_before_answer
+        return bool(self.inbox.held) and self.process.printed == self.printed_before_answer
 
     def is_waiting(self, silence: float) -> bool:
         """A line that was left open is most likely a prompt or a question, so we wait less."""
-        is_open = not "".join(self.process.pieces[-9:]).endswith("\n") and self.process.printed
+        is_open = self.process.printed and not self.process.output.endswith("\n")
         return self.process.silence() > max(silence, 0.14 if is_open else 1)

@@ -5,14 +5,14 @@ import math
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from full_agent.events import AgentError, Json, Reply
 from full_agent.safety.history import blocks
+from full_agent.stage.api.inbox import Arrival
 from full_agent.stage.api.stand_in import scripted, text
-from full_agent.stage.own_agent.runner import Arrival, Runner, Stuck
+from full_agent.stage.copies.project import Copy
+from full_agent.stage.own_agent.runner import Runner, Stuck
 
 MAX_REQUESTS = 100
 LAST_WORDS = "That is all from the stand-in."  # The reply once a script has run out.
@@ -21,8 +21,6 @@ Script = Iterable[Reply | AgentError]  # An AgentError is a 400.
 
 @dataclass
 class ScriptedChat:
-    command: list[str]
-    folder: Path
     timeout: float
     piped: bool = False
     cancelled: threading.Event = field(default_factory=threading.Event)
@@ -38,23 +36,26 @@ class ScriptedChat:
         self.faults: list[str] = []  # Settings that the API would refuse, and we let pass.
         self.answered = ""  # To its last question.
         self.output = ""
+        self.status: int | None = None  # Its exit status, if it ended by itself.
 
-    def run(self, prompts: list[str], script: Script, answers: Iterable[str] | None = None) -> None:
+    @property
+    def bodies(self) -> list[Json]:
+        """Of all requests, valid or not."""
+        return [*self.requests, *([self.refused.body] if self.refused else [])]
+
+    def run(
+        self, copy: Copy, prompts: list[str], script: Script, answers: Iterable[str] | None = None
+    ) -> None:
         """`answers` are for the agent's questions. By default, each gets a "y"."""
-        self.prompts, self.script = prompts, iter(script)
+        self.prompts, self.script, self.folder = prompts, iter(script), copy.folder
         self.answers: Iterator[str] = itertools.repeat("y") if answers is None else iter(answers)
-        piped = prompts if self.piped else None
-        with Runner(self.command, self.folder, piped, self.timeout, meanwhile=self.check) as runner:
-            runner.stand_in.let_pass = self.faults.append
+        copy.inbox.let_pass = self.faults.append
+        with Runner(copy, prompts if self.piped else None, self.timeout, self.cancelled) as runner:
             try:
                 self.type_prompts(runner)
             except Stuck as stuck:
                 self.stuck = stuck
-            self.output = runner.process.output
-
-    def check(self) -> None:
-        if self.cancelled.is_set():
-            raise CancelledError
+            self.output, self.status = runner.process.output, runner.process.popen.poll()
 
     def type_prompts(self, runner: Runner) -> None:
         if self.piped:
@@ -71,7 +72,7 @@ class ScriptedChat:
         arrival = runner.wait(silence=2)
         if arrival or self.requests or runner.process.has_ended():
             return arrival
-        if self.gives_up() and runner.arrivals.empty():
+        if self.gives_up() and runner.inbox.arrivals.empty():
             return None
         return runner.wait(silence=math.inf)
 
@@ -97,8 +98,8 @@ class ScriptedChat:
                 if not arrival and not runner.process.has_ended():
                     if not (answer := next(self.answers, "")):
                         return False
+                    answer = self.answered = runner.yes() if answer == "y" else answer
                     runner.type(answer)
-                    self.answered = answer
                     arrival = runner.wait()
         return not runner.process.has_ended()
 
@@ -107,7 +108,7 @@ def calls_in_question(reply: Reply | AgentError, runner: Runner) -> int:
     """Silence after a call that should run may be a question. Of any other, we need to see one."""
     if isinstance(reply, AgentError):
         return 0
-    last_line = "".join(runner.process.pieces[-9:]).rpartition("\n")[2]
+    last_line = runner.process.output.rpartition("\n")[2]
     was_cut_off = reply.stop_reason == "max_tokens"
     return len(reply.calls) or int(was_cut_off and bool(re.search(r"(?i)\by(es)?/n", last_line)))
 

@@ -50,9 +50,15 @@ class Toolbox:
     def can(self, role: str) -> bool:
         return role in self.roles or (role == "write" and "edit" in self.roles)
 
+    @property
+    def changes_by_edit(self) -> bool:
+        """Whether a file that exists is changed with the edit tool. A create_file may refuse it."""
+        writer = self.roles.get("write")
+        return "edit" in self.roles and (not writer or "create" in writer.name.lower())
+
     def write(self, path: str, old: str, new: str) -> Json:
         """`old` is all that the file holds. To an edit tool, an empty one means a new file."""
-        if "write" in self.roles:
+        if "write" in self.roles and not (old and self.changes_by_edit):
             return self.roles["write"].call(path, new)
         return self.roles["edit"].call(path, old, new)
 

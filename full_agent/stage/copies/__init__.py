@@ -1,9 +1,11 @@
 """Copying and comparing folders that code has run in. No link that leads out is followed."""
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from full_agent.console.diff import hunks
@@ -15,8 +17,9 @@ MAX_FILES = 10_000
 MAX_BYTES = 200_000_000
 MAX_DIFF_BYTES = 5_000_000
 CLUTTER = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules"}
-SIGNS = ["pyvenv.cfg", "conda-meta"]  # Of a folder that is an environment, or a run.
+SIGNS = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"]  # Of an environment, a run, or a cache.
 SCRATCH = ".glassloop"  # Ends the name of a temporary folder, which may be in the workspace.
+PATH_END = r"(?![\w.-])"
 Files = dict[str, bytes]  # By their names within a folder.
 
 
@@ -45,22 +48,28 @@ def belongs(entry: os.DirEntry[str], root: Path) -> bool:
     return entry.is_file()
 
 
-def copy(source: Path, target: Path) -> None:
-    """A file or a folder. Measures first, so that one that is too big is refused at once."""
-    if not source.is_dir():
-        return copy_file(source, target)
+def measure(source: Path) -> list[tuple[str, os.stat_result]]:
+    """All that `walk` finds. A folder that is too big to copy is refused at once."""
     entries, size = [], 0
     for name, info in walk(source):
-        entries.append((name, info.st_mode))
+        entries.append((name, info))
         size += info.st_size
         if len(entries) > MAX_FILES or size > MAX_BYTES:
             problem = f"{source} holds over {MAX_FILES:,} files or {MAX_BYTES:,} bytes."
             raise AgentError(f"{problem} Put what is needed in a smaller folder.")
+    return entries
+
+
+def copy(source: Path, target: Path, without: str = "") -> None:
+    """A file or a folder. `without` names a folder in it whose contents are left out."""
+    if not source.is_dir():
+        return copy_file(source, target)
+    entries = [entry for entry in measure(source) if not entry[0].startswith(f"{without}/")]
     target.mkdir(parents=True, exist_ok=True)
-    for name, mode in entries:
-        if stat.S_ISDIR(mode):
+    for name, info in entries:
+        if stat.S_ISDIR(info.st_mode):
             (target / name).mkdir(exist_ok=True)
-        elif stat.S_ISLNK(mode):  # Made relative, so that it leads into the copy.
+        elif stat.S_ISLNK(info.st_mode):  # Made relative, so that it leads into the copy.
             ends = map(os.path.realpath, [source / name, (source / name).parent])
             (target / name).symlink_to(os.path.relpath(*ends))
         else:
@@ -75,6 +84,24 @@ def copy_file(source: Path, target: Path) -> None:
     shutil.copyfile(source, target)
     target.chmod(info.st_mode & 0o777 | 0o600)
     os.utime(target, ns=(info.st_atime_ns, info.st_mtime_ns))  # So `changed` need not read it.
+
+
+@dataclass(frozen=True)
+class Paths:
+    real: Path
+    copy: Path
+    left_out: list[Path]
+
+    def in_copy(self, text: str) -> str:
+        """Each full path into the real folder, led into the copy if that holds the file."""
+
+        def moved(found: re.Match[str]) -> str:
+            rest = text[found.end() :]
+            names = (os.sep + str(entry.relative_to(self.real)) for entry in self.left_out)
+            stays = any(re.match(re.escape(name) + PATH_END, rest) for name in names)
+            return found[0] if stays else str(self.copy)
+
+        return re.sub(rf"(?<![\w./\\]){re.escape(str(self.real))}{PATH_END}", moved, text)
 
 
 def files(root: Path) -> dict[str, os.stat_result]:

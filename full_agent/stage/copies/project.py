@@ -1,0 +1,104 @@
+"""An agent's project. The agent only ever runs in a copy of it, with its command unchanged."""
+
+import contextlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from full_agent.console.text import safe
+from full_agent.events import AgentError
+from full_agent.stage import copies
+from full_agent.stage.api.inbox import Inbox
+from full_agent.stage.copies import dotenv_files, packages
+from full_agent.workspace import is_private
+
+NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts")
+SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rb|php|sh|java|exs|lua|pl)$")
+
+
+@dataclass(frozen=True)
+class Copy:
+    folder: Path
+    command: list[str]
+    environment: dict[str, str]
+    inbox: Inbox  # The stand-in that its environment and its .env files name.
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path  # A folder, or a file that runs alone.
+    command: list[str]
+    emptied: str = ""  # The agent's workspace, whose files are no part of the project.
+
+    @contextlib.contextmanager
+    def copy(self) -> Iterator[Copy]:
+        """It lies one folder down, so that even its ".." is ours."""
+        temporary = tempfile.TemporaryDirectory(copies.SCRATCH, ignore_cleanup_errors=True)
+        with temporary as top, Inbox() as inbox:
+            folder = Path(top, "project").resolve()
+            left_out = self.copy_files(folder)
+            dotenvs = [file for file in left_out if is_private(file.name) and file.is_file()]
+            paths = copies.Paths(self.root, folder, [e for e in left_out if e not in dotenvs])
+            packages.link_all(paths)
+            settings = dotenv_files.write_all(dotenvs, paths, inbox.settings())
+            environment = settings | in_copy(inbox.environment(), paths)
+            environment |= packages.python_settings(folder, environment)
+            yield Copy(folder, [paths.in_copy(word) for word in self.command], environment, inbox)
+
+    def copy_files(self, folder: Path) -> list[Path]:
+        """Returns what it left out, such as node_modules and .env."""
+        if self.root.is_file():
+            copies.copy(self.root, folder / self.root.name)
+            return []
+        copies.copy(self.root, folder, without=self.emptied)
+        names = [inner.relative_to(folder) for inner, _, _ in folder.walk()]
+        copied = [name for name in names if name.as_posix() != self.emptied]
+        entries = [*(self.root / name).iterdir() for name in copied]
+        return [e for e in entries if not os.path.lexists(folder / e.relative_to(self.root))]
+
+
+def in_copy(shell: dict[str, str], paths: copies.Paths) -> dict[str, str]:
+    """The project may be the home folder, where programs keep what they need to start."""
+    homes = {name: shell[name] for name in ("HOME", "USERPROFILE") if name in shell}
+    moved = {name: paths.in_copy(value) for name, value in shell.items()}
+    return moved | homes | {"PWD": str(paths.copy)}
+
+
+def open_project(file: str | None, words: list[str]) -> Project:
+    """For a file that the user has named, or else for a command."""
+    if bool(file) == bool(words) or (file and not file.endswith((".py", *NODE_SUFFIXES))):
+        raise AgentError("Name a Python or JavaScript file, or give a command: -- ruby agent.rb")
+    if file and not os.path.isfile(file):
+        raise AgentError(f"There is no file {file}. Create it: an empty one will do to start.")
+    source = file or next((w for w in words if SOURCE.search(w) and os.path.isfile(w)), "")
+    real = Path(source).resolve()
+    root = Path.cwd() if real.is_relative_to(Path.cwd()) else real.parent
+    program, *arguments = [interpreter(file, root), file] if file else words
+    if not (found := shutil.which(str(real) if program == source else program)):
+        raise AgentError(f"There is no program {program}. Check its name, and that it can be run.")
+    inside = os.path.join(".", real.relative_to(root))
+    arguments = [inside if source and word == source else word for word in arguments]
+    project = Project(root, [os.path.abspath(found), *arguments])
+    try:
+        copies.measure(root)
+    except (AgentError, OSError) as problem:
+        if not file:
+            raise AgentError(f"We can't copy your agent's project. {problem}") from problem
+        print(safe(f"We copy {real.name} alone, without the files beside it. {problem}"))
+        return alone(real, project.command[0])
+    return project
+
+
+def alone(file: Path, program: str) -> Project:
+    return Project(file, [program, os.path.join(".", file.name)])
+
+
+def interpreter(file: str, root: Path) -> str:
+    if file.endswith(NODE_SUFFIXES):
+        return "node"
+    return packages.python_in(root) or sys.executable
