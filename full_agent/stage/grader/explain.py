@@ -14,6 +14,7 @@ from full_agent.events import AgentError, Json, Reply
 from full_agent.safety.history import blocks
 from full_agent.stage.grader.stages import Stage
 from full_agent.stage.own_agent.scripted_chat import ScriptedChat
+from full_agent.stage.script import result_text
 
 
 def explain(console: Console, number: int, stage: Stage, chat: ScriptedChat, expected: str) -> None:
@@ -70,8 +71,8 @@ def described(content: list[Json]) -> str:
 
 def with_both_ends(block: Json) -> Json:
     """The useful part of a long error is often its end."""
-    result = " ".join(str(block.get("content", "")).split())
-    return block | {"content": f"{result[:90]} ... {result[-190:]}"} if result[290:] else block
+    result = " ".join(result_text(block).split())
+    return block | {"content": f"{result[:90]} ... {result[-190:]}" if result[290:] else result}
 
 
 def last_output(output: str) -> str:

@@ -97,6 +97,7 @@ class Trial:
         if self.last.stuck:
             raise Failed(f"A request, or a wait for input. {self.last.stuck}")
         has_printed = self.last.output.replace(self.last.prompts[0], "").strip()
+        expect(self.requests or not self.last.status, "A request, before it ends.")
         expect(self.requests or has_printed, NOTHING, NotYet)
         expect(self.requests, NO_REQUEST)
         expect(

@@ -141,7 +141,7 @@ def start(
 
 def open_terminal() -> tuple[int, int]:
     ours, theirs = os.openpty()
-    termios.tcsetwinsize(theirs, (24, shutil.get_terminal_size().columns))
+    termios.tcsetwinsize(theirs, (24, shutil.get_terminal_size().columns - 2))  # We indent it.
     return ours, theirs
 
 
