@@ -18,7 +18,7 @@ from full_agent.stage.api.stand_in import tool_use
 from full_agent.stage.copies.project import open_project
 from full_agent.stage.grader import grade
 from full_agent.stage.grader.stages import EXTRA_STAGES, STAGES
-from full_agent.stage.grader.trial import Failed, Skipped
+from full_agent.stage.grader.trial import Failed, NoTool, Skipped
 from full_agent.stage.own_agent.habits import find_habits
 
 STEPS = sorted((ROOT / "docs/steps").glob("*.py"))
@@ -155,6 +155,14 @@ HABITS = {
         "    try:\n        return result",
         '    assert input("OK? ") == "y"\n    try:\n        return result',
     ),
+    "wants yes": (
+        "    try:\n        return result",
+        '    assert input("OK? (yes/no) ") == "yes"\n    try:\n        return result',
+    ),
+    "beside its own file": (
+        *('Path("workspace").resolve()', 'Path(__file__).parent / "files"'),
+        *("history = []", "history = []\nWORKSPACE.mkdir(exist_ok=True)"),
+    ),
     "wraps and colours": ('print(block["text"])', 'print(*block["text"], sep="\\x1b[1m |\\n")'),
     "asks the size": ("history = []", "history = []\nos.name != 'posix' or os.get_terminal_size()"),
     "reads it all": ("while True:", "for line in open(0).readlines():", 'input("> ")', "line"),
@@ -178,17 +186,67 @@ def test_an_agent_that_asks_about_a_cut_off_write_gets_no_prompt_for_an_answer(d
     )
 
 
-def test_a_stage_that_needs_a_tool_that_it_lacks_is_skipped(failures):
-    assert failures(plain(", write_file)", ")"), kind=Skipped) == [9, 14]
+def test_the_stages_that_need_a_tool_that_it_lacks_say_so(failures):
+    assert failures(plain(", write_file)", ")"), kind=NoTool) == [9, 14]
 
 
-def test_a_missing_tool_comes_before_a_later_failure(desk):
-    ran = desk.run(
-        "grade",
-        mine(desk, ", write_file)", ")", "except OSError as", "except KeyError as"),
-        fails="Next is number 9",
-    )
-    assert "Expected" not in ran
+def test_a_missing_tool_is_skipped_when_there_is_a_fault_to_mend_first(desk):
+    file = mine(desk, ", write_file)", ")", *LACKS[0][1:])
+    assert "skip 9" in desk.run("grade", file, fails="first failure is number 6")
+
+
+@pytest.mark.parametrize(
+    ("step", "stage", "chapter"), [(0, 1, 1), (1, 2, 2), (2, 3, 3), (3, 5, 4), (4, 9, 5)]
+)
+def test_after_each_chapter_the_next_is_named_on_one_screen(desk, step, stage, chapter):
+    (desk.folder / "mine.py").write_text(STEPS[step - 1].read_text() if step else "")
+    ran = desk.run("grade", "mine.py", fails=f"Next: docs/walkthrough.md, chapter {chapter}.")
+    assert f"next {stage} " in ran
+    assert "FAIL" not in ran
+    assert len(ran.output.splitlines()) <= 22  # The command and the next prompt are two more.
+
+
+CREATES_ONLY = ("resolve(path).write_text(content)", "open(resolve(path), 'x').write(content)")
+
+
+def test_a_tool_that_only_creates_files_passes(failures):
+    assert failures(plain(*CREATES_ONLY), [STAGES[8], STAGES[13]]) == []
+
+
+def test_a_tool_that_only_creates_files_may_not_create_half_of_one(failures):
+    source = plain(*CREATES_ONLY, '== "max_tokens"', "is None")
+    assert failures(source, [STAGES[8], STAGES[13]]) == [2]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "stage", "cause"),
+    [
+        (APPEND, "messages.append(reply)", 2, "Send only its role and its content."),
+        ('"is_error"', '"isError"', 10, "Did you mean is_error?"),
+    ],
+)
+def test_a_field_that_the_api_would_refuse_fails(desk, old, new, stage, cause):
+    desk.run("grade", mine(desk, old, new), "--stage", stage, fails=cause)
+
+
+@posix
+def test_a_terminal_ui_gets_its_enter_apart_from_the_line(desk):
+    raw = """
+import tty
+tty.setcbreak(0)
+def input(prompt, line=""):
+    print(prompt, end="")
+    while (keys := os.read(0, 999).decode()) not in ("\\r", "\\n"):
+        line += keys
+    return line
+history = []"""
+    assert "Passed 1 of 1." in desk.run("grade", mine(desk, "history = []", raw), "--stage", 2)
+
+
+def test_a_python_agent_prints_utf_8_whatever_its_system_prefers(desk):
+    desk.env["PYTHONIOENCODING"] = "ascii"
+    file = mine(desk, 'print(block["text"])', 'print("✓", block["text"])')
+    assert "Passed 1 of 1." in desk.run("grade", file, "--stage", 1)
 
 
 def test_it_says_what_it_took_for_what_and_can_be_corrected(desk):
@@ -203,20 +261,12 @@ def test_it_says_what_it_took_for_what_and_can_be_corrected(desk):
         "(content)",
         "(what)",
     )
-    assert "skip 9 reads and writes files (it has no tool" in desk.run("grade", file, "--stage", 9)
+    desk.run("grade", file, "--stage", 9, fails="A tool that reads a file.")
     ran = desk.run(
         "grade", file, "--stage", 9, "--tool", "read=fetch", "--tool", "write=keep,path,what"
     )
     assert "list=list_files,path read=fetch,path write=keep,path,what" in ran
     assert "Passed 1 of 1." in ran
-
-
-def test_an_agent_that_works_beside_its_own_file_is_told_and_gets_no_write(desk):
-    file = mine(desk, 'Path("workspace")', "Path(__file__).parent")
-    desk.run("grade", file, fails="not beside its own file")
-    assert "can't tell in which folder" in desk.run("grade", file, "--stage", 9)
-    desk.run("demo", "--agent", file, fails="among your own files")
-    assert sorted(os.listdir(desk.folder)) == ["mine.py", "workspace"]
 
 
 def test_no_real_key_reaches_the_agent(desk):
@@ -321,6 +371,7 @@ def test_a_failure_is_explained_with_the_learners_own_traceback(desk):
     (desk.folder / "mine.py").write_text(STEPS[4].read_text())
     ran = desk.run("grade", "mine.py", "--stage", 15, fails="first failure is number 15")
     assert "your own rights" in ran
+    assert ran.output.index("Your agent crashed") < ran.output.index("Sent")
     assert "reply 2 an error with status 400" in ran
     assert 'File "mine.py", line' in ran
     assert "site-packages" not in ran
@@ -330,9 +381,9 @@ def test_a_failure_is_explained_with_the_learners_own_traceback(desk):
 @pytest.mark.parametrize(
     ("source", "line"),
     [
-        ("", "ended without sending one"),
         ("input(); print('Connection error.')", "URL written into your code"),
         ("def (", "SyntaxError"),
+        ("print('Error: the cause', *['  at frame'] * 30, sep='\\n'); exit(1)", "the cause"),
         ("while True: print('x' * 999)", "kept printing"),
         ("import sys; sys.exit('\x1b[2J\x9b')", "\\x9b"),
     ],
@@ -359,15 +410,25 @@ def test_a_program_that_hangs_is_ended_with_all_that_it_started(desk):
         1,
         "--",
         *HANGS,
-        desk.folder / "pids",
+        desk.scratch / "pids",
         fails="this machine may be slow: give it longer with --timeout",
     )
-    assert has_ended((desk.folder / "pids").read_text())
+    assert has_ended((desk.scratch / "pids").read_text())
+
+
+@posix
+@pytest.mark.parametrize(
+    "how", ["'sleep 99 & echo $! >> ../../pids'", "'echo $$ >> ../../pids; exec sleep 99', env={}"]
+)
+def test_a_process_that_it_detached_is_ended(desk, how):
+    start = f"__import__('subprocess').Popen({how}, shell=True, start_new_session=True)"
+    desk.run("grade", mine(desk, "history = []", f"history = []\n{start}"), "--stage", 1)
+    assert has_ended((desk.scratch / "pids").read_text())
 
 
 @posix
 def test_closing_the_terminal_ends_the_agent(desk):
-    pids = desk.folder / "pids"
+    pids = desk.scratch / "pids"
     terminal = desk.terminal("grade", "--", *HANGS, pids)
     terminal.until(lambda: pids.exists() and pids.read_text())
     os.kill(terminal.process.pid, signal.SIGHUP)

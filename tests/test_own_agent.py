@@ -5,6 +5,7 @@ import time
 import pytest
 from desk import ROOT, failure, posix, say
 from test_grader import APPEND, CHANGED_TO_EDIT, FINISHED, HABITS, STEPS, WALL, mine
+from test_stage import contents
 
 from full_agent import Request
 from full_agent.recording.entries import Prompt
@@ -68,10 +69,12 @@ def test_an_agent_in_javascript(desk, how, node):
     assert "You: What is my cat called? Turing." in ran
 
 
-@pytest.mark.parametrize("habit", ["current folder", "other names", "reads it all"])
+@pytest.mark.parametrize(
+    "habit", ["current folder", "other names", "reads it all", "beside its own file"]
+)
 def test_a_scene_fits_itself_to_the_agent(desk, habit):
     assert desk.run("demo", "--agent", mine(desk, *HABITS[habit]), "--workspace", "out").status == 0
-    assert (desk.folder / "out/fizzbuzz.py").read_text() == COMMENTED
+    assert contents(desk.folder / "out") == {"fizzbuzz.py": COMMENTED.encode()}
 
 
 def test_a_scene_writes_through_an_edit_tool(desk):

@@ -10,6 +10,7 @@ import anthropic
 import pytest
 from desk import KEY, PATIENCE, ROOT, STALL, counted, failure, posix, say
 
+from full_agent.claude import DEFAULT_MODEL
 from full_agent.stage.api.settings import retirement
 from full_agent.stage.api.stand_in import StandIn, scripted, text, with_thinking
 from full_agent.stage.api.stand_in import tool_use as call
@@ -69,7 +70,7 @@ CALLED = [HI, {"role": "assistant", "content": [CALL]}]
     ],
 )
 def test_the_stand_in_names_what_is_wrong_with_a_request(change, reason):
-    request = {"model": "m", "max_tokens": 1, "messages": [HI]} | change
+    request = {"model": DEFAULT_MODEL, "max_tokens": 1, "messages": [HI]} | change
     body = {field: value for field, value in request.items() if value is not None}
     with (
         StandIn(lambda _: say()) as stand_in,
@@ -79,8 +80,13 @@ def test_the_stand_in_names_what_is_wrong_with_a_request(change, reason):
 
 
 def post(stand_in, **change):
-    body = {"model": "m", "max_tokens": 1, "messages": [HI]} | change
+    body = {"model": DEFAULT_MODEL, "max_tokens": 1, "messages": [HI]} | change
     return stand_in.client().post("/v1/messages", body=body, cast_to=object)
+
+
+def answered(**fields):
+    result = {"type": "tool_result", "tool_use_id": CALL["id"], "content": "x"} | fields
+    return [*CALLED, {"role": "user", "content": [result]}]
 
 
 def tool_with(schema):
@@ -98,6 +104,16 @@ def tool_with(schema):
         ({"tools": tool_with({"type": "str"})}, "no type .*str"),
         ({"messages": [{"role": "system", "content": "Hi"}, HI]}, "Use the field system"),
         ({"messages": [*CALLED, HI]}, "has no tool_result"),
+        ({"messages": [HI, {"role": "system", "content": "Hi"}, HI]}, "must end the history"),
+        ({"messages": [HI, {"role": "assistant", "content": "Well,"}]}, "end with a user message"),
+        ({"messages": [HI | {"id": "a"}]}, "only its role and its content"),
+        ({"messages": answered(isError=True)}, "Did you mean is_error"),
+        ({"messages": answered(is_error="yes")}, "type bool"),
+        ({"messages": answered(is_error=None)}, "is null"),
+        ({"messages": answered(content=[text("a") | {"size": 1}])}, "field size"),
+        ({"messages": answered() + answered()}, "the same id"),
+        ({"messages": [HI | {"content": [{"type": "input_text"}]}]}, "No block has the type"),
+        ({"model": "claude-haiku-5-5", "top_p": 0.5}, "no top_p"),
     ],
 )
 def test_the_stand_in_refuses_a_setting_that_the_api_would(change, reason):
@@ -110,6 +126,11 @@ def test_the_stand_in_refuses_a_setting_that_the_api_would(change, reason):
     [
         {"model": "claude-3-5-sonnet-latest"},  # Only the grader minds: a recording may name it.
         {"model": "claude-haiku-4-5", "temperature": 0},
+        {"model": "qwen3", "temperature": 0, "thinking": {"budget_tokens": 1024}},
+        *(
+            {"model": model, "thinking": {"type": "disabled"}, "tool_choice": {"type": "any"}}
+            for model in ("claude-haiku-5-5", "claude-sonnet-5", "claude-opus-5", "qwen3")
+        ),
         {"messages": [HI, {"role": "system", "content": "Be brief."}]},
         {"messages": [HI, {"role": "assistant", "content": [text("a") | {"citations": None}]}, HI]},
         {"tools": tool_with({"type": ["string", "null"]}), "context_management": {}},
@@ -129,6 +150,14 @@ def test_the_stand_in_takes_what_the_api_takes(change):
 )
 def test_only_a_model_that_we_know_to_be_old_is_retired(model, is_retired):
     assert bool(retirement(model)) == is_retired
+
+
+def test_a_call_carries_its_caller_so_that_all_of_its_fields_may_be_sent_back():
+    with StandIn(lambda _: scripted(CALL)) as api:
+        reply = api.client().messages.create(model="m", max_tokens=1, messages=[HI])
+        history = answered()
+        history[1] = {"role": "assistant", "content": [reply.content[0].model_dump()]}
+        assert post(api, messages=history)["stop_reason"] == "tool_use"
 
 
 def test_older_thinking_may_be_left_out():

@@ -16,6 +16,11 @@ from full_agent.stage.grader.stages import Stage
 from full_agent.stage.own_agent.scripted_chat import ScriptedChat
 from full_agent.stage.script import result_text
 
+FRAMES_OF_PYTHONS_LIBRARIES = (
+    r'(?m)^  File ".*[/\\](?:site-packages|lib[/\\]python3).*\n(?:    .*\n)*'
+)
+FRAMES_OF_NODE_OR_RUBY = r"(?m)^([ \t]+(?:at|from) .*\n)(?:[ \t]+(?:at|from) .*\n)+"
+
 
 def explain(console: Console, number: int, stage: Stage, chat: ScriptedChat, expected: str) -> None:
     def section(heading: str, body: RenderableType) -> None:
@@ -27,7 +32,7 @@ def explain(console: Console, number: int, stage: Stage, chat: ScriptedChat, exp
         return Text(safe(within.replace(str(chat.folder.parent), "/temporary")))
 
     console.print(f"The first failure is number {number}: {stage.title}.\n", style="red")
-    printed = plain(last_output(chat.output))
+    printed = plain(last_output(chat))
     if chat.status:
         section(f"Your agent crashed, with exit status {chat.status}. Its last words", printed)
     sent = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 1))
@@ -75,11 +80,10 @@ def with_both_ends(block: Json) -> Json:
     return block | {"content": f"{result[:90]} ... {result[-190:]}" if result[290:] else result}
 
 
-def last_output(output: str) -> str:
-    """The last lines, or a whole traceback less the lines of Python's libraries."""
-    _, crashed, last = output.rpartition("Traceback (most recent call last):\n")
-    own = re.sub(
-        r'(?m)^  File ".*[/\\](?:site-packages|lib[/\\]python3).*\n(?:    .*\n)*', "", last
-    )
-    lines = [line for line in own.split("\n") if line.strip()]
-    return "\n".join(line[:400] for line in lines[-20 if crashed else -6 :])
+def last_output(chat: ScriptedChat) -> str:
+    """The last lines, or a whole stack trace less the frames that would bury its message."""
+    _, traceback, last = chat.output.rpartition("Traceback (most recent call last):\n")
+    last = re.sub(FRAMES_OF_PYTHONS_LIBRARIES, "", last)
+    last = re.sub(FRAMES_OF_NODE_OR_RUBY, r"\1", last)
+    lines = [line for line in last.split("\n") if line.strip()]
+    return "\n".join(line[:400] for line in lines[-20 if traceback or chat.status else -6 :])
