@@ -160,6 +160,11 @@ def test_a_call_carries_its_caller_so_that_all_of_its_fields_may_be_sent_back():
         assert post(api, messages=history)["stop_reason"] == "tool_use"
 
 
+def test_each_reply_has_an_id_of_its_own():
+    with StandIn(lambda _: say()) as api:
+        assert post(api)["id"] != post(api)["id"]
+
+
 def test_older_thinking_may_be_left_out():
     with StandIn(lambda _: with_thinking(say())) as api:
         history = [HI]

@@ -3,6 +3,7 @@
 import difflib
 import itertools
 import json
+import os
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
@@ -58,7 +59,8 @@ def as_block(
     if line == "/all":
         console.out(safe(json.dumps(request, indent=2, ensure_ascii=False)))
     elif name in tools:
-        return tool_use(name, **ask_arguments(session, tools[name], rest, listed_names(request)))
+        call = tool_use(name, **ask_arguments(session, tools[name], rest, listed_names(request)))
+        return call | {"id": f"toolu_{os.urandom(4).hex()}"}  # The chat may be older than we are.
     elif "_" in name and difflib.get_close_matches(name, tools):
         console.print(safe(f"There is no such tool. There are: {', '.join(tools)}."))
     elif line:

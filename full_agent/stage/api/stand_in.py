@@ -213,7 +213,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send(status, "application/json", [json.dumps(value)])
 
     def reply(self, request: Json, reply: Reply) -> None:
-        envelope = {"id": "msg_stand_in", "type": "message", "role": "assistant"}
+        id = f"msg_{os.urandom(6).hex()}"  # Some agents join the replies that share an id.
+        envelope = {"id": id, "type": "message", "role": "assistant"}
         blanks = {"model": "stand-in", "usage": {"input_tokens": 0, "output_tokens": 0}}
         message = envelope | blanks | reply.message
         message["content"] = signed(reply.message["content"], request)

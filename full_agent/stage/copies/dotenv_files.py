@@ -36,11 +36,11 @@ def harmless_settings(file: Path, paths: Paths) -> dict[str, str]:
     text = io.StringIO(decode(file.read_bytes()).replace("\0", ""), newline=None)
     settings = {}
     for name, value in dotenv_values(stream=text, interpolate=False).items():
-        if value and SECRET_NAME.search(name):
+        moved = paths.in_copy(value or "")
+        if moved and SECRET_NAME.search(name):
             settings[name] = DUMMY_KEY  # The agent may refuse to start without one.
-        elif value and not SERVER_NAME.search(name):
-            if is_harmless(moved := paths.in_copy(value), paths.copy):
-                settings[name] = moved
+        elif not SERVER_NAME.search(name) and is_harmless(moved, paths.copy):
+            settings[name] = moved
     return settings
 
 

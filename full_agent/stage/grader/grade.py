@@ -19,7 +19,7 @@ from full_agent.stage.grader.trial import Failed, Flaw, NoTool, NotYet, Skipped,
 from full_agent.stage.own_agent.habits import Habits, find_habits
 from full_agent.stage.own_agent.runner import TIMEOUT
 
-NOTICE = "This runs a copy of your agent: your own rights, a dummy key, scripted replies."
+NOTICE = "This runs a copy of your agent with your own rights. The replies are scripted."
 
 
 @dataclass(frozen=True)

@@ -114,5 +114,6 @@ def calls_in_question(reply: Reply | AgentError, runner: Runner) -> int:
 
 
 def last_words(request: Json) -> str:
-    last = blocks(request["messages"][-1]) if request["messages"] else []
+    users = [message for message in request["messages"] if message["role"] == "user"]
+    last = blocks(users[-1]) if users else []
     return str(last[-1].get("text", "")).strip() if last else ""
