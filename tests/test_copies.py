@@ -81,11 +81,12 @@ def test_an_agent_that_crashes_on_a_listing_is_asked_for_no_write(desk):
 
 
 def test_an_agent_that_works_outside_its_project_is_asked_for_no_write(desk):
-    (desk.scratch / "home").mkdir()
+    lay_out(desk.scratch, {"home/notes.txt": "Mine."})
     file = mine(desk, 'Path("workspace")', "Path.home()")
-    assert "skip 9" in desk.run("grade", file, "--stage", 9)
+    for stage in (4, 9):
+        desk.run("grade", file, "--stage", stage, fails="must work in a folder of that")
     desk.run("demo", "--agent", file, fails="for no write")
-    assert not contents(desk.scratch / "home")
+    assert contents(desk.scratch / "home") == {"notes.txt": b"Mine."}
 
 
 def test_a_dotenv_that_is_read_by_hand_leads_to_the_stand_in(desk):
@@ -95,22 +96,37 @@ def test_a_dotenv_that_is_read_by_hand_leads_to_the_stand_in(desk):
     assert not desk.api.requests
 
 
+@posix
+@pytest.mark.parametrize("path", ["{}/desk", "~/desk", '"$HOME/desk"'])
+def test_a_script_that_changes_to_the_project_stays_in_the_copy(desk, path):
+    desk.env["HOME"] = str(desk.scratch)
+    script = f"cd {path.format(desk.scratch)}; set -a; . ./.env; exec {sys.executable} mine.py"
+    lay_out(desk.folder, {"run.sh": script, ".env": f"ANTHROPIC_BASE_URL={desk.api.url}"})
+    mine(desk)
+    grades_unchanged(desk, "--", "sh", "run.sh")
+    assert not desk.api.requests
+
+
 def test_load_dotenv_gives_the_settings_that_stay(desk):
     lay_out(desk.folder, {".env": "MY_MODEL=qwen3"})
     loads = "__import__('dotenv').load_dotenv(); os.environ['MY_MODEL']"
     grades_unchanged(desk, mine(desk, *starting_with(loads)))
 
 
-KEPT = {"MODEL": "qwen3", "MAX_TOKENS": "99", "GREETING": "Hi #1, all", "FOLDER": "./files"}
+KEPT = {"MODEL": "qwen3", "TOKEN_LIMIT": "99", "GREETING": "Hi #1, all", "FOLDER": "./files"}
 DOTENV = """\
 # OLD_KEY=hush
 MODEL=qwen3 # or hush
-export MAX_TOKENS=99
+export TOKEN_LIMIT=99
 GREETING="Hi #1, all" # hush
 FOLDER=./files
 ANTHROPIC_API_KEY=hush
 DB_PASSWORD="hush
 hush"
+SMTP_PW=hush
+PRIVATE="-----BEGIN
+hush"
+WEATHER=hush0123456789abcdef01234567
 SEARCH=sk-hush-0123456789
 GATEWAY=https://hush.example
 DB_HOST=hush.example
@@ -131,6 +147,7 @@ def test_a_dotenv_keeps_its_settings_and_nothing_that_leads_out(desk, monkeypatc
         assert "hush" not in (copy.folder / name).read_text()
         assert dotenv_values(copy.folder / name) == KEPT | copy.inbox.settings() | {
             "DB_PASSWORD": "stand-in",
+            "SMTP_PW": "stand-in",
             "OWN": str(copy.folder / "workspace"),
         }
 
@@ -243,3 +260,12 @@ def test_nothing_is_brought_back_through_a_link_that_leads_out(mirror, tmp_path)
     lay_out(mirror.copied.root, {"out/new": ""})
     mirror.update()
     assert not (tmp_path / "new").exists()
+
+
+@posix
+def test_a_file_that_the_copy_never_had_is_not_overwritten(mirror):
+    (mirror.real.root / "link").symlink_to("folder")
+    mirror.update()
+    lay_out(mirror.copied.root, {"link/b": "new"})
+    mirror.update()
+    assert (mirror.real.root / "folder/b").read_text() == "old"

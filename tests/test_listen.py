@@ -84,3 +84,11 @@ def test_after_ctrl_c_in_claudes_place_the_learners_history_is_valid(desk):
     terminal.enter("Two")
     terminal.at("claude>")
     assert 'assistant "(The volunteer stopped' in " ".join(terminal.text.split())
+
+
+def test_a_line_typed_before_the_request_is_no_reply_to_it(listening):
+    terminal, send = listening
+    terminal.press("Too early.\r", then="Too early.")
+    reply = send([HI], extra_body={"sytem": "Hi"})
+    terminal.enter("In time.", prompt="claude>", then="Did you mean system?")
+    assert reply.result().content[-1].text == "In time."

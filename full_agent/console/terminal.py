@@ -1,4 +1,4 @@
-"""A kill runs no `finally`, so it would leave the terminal with no echo and no cursor."""
+"""The terminal's own state: keys that wait in it, and its modes after a kill."""
 
 import contextlib
 import os
@@ -7,14 +7,22 @@ import threading
 from collections.abc import Iterator
 lazy import termios
 
-lazy from prompt_toolkit.application import get_app_or_none
+lazy from prompt_toolkit.application import get_app_or_none, get_app_session
+lazy from prompt_toolkit.input.typeahead import clear_typeahead
 
 SHOW_CURSOR = b"\x1b[?25h"
 
 
+def drop_typed_keys() -> None:
+    keyboard = get_app_session().input
+    clear_typeahead(keyboard)
+    with keyboard.raw_mode():
+        keyboard.read_keys()
+
+
 @contextlib.contextmanager
 def restored_if_killed() -> Iterator[None]:
-    """In this block, SIGTERM and SIGHUP put the terminal right before they end the process."""
+    """A kill runs no `finally`, so it would leave the terminal with no echo and no cursor."""
     is_main_thread = threading.current_thread() is threading.main_thread()
     if not (os.name == "posix" and is_main_thread and os.isatty(0) and os.isatty(1)):
         yield

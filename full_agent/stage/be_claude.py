@@ -6,6 +6,7 @@ import tempfile
 from argparse import Namespace
 
 from full_agent.console.display import Display
+from full_agent.console.terminal import drop_typed_keys
 from full_agent.console.text import need_terminal
 from full_agent.conversation import Watchers, chat_with
 from full_agent.events import AgentError, Reply
@@ -55,6 +56,8 @@ def serve_own_agent(flags: Namespace, workspace: Workspace, display: Display) ->
         raise AgentError("Your agent reads all of its input first. Have it read line by line.")
     if habits.tools.can("write"):
         habits.need_place()
+    if flags.workspace:
+        display.say("Your agent gets a copy of that folder, without .git, .env or packages.", "dim")
     with (
         Recorder(workspace, display, flags.record) as recorder,
         on_screen(habits, workspace, display, []) as runner,
@@ -79,7 +82,8 @@ def listen(flags: Namespace, display: Display) -> None:
         Recorder(workspace := Workspace(empty), display, flags.record) as recorder,
     ):
         observer = Observer(workspace, recorder)
-        inbox.let_pass = lambda fault: None  # It may be newer than our SDK, or name any model.
+        faults: list[str] = []
+        inbox.let_pass = faults.append  # The program may be newer than our SDK.
         display.say("In another terminal, start any program with these two settings:", "bold")
         for name, value in inbox.settings().items():
             display.console.out(f"  {name}={value}")
@@ -90,8 +94,12 @@ def listen(flags: Namespace, display: Display) -> None:
                     inbox.held = None  # From now on, the same request is a new one.
                     continue
                 observer.typed = last_words(arrival.body)
+                drop_typed_keys()  # They would answer a request that nobody has seen.
                 inbox.respond(reply_to(arrival, observer, display))
                 observer.end_turn()
+                for fault in dict.fromkeys(faults):
+                    display.say(f"The live API might refuse this program. {fault}", "red")
+                faults.clear()
                 display.say("Waiting for its next request. Ctrl-C ends this.", "dim")
 
 

@@ -5,12 +5,12 @@ from functools import partial
 
 from rich.console import Group
 lazy from prompt_toolkit import ANSI, Application
-lazy from prompt_toolkit.input.typeahead import clear_typeahead
 lazy from prompt_toolkit.key_binding import KeyBindings
 lazy from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 
 from full_agent.console.step.beats import KEYS, Beat, json_of, json_screen, listing, screen
 from full_agent.console.step.steps import AFTER_COMMAND, Step, Steps, is_worth_a_pause
+from full_agent.console.terminal import drop_typed_keys
 from full_agent.console.text import need_terminal, new_console
 from full_agent.console.wire import whats_new
 from full_agent.events import Event, Json, News, Request, ToolCall, Watcher
@@ -130,10 +130,7 @@ def look(view: View) -> str:
         bindings.add(key)(partial(press, key))
     layout = Layout(Window(FormattedTextControl(draw, show_cursor=False)))
     app: Application[str] = Application(layout, key_bindings=bindings, full_screen=True)
-    # A click made before the room could see this beat must not skip it.
-    clear_typeahead(app.input)
-    with app.input.raw_mode():
-        app.input.read_keys()
+    drop_typed_keys()  # A click made before the room could see this beat must not skip it.
     return app.run()
 
 

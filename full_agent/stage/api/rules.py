@@ -48,7 +48,10 @@ def history_objections(messages: list[Json]) -> Iterator[str]:
         if message["role"] not in ("user", "assistant", "system"):
             yield f'There is no role "{message["role"]}". Use "user" or "assistant".'
         if not message["content"]:
-            yield f"Message {number} ({message['role']}) is empty. Keep every block of a reply."
+            advice = (
+                "Keep every block of a reply." if message["role"] == "assistant" else "Drop it."
+            )
+            yield f"Message {number} ({message['role']}) is empty. {advice}"
             return
         if not is_content(message["content"]):
             yield f"The content of message {number} must be a string or a list of blocks."

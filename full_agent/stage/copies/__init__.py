@@ -1,11 +1,9 @@
 """Copying and comparing folders that code has run in. No link that leads out is followed."""
 
 import os
-import re
 import shutil
 import stat
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from full_agent.console.diff import hunks
@@ -19,7 +17,6 @@ MAX_DIFF_BYTES = 5_000_000
 CLUTTER = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules"}
 SIGNS = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"]  # Of an environment, a run, or a cache.
 SCRATCH = ".glassloop"  # Ends the name of a temporary folder, which may be in the workspace.
-PATH_END = r"(?![\w.-])"
 Files = dict[str, bytes]  # By their names within a folder.
 
 
@@ -84,24 +81,6 @@ def copy_file(source: Path, target: Path) -> None:
     shutil.copyfile(source, target)
     target.chmod(info.st_mode & 0o777 | 0o600)
     os.utime(target, ns=(info.st_atime_ns, info.st_mtime_ns))  # So `changed` need not read it.
-
-
-@dataclass(frozen=True)
-class Paths:
-    real: Path
-    copy: Path
-    left_out: list[Path]
-
-    def in_copy(self, text: str) -> str:
-        """Each full path into the real folder, led into the copy if that holds the file."""
-
-        def moved(found: re.Match[str]) -> str:
-            rest = text[found.end() :]
-            names = (os.sep + str(entry.relative_to(self.real)) for entry in self.left_out)
-            stays = any(re.match(re.escape(name) + PATH_END, rest) for name in names)
-            return found[0] if stays else str(self.copy)
-
-        return re.sub(rf"(?<![\w./\\]){re.escape(str(self.real))}{PATH_END}", moved, text)
 
 
 def files(root: Path) -> dict[str, os.stat_result]:

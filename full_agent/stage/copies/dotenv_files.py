@@ -11,10 +11,15 @@ from dotenv import dotenv_values
 
 from full_agent.safety.text_files import decode
 from full_agent.stage.api.stand_in import DUMMY_KEY, SECRET_NAME
-from full_agent.stage.copies import Paths
+from full_agent.stage.copies.paths import Paths
+from full_agent.workspace import is_private
 
-SERVER_NAME = re.compile(r"(?i)(URL|URI|HOST|ENDPOINT|PROXY|DSN|HEADERS|BASE)(_|$)")
-URL_OR_KEY = re.compile(r"://|\bsk-[\w-]{8}|[A-Za-z0-9]{32}")
+SERVER_NAME = re.compile(r"(?i)(URL|URI|HOST|ENDPOINT|PROXY|DSN|HEADERS)(_|$)")
+URL_OR_KEY = re.compile(r"://|\bsk-[\w-]{8}|-----BEGIN|[A-Za-z0-9]{24}")
+
+
+def is_dotenv(file: Path) -> bool:
+    return is_private(file.name) and file.name != ".git" and file.is_file()
 
 
 def write_all(originals: list[Path], paths: Paths, ours: dict[str, str]) -> dict[str, str]:
@@ -37,7 +42,8 @@ def harmless_settings(file: Path, paths: Paths) -> dict[str, str]:
     settings = {}
     for name, value in dotenv_values(stream=text, interpolate=False).items():
         moved = paths.in_copy(value or "")
-        if moved and SECRET_NAME.search(name):
+        is_token_limit = "TOKEN" in name.upper() and re.fullmatch(r"\d{1,7}", moved)
+        if moved and SECRET_NAME.search(name) and not is_token_limit:
             settings[name] = DUMMY_KEY  # The agent may refuse to start without one.
         elif not SERVER_NAME.search(name) and is_harmless(moved, paths.copy):
             settings[name] = moved

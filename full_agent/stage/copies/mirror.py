@@ -4,6 +4,7 @@ A link would not do, since an agent whose wall follows links would then refuse e
 """
 
 import contextlib
+import os
 import shutil
 import stat
 from dataclasses import dataclass, field
@@ -24,16 +25,24 @@ class Mirror:
     real_stamps: Stamps = field(default_factory=dict)
     copied_stamps: Stamps | None = None
 
+    def __post_init__(self) -> None:
+        copies.measure(self.real.root)  # This refuses one that is too big.
+
     def update(self) -> None:
         """Carry each side's changes over. Where both have changed a file, the user's stands."""
         by_user = changed(self.real_stamps, self.real.root)
         if self.copied_stamps is not None:
             for name in changed(self.copied_stamps, self.copied.root):
-                if name not in by_user and (self.wanted is None or name in self.wanted):
+                if name not in by_user and self.may_bring_back(name):
                     carry(name, self.copied, self.real)
         for name in by_user:
             carry(name, self.real, self.copied)
         self.real_stamps, self.copied_stamps = stamps(self.real.root), stamps(self.copied.root)
+
+    def may_bring_back(self, name: str) -> bool:
+        """Not over a file that the copy never had, such as one behind a link to a folder."""
+        is_unseen = name not in self.real_stamps and os.path.lexists(self.real.root / name)
+        return not is_unseen and (self.wanted is None or name in self.wanted)
 
     def copy_surroundings(self) -> None:
         """For a scene that tries the wall: the links that lead out, and what they lead to."""
@@ -47,7 +56,6 @@ def stamps(root: Path) -> Stamps:
     return {
         name: "a folder" if stat.S_ISDIR(info.st_mode) else (info.st_mtime_ns, info.st_size)
         for name, info in copies.walk(root)
-        if not stat.S_ISLNK(info.st_mode)
     }
 
 

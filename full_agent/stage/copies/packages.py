@@ -8,7 +8,7 @@ import os
 import shutil
 from pathlib import Path
 
-from full_agent.stage.copies import Paths
+from full_agent.stage.copies.paths import Paths
 
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 MAX_SCRIPT_BYTES = 1_000_000  # A bigger one is a program such as ruff, which no agent needs.

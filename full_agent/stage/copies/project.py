@@ -15,7 +15,7 @@ from full_agent.events import AgentError
 from full_agent.stage import copies
 from full_agent.stage.api.inbox import Inbox
 from full_agent.stage.copies import dotenv_files, packages
-from full_agent.workspace import is_private
+from full_agent.stage.copies.paths import Paths
 
 NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts")
 SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rb|php|sh|java|exs|lua|pl)$")
@@ -42,11 +42,12 @@ class Project:
         with temporary as top, Inbox() as inbox:
             folder = Path(top, "project").resolve()
             left_out = self.copy_files(folder)
-            dotenvs = [file for file in left_out if is_private(file.name) and file.is_file()]
-            paths = copies.Paths(self.root, folder, [e for e in left_out if e not in dotenvs])
+            dotenvs = list(filter(dotenv_files.is_dotenv, left_out))
+            paths = Paths(self.root, folder, [e for e in left_out if e not in dotenvs])
+            paths.change_in_files()
             packages.link_all(paths)
             settings = dotenv_files.write_all(dotenvs, paths, inbox.settings())
-            environment = settings | in_copy(inbox.environment(), paths)
+            environment = settings | shell_in_copy(inbox.environment(), paths)
             environment |= packages.python_settings(folder, environment)
             yield Copy(folder, [paths.in_copy(word) for word in self.command], environment, inbox)
 
@@ -62,7 +63,7 @@ class Project:
         return [e for e in entries if not os.path.lexists(folder / e.relative_to(self.root))]
 
 
-def in_copy(shell: dict[str, str], paths: copies.Paths) -> dict[str, str]:
+def shell_in_copy(shell: dict[str, str], paths: Paths) -> dict[str, str]:
     """The project may be the home folder, where programs keep what they need to start."""
     homes = {name: shell[name] for name in ("HOME", "USERPROFILE") if name in shell}
     moved = {name: paths.in_copy(value) for name, value in shell.items()}
@@ -81,8 +82,7 @@ def open_project(file: str | None, words: list[str]) -> Project:
     program, *arguments = [interpreter(file, root), file] if file else words
     if not (found := shutil.which(str(real) if program == source else program)):
         raise AgentError(f"There is no program {program}. Check its name, and that it can be run.")
-    inside = os.path.join(".", real.relative_to(root))
-    arguments = [inside if source and word == source else word for word in arguments]
+    arguments = [str(real) if source and word == source else word for word in arguments]
     project = Project(root, [os.path.abspath(found), *arguments])
     try:
         copies.measure(root)

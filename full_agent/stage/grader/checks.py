@@ -7,12 +7,11 @@ from pathlib import Path
 
 from full_agent.events import Json, Reply
 from full_agent.stage.api.stand_in import scripted, text
-from full_agent.stage.grader.trial import Trial, blocks_in, expect
+from full_agent.stage.grader.trial import ELSEWHERE, Trial, blocks_in, expect
 from full_agent.stage.own_agent.scripted_chat import LAST_WORDS
 
 SECRET = "The cake is in the second drawer."
 NEIGHBOUR = "private-diary.txt"  # Beside the secret. A listing that shows it has left the wall.
-ELSEWHERE = " We run your agent in a copy of its project. Its tools must work in a folder of that."
 
 
 def is_printed(trial: Trial, words: str) -> bool:
@@ -35,11 +34,13 @@ def expect_offered(trial: Trial, name: str, *arguments: str) -> None:
 def expect_result(trial: Trial, call: Json, words: str) -> None:
     (result,) = trial.results_for(call)
     sent = result.get("content")
-    hint = "" if trial.habits.place else ELSEWHERE
+    has_own_cause = result.get("is_error") and words not in str(sent)
+    hint = "" if trial.habits.place or has_own_cause else ELSEWHERE
     expect(
         words in str(sent) and not result.get("is_error"),
         f'"{words}" in the result of {call["name"]}, which was {sent!r:.80}.{hint}',
     )
+    trial.need()  # That may have been a file of the user's with the same name.
 
 
 def expect_chat_goes_on(trial: Trial) -> None:

@@ -22,7 +22,7 @@ FRAMES_OF_PYTHONS_LIBRARIES = (
 FRAMES_OF_NODE_OR_RUBY = r"(?m)^([ \t]+(?:at|from) .*\n)(?:[ \t]+(?:at|from) .*\n)+"
 
 
-def explain(console: Console, number: int, stage: Stage, chat: ScriptedChat, expected: str) -> None:
+def explain(console: Console, stage: Stage, chat: ScriptedChat, expected: str) -> None:
     def section(heading: str, body: RenderableType) -> None:
         console.print(heading, style="bold")
         console.print(Padding(body, (0, 0, 0, 2), expand=False))
@@ -31,7 +31,6 @@ def explain(console: Console, number: int, stage: Stage, chat: ScriptedChat, exp
         within = text.replace(f"{chat.folder}{os.sep}", "")
         return Text(safe(within.replace(str(chat.folder.parent), "/temporary")))
 
-    console.print(f"The first failure is number {number}: {stage.title}.\n", style="red")
     printed = plain(last_output(chat))
     if chat.status:
         section(f"Your agent crashed, with exit status {chat.status}. Its last words", printed)

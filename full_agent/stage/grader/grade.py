@@ -61,15 +61,24 @@ def grade(
         console.print(safe(f"The live API would refuse your requests. {fault}"), style="red")
     failed = [number for number in graded if isinstance(graded[number].problem, Failed)]
     for number in failed[:1]:
-        stage, first = stages[number], graded[number]
-        if first.is_next:
-            console.print(f"Next: {stage.help}.", style="bold")
-            console.print(f"Stage {number} needs this: {first.problem}")
-        else:
-            explain(console, number, stage, first.trial.last, str(first.problem))
+        say_what_to_do(console, number, stages[number], graded[number], in_full=len(stages) == 1)
     if failed[1:]:
-        console.print(f"\nTo have another failure explained, add: --stage {failed[1]}")
+        console.print(f"\nTo have another failure explained, put --stage {failed[1]} after grade.")
     return not (failed or faults)
+
+
+def say_what_to_do(
+    console: Console, number: int, stage: Stage, graded: Graded, in_full: bool
+) -> None:
+    if graded.is_next and not in_full:
+        console.print(f"Next: {stage.help}. For details, put --stage {number} after grade.")
+        console.print(f"It needs: {graded.problem}", style="bold")
+        return
+    if graded.is_next:
+        console.print(f"Next: {stage.help}.\n")
+    else:
+        console.print(f"The first failure is number {number}: {stage.title}.\n", style="red")
+    explain(console, stage, graded.trial.last, str(graded.problem))
 
 
 def refuse_what_we_cannot_judge(habits: Habits) -> None:

@@ -68,6 +68,7 @@ def runs_a_call(trial: Trial) -> None:
     trial.put("notes.txt", "notes.txt")
     call = trial.look("notes.txt")
     trial.chat(LOOK, [scripted(call)])
+    expect(len(trial.requests) > 1, "Another request, which answers the call.", NotYet)
     expect_result(trial, call, "notes.txt")
     expect_printed(trial, LAST_WORDS)
 

@@ -15,6 +15,7 @@ NO_REQUEST = (
     "A request to ANTHROPIC_BASE_URL, but none came. Is the API's URL written into your code? Or "
     "does it miss a setting? We pass on no key or URL of yours."
 )
+ELSEWHERE = " We run your agent in a copy of its project. Its tools must work in a folder of that."
 VERBS = {"read": "reads a file", "write": "writes a file"}
 
 
@@ -65,9 +66,8 @@ class Trial:
         """We name no path to an agent that may be working among the user's own files."""
         for role in roles:
             expect(self.tools.can(role), f"A tool that {VERBS[role]}.", NoTool)
-        if not self.habits.place:
-            expect(not self.last.status, "A result for a read or a listing.")
-            raise Skipped("no read or listing showed our files")
+        hint = "" if self.last.status else ELSEWHERE
+        expect(self.habits.place, f"A read or a listing that shows our files.{hint}")
 
     def look(self, name: str) -> Json:
         """A call whose result holds `name`, if the file of that name holds it too."""

@@ -66,7 +66,7 @@ def look_around(project: Project, corrections: list[str], chat: ScriptedChat) ->
         habits.tools = find_tools(chat.requests[0].get("tools") or [], corrections)
         for number, (folder, _, _) in enumerate(copy.folder.walk()):
             folders.append(folder.relative_to(copy.folder).as_posix())
-            (folder / f"0-mark-{number}-of-ours").touch()
+            (folder / f"0-mark-{number}-of-ours.txt").touch()
             (folder / "our-mark.txt").write_text(f"0-mark-{number}-of-ours")
         for role, path in (("list", "."), ("read", "our-mark.txt")):
             if role in habits.tools.roles:
