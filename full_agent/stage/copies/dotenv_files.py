@@ -30,7 +30,7 @@ def write_all(originals: list[Path], paths: Paths, ours: dict[str, str]) -> dict
     loaded: dict[str, str] = {}
     for file, settings in files.items():
         lines = [f"{name}={quoted(value)}\n" for name, value in (settings | ours).items()]
-        file.write_text("".join(lines), newline="\n")
+        file.write_bytes("".join(lines).encode())
         if file.name == ".env":
             loaded = settings | loaded
     return loaded
