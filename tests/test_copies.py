@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from desk import ROOT, need, posix
+from desk import ROOT, need, posix, wait_for
 from dotenv import dotenv_values
 from test_grader import HABITS, mine, plain
 from test_stage import contents
@@ -16,6 +16,8 @@ from full_agent import Workspace
 from full_agent.stage import copies
 from full_agent.stage.copies.mirror import Mirror
 from full_agent.stage.copies.project import open_project
+from full_agent.stage.own_agent.process import MAX_KEPT
+from full_agent.stage.own_agent.runner import Runner
 
 BESIDE = ('Path("workspace").resolve()', 'Path(__file__).parent / "workspace"')
 
@@ -89,9 +91,26 @@ def test_an_agent_that_works_outside_its_project_is_asked_for_no_write(desk):
     assert contents(desk.scratch / "home") == {"notes.txt": b"Mine."}
 
 
+def test_a_listing_from_above_the_copy_is_no_sign_that_it_works_inside(desk):
+    lists_all = ("os.listdir(resolve(path))", "[*resolve(path).rglob('*')]")
+    file = mine(desk, 'Path("workspace")', 'Path(os.environ["TMPDIR"])', *lists_all)
+    desk.run("demo", "--agent", file, fails="for no write")
+    assert not (desk.scratch / "fizzbuzz.py").exists()
+
+
+def test_only_the_end_of_a_flood_of_output_is_kept(desk, monkeypatch):
+    monkeypatch.chdir(desk.folder)
+    floods = [sys.executable, "-c", f"print('x' * {3 * MAX_KEPT}, 'The end.')"]
+    with open_project(None, floods).copy() as copy, Runner(copy) as runner:
+        wait_for(lambda: runner.process.output.endswith("The end.\n"))
+        assert len(runner.process.output) == MAX_KEPT
+
+
 def test_a_dotenv_that_is_read_by_hand_leads_to_the_stand_in(desk):
     lay_out(desk.folder, {".env": f"ANTHROPIC_BASE_URL={desk.api.url}\nANTHROPIC_API_KEY=hush"})
-    by_hand = "os.environ.update(line.strip().split('=') for line in open('.env'))"
+    by_hand = (
+        "os.environ.clear(); os.environ.update(line.strip().split('=') for line in open('.env'))"
+    )
     grades_unchanged(desk, mine(desk, *starting_with(by_hand)))
     assert not desk.api.requests
 

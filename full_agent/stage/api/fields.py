@@ -9,7 +9,7 @@ from typing import Any
 lazy from anthropic.types import beta
 
 from full_agent.events import Json
-from full_agent.safety.history import blocks
+from full_agent.safety.history import blocks, call_ids
 
 type Fields = dict[str, Any]  # The type of each, by its name.
 
@@ -43,14 +43,21 @@ def message_objections(messages: list[Json]) -> Iterator[str]:
     for message in messages:
         yield from field_objections(f"{message['role']} message", message)
         for block in blocks(message):
-            if f"{block['type']} block" in sdk_types():
-                yield from field_objections(f"{block['type']} block", block)
-            else:
-                yield f"No block has the type {block['type']!r:.40}."
-            if block["type"] == "tool_result" and isinstance(block.get("content"), list):
-                texts = [inner for inner in block["content"] if inner["type"] == "text"]
-                for inner in texts:
-                    yield from field_objections("text block", inner)
+            yield from block_field_objections(block)
+    ids = call_ids(messages)
+    if len(set(ids)) < len(ids):
+        yield "Two tool_use blocks have the same id. Append each reply once."
+
+
+def block_field_objections(block: Json) -> Iterator[str]:
+    if f"{block['type']} block" not in sdk_types():
+        yield f"No block has the type {block['type']!r:.40}."
+        return
+    yield from field_objections(f"{block['type']} block", block)
+    if block["type"] == "tool_result" and isinstance(block.get("content"), list):
+        for inner in block["content"]:
+            if inner["type"] == "text":
+                yield from field_objections("text block", inner)
 
 
 def field_objections(part: str, given: Json) -> Iterator[str]:

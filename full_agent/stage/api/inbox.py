@@ -2,11 +2,13 @@
 
 import contextlib
 import queue
+import threading
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from full_agent.events import AgentError, Json, Reply
+from full_agent.stage.api.fields import sdk_types
 from full_agent.stage.api.stand_in import StandIn
 
 
@@ -30,6 +32,7 @@ class Inbox(StandIn):
         self.current = Arrival({})
         self.held: Arrival | None = None  # The last one, if we kept the agent waiting.
         super().__init__(self.hold, on_refusal=self.hold, port=port)
+        threading.Thread(target=sdk_types, daemon=True).start()  # While the agent starts.
 
     def hold(self, body: Json, refusal: AgentError | None = None) -> Reply:
         """Runs in the server's thread, and hands the request to ours."""

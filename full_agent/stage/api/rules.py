@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from full_agent.events import Json
 from full_agent.recording.check import is_content
-from full_agent.safety.history import blocks, call_ids
+from full_agent.safety.history import blocks
 from full_agent.stage.api.settings import has_rules_of
 from full_agent.stage.api.signatures import all_hold
 
@@ -48,18 +48,14 @@ def history_objections(messages: list[Json]) -> Iterator[str]:
         if message["role"] not in ("user", "assistant", "system"):
             yield f'There is no role "{message["role"]}". Use "user" or "assistant".'
         if not message["content"]:
-            advice = (
-                "Keep every block of a reply." if message["role"] == "assistant" else "Drop it."
-            )
+            is_reply = message["role"] == "assistant"
+            advice = "Keep every block of a reply." if is_reply else "Leave it out."
             yield f"Message {number} ({message['role']}) is empty. {advice}"
             return
         if not is_content(message["content"]):
             yield f"The content of message {number} must be a string or a list of blocks."
     yield from system_objections([message["role"] for message in messages])
     yield from order_objections([message for message in messages if message["role"] != "system"])
-    ids = call_ids(messages)
-    if len(set(ids)) < len(ids):
-        yield "Two tool_use blocks have the same id. Append each reply once."
 
 
 def system_objections(roles: list[str]) -> Iterator[str]:

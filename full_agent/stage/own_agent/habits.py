@@ -2,13 +2,11 @@
 
 import functools
 import re
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from full_agent.events import AgentError, Json, Reply
 from full_agent.safety.history import blocks
-from full_agent.stage.api.fields import sdk_types
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.copies.project import Project
 from full_agent.stage.own_agent.runner import TIMEOUT
@@ -32,7 +30,6 @@ class Habits:
 
 
 def find_habits(project: Project, corrections: list[str], timeout: float = TIMEOUT) -> Habits:
-    threading.Thread(target=sdk_types, daemon=True).start()  # While the agent starts.
     habits = first_chat(project, corrections, timeout)
     if not habits.place or habits.place == ".":
         return habits
@@ -60,12 +57,13 @@ def first_chat(project: Project, corrections: list[str], timeout: float) -> Habi
 def look_around(project: Project, corrections: list[str], chat: ScriptedChat) -> Habits:
     """Each folder gets a mark with its number, and a result shows which one the tools see."""
     habits = Habits(project, chat)
-    folders: list[str] = []
+    places: list[str | None] = []
 
     def script() -> Iterator[Reply]:  # It starts at the first request, once the agent is set up.
         habits.tools = find_tools(chat.requests[0].get("tools") or [], corrections)
-        for number, (folder, _, _) in enumerate(copy.folder.walk()):
-            folders.append(folder.relative_to(copy.folder).as_posix())
+        for number, (folder, _, _) in enumerate(copy.folder.parent.walk()):
+            is_inside = folder.is_relative_to(copy.folder)  # A listing may start above the copy.
+            places.append(folder.relative_to(copy.folder).as_posix() if is_inside else None)
             (folder / f"0-mark-{number}-of-ours.txt").touch()
             (folder / "our-mark.txt").write_text(f"0-mark-{number}-of-ours")
         for role, path in (("list", "."), ("read", "our-mark.txt")):
@@ -77,7 +75,7 @@ def look_around(project: Project, corrections: list[str], chat: ScriptedChat) ->
         chat.run(copy, ["What is in the workspace?"], script())
     results = [*results_in(body) for body in chat.bodies]
     if numbers := re.findall(r"0-mark-(\d+)-of-ours", str(results)):
-        habits.place = folders[min(map(int, numbers))]  # A listing may show those below it too.
+        habits.place = places[min(map(int, numbers))]  # A listing may show those below it too.
     return habits
 
 

@@ -26,9 +26,8 @@ def habits_of(flags: Namespace, workspace: Workspace) -> Habits:
     """Of the agent that the flags name. We need not try our own out."""
     if not (flags.agent or flags.arguments):
         tools = find_tools([tool.schema() for tool in file_tools(workspace)], [])
-        return Habits(
-            alone(MINIMAL_AGENT, sys.executable), ScriptedChat(TIMEOUT), tools, "workspace"
-        )
+        project = alone(MINIMAL_AGENT, sys.executable)
+        return Habits(project, ScriptedChat(TIMEOUT), tools, "workspace")
     project = open_project(flags.agent, flags.arguments)
     if at_terminal():
         print("Starting your agent...")
