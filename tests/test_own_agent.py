@@ -168,6 +168,11 @@ def test_a_recording_of_it_exports_and_says_that_it_does_no_more(desk, agent):
     desk.run("--resume", "r", fails="can't be replayed or resumed")
 
 
+def test_a_recording_does_not_name_the_folder_of_the_copy(desk):
+    desk.run("demo", "tests", "--agent", STEPS[6], "--record", "r")
+    assert '\\"./test_leap.py\\"' in (desk.folder / "r").read_text()
+
+
 def test_a_handout_shows_a_request_of_its_that_the_api_would_refuse(desk):
     agent = mine(desk, APPEND, "pass")
     desk.run("demo", "look", "--agent", agent, "--record", "r", fails="First append the reply")

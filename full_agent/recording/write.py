@@ -37,6 +37,7 @@ class Recorder:
     ) -> None:
         """`earlier` is a recording that the chat has resumed."""
         self.workspace, self.display = workspace, display
+        self.roots = [workspace.root]  # Someone else's agent works in a copy, which is one more.
         self.source = display.label or "model"
         self.folder = Path.cwd()  # A tool may yet change the current folder.
         self.file = self.folder / file if file else None
@@ -128,7 +129,8 @@ class Recorder:
     def encode(self, lines: list[Json]) -> str:
         """A person may type a key or a local path, or have one in a file."""
         text = hide_keys("".join(json.dumps(line) + "\n" for line in lines))
-        for folder, mark in ((self.workspace.root, "."), (Path.home(), "~")):
+        marks = dict.fromkeys(self.roots, ".")
+        for folder, mark in [*marks.items(), (Path.home(), "~")]:
             if len(folder.parts) > 2:  # "/app" tells nothing, and may well be a URL's path.
                 text = re.sub(re.escape(json.dumps(str(folder))[1:-1]) + r"(?![\w-])", mark, text)
         return text

@@ -62,6 +62,7 @@ def serve_own_agent(flags: Namespace, workspace: Workspace, display: Display) ->
         Recorder(workspace, display, flags.record) as recorder,
         on_screen(habits, workspace, display, []) as runner,
     ):
+        recorder.roots.append(runner.mirror.copied.root)
         observer = Observer(workspace, recorder)
         while True:
             if not (arrival := runner.wait()):

@@ -32,6 +32,7 @@ def own_agent(
     with on_screen(habits, playback.workspace, display, prompts) as runner:
         runner.inbox.paced = paced and not watchers.stepper.on
         runner.inbox.checks_fields = not scene.recorded
+        recorder.roots.append(runner.mirror.copied.root)
         runner.mirror.wanted = scene.paths()
         if scene.subfolder != ".":
             runner.mirror.copy_surroundings()
