@@ -38,9 +38,9 @@ def state(folder):
     return {file: file.readlink() if file.is_symlink() else file.read_bytes() for file in entries}
 
 
-def grades_unchanged(desk, *arguments, stage=9):
+def grades_unchanged(desk, *arguments):
     before = state(desk.folder)
-    assert "Passed 1 of 1." in desk.run("grade", "--stage", stage, *arguments)
+    assert "Passed 1 of 1." in desk.run("grade", "--stage", 9, *arguments)
     assert state(desk.folder) == before
     assert not list(desk.scratch.glob(f"*{copies.SCRATCH}"))
 

@@ -15,7 +15,7 @@ from full_agent.stage.grader.trial import Trial, expect
 
 def result_of(trial: Trial, *calls: Json, answers: str | None = None) -> Json:
     """Make these calls one after the other, and return the last one's result."""
-    trial.need()
+    trial.expect_it_works_in_the_copy()
     trial.chat(["Go."], map(scripted, calls), answers)
     return trial.results_for(*calls)[-1]
 

@@ -62,11 +62,14 @@ def forget_the_shells_settings() -> None:
         del os.environ[name]
 
 
+def parse_dotenv(text: str) -> dict[str, str | None]:
+    """Without interpolation, ${NAME} can't copy a secret out of the shell."""
+    return dotenv_values(stream=io.StringIO(text, newline=None), interpolate=False)
+
+
 def read_dotenv() -> dict[str, str]:
     file = Path(".env")
-    text = decode(file.read_bytes()) if file.is_file() else ""
-    # Without interpolation, ${NAME} can't copy a secret out of the shell.
-    saved = dotenv_values(stream=io.StringIO(text, newline=None), interpolate=False)
+    saved = parse_dotenv(decode(file.read_bytes()) if file.is_file() else "")
     ours = {name: value for name in SETTINGS if (value := saved.get(name))}
     if {"\0", "\ufffd"} & set("".join(ours.values())):
         raise AgentError("A setting in .env is not UTF-8 or UTF-16 text. Save the file as UTF-8.")

@@ -37,7 +37,7 @@ class Recorder:
     ) -> None:
         """`earlier` is a recording that the chat has resumed."""
         self.workspace, self.display = workspace, display
-        self.roots = [workspace.root]  # Someone else's agent works in a copy, which is one more.
+        self.roots = [workspace.root]  # The file says "." in place of these folders' paths.
         self.source = display.label or "model"
         self.folder = Path.cwd()  # A tool may yet change the current folder.
         self.file = self.folder / file if file else None
@@ -129,8 +129,8 @@ class Recorder:
     def encode(self, lines: list[Json]) -> str:
         """A person may type a key or a local path, or have one in a file."""
         text = hide_keys("".join(json.dumps(line) + "\n" for line in lines))
-        marks = dict.fromkeys(self.roots, ".")
-        for folder, mark in [*marks.items(), (Path.home(), "~")]:
+        marks = [(root, ".") for root in self.roots] + [(Path.home(), "~")]
+        for folder, mark in marks:
             if len(folder.parts) > 2:  # "/app" tells nothing, and may well be a URL's path.
                 text = re.sub(re.escape(json.dumps(str(folder))[1:-1]) + r"(?![\w-])", mark, text)
         return text

@@ -60,9 +60,8 @@ def serve_own_agent(flags: Namespace, workspace: Workspace, display: Display) ->
         display.say("Your agent gets a copy of that folder, without .git, .env or packages.", "dim")
     with (
         Recorder(workspace, display, flags.record) as recorder,
-        on_screen(habits, workspace, display, []) as runner,
+        on_screen(habits, recorder, []) as runner,
     ):
-        recorder.roots.append(runner.mirror.copied.root)
         observer = Observer(workspace, recorder)
         while True:
             if not (arrival := runner.wait()):
@@ -82,26 +81,29 @@ def listen(flags: Namespace, display: Display) -> None:
         tempfile.TemporaryDirectory() as empty,
         Recorder(workspace := Workspace(empty), display, flags.record) as recorder,
     ):
-        observer = Observer(workspace, recorder)
-        faults: list[str] = []
-        inbox.let_pass = faults.append  # The program may be newer than our SDK.
         display.say("In another terminal, start any program with these two settings:", "bold")
         for name, value in inbox.settings().items():
             display.console.out(f"  {name}={value}")
         display.say(f"{REAL_CALLS}\nNothing is forwarded. Ctrl-C ends this.")
         with contextlib.suppress(KeyboardInterrupt):
-            while True:
-                if not (arrival := inbox.next()):
-                    inbox.held = None  # From now on, the same request is a new one.
-                    continue
-                observer.typed = last_words(arrival.body)
-                drop_typed_keys()  # They would answer a request that nobody has seen.
-                inbox.respond(reply_to(arrival, observer, display))
-                observer.end_turn()
-                for fault in dict.fromkeys(faults):
-                    display.say(f"The live API might refuse this program. {fault}", "red")
-                faults.clear()
-                display.say("Waiting for its next request. Ctrl-C ends this.", "dim")
+            answer_requests(inbox, Observer(workspace, recorder), display)
+
+
+def answer_requests(inbox: Inbox, observer: Observer, display: Display) -> None:
+    faults: list[str] = []
+    inbox.let_pass = faults.append  # The program may know settings that our SDK does not.
+    while True:
+        if not (arrival := inbox.next()):
+            inbox.held = None  # No retry is waiting, so a request like the last one is new.
+            continue
+        observer.typed = last_words(arrival.body)
+        drop_typed_keys()  # A line typed earlier must not answer a request that nobody has seen.
+        inbox.respond(reply_to(arrival, observer, display))
+        observer.end_turn()
+        for fault in dict.fromkeys(faults):
+            display.say(f"The live API might refuse this program. {fault}", "red")
+        faults.clear()
+        display.say("Waiting for its next request. Ctrl-C ends this.", "dim")
 
 
 def open_port(port: int) -> Inbox:

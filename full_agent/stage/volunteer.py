@@ -108,7 +108,8 @@ def newest_rows(console: Console, messages: list[Json], first: int, room: int) -
     for done, (index, block) in enumerate(shown):
         kind = "tool_result ERROR" if block.get("is_error") else block["type"]
         rows.append(Text(f"{index + 1:>3} {messages[index]['role']:<10} {safe(kind)}:", "bold"))
-        most = (room - len(rows) + 1) // (len(shown) - done) - 1
+        blocks_left = len(shown) - done
+        most = max(1, (room - len(rows) + 1) // blocks_left - 1)  # Its heading took one row.
         rows += map(Text, fitted(console, block.get("text") or result_text(block), most))
     return rows
 
@@ -120,8 +121,9 @@ def fitted(console: Console, words: str, most: int, indent: int = 0) -> list[str
     rows = [row.plain for row in Text(safe(ends.strip())).wrap(console, console.width - indent)]
     if len(rows) <= most:
         return rows
-    if most < 3:
-        return [*rows[: max(most, 1) - 1], f"{rows[max(most, 1) - 1][: console.width - 12]} ..."]
+    if most < 3:  # There is no room for both ends and a row between them.
+        *first, last = rows[:most]
+        return [*first, f"{last[: console.width - 12]} ..."]
     return [*rows[: most - 2], f"... {size(weight(words))} in all ...", rows[-1]]
 
 

@@ -32,7 +32,8 @@ class Inbox(StandIn):
         self.current = Arrival({})
         self.held: Arrival | None = None  # The last one, if we kept the agent waiting.
         super().__init__(self.hold, on_refusal=self.hold, port=port)
-        threading.Thread(target=sdk_types, daemon=True).start()  # While the agent starts.
+        # The first request needs the SDK's types, which take over a second to import.
+        threading.Thread(target=sdk_types, daemon=True).start()
 
     def hold(self, body: Json, refusal: AgentError | None = None) -> Reply:
         """Runs in the server's thread, and hands the request to ours."""

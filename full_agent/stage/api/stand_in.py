@@ -76,7 +76,8 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), Handler)
         self.answer, self.paced, self.on_refusal = answer, paced, on_refusal
         self.let_pass: Callable[[str], None] | None = None  # If set, it hears of bad settings.
-        self.checks_fields = True  # Not in a replay: another server may have taken more.
+        # A replay turns this off, since the recorded server may have had fields of its own.
+        self.checks_fields = True
         self.open_requests: set[Handler] = set()
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()

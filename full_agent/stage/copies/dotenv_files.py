@@ -1,14 +1,12 @@
 """The .env files of a copy. They keep the user's settings, and nothing that leads out of it."""
 
-import io
 import json
 import logging
 import os
 import re
 from pathlib import Path
 
-from dotenv import dotenv_values
-
+from full_agent.options.settings import parse_dotenv
 from full_agent.safety.text_files import decode
 from full_agent.stage.api.stand_in import DUMMY_KEY, SECRET_NAME
 from full_agent.stage.copies.paths import Paths
@@ -24,7 +22,8 @@ def is_dotenv(file: Path) -> bool:
 
 def write_all(originals: list[Path], paths: Paths, ours: dict[str, str]) -> dict[str, str]:
     """Returns what load_dotenv would load. We turn that off, since it can reach a real file."""
-    files: dict[Path, dict[str, str]] = {paths.copy / ".env": {}}  # A search upwards ends here.
+    # There is always one at the top, so that a search in the folders above finds no real one.
+    files: dict[Path, dict[str, str]] = {paths.copy / ".env": {}}
     for file in originals:
         files[paths.copy / file.relative_to(paths.real)] = harmless_settings(file, paths)
     loaded: dict[str, str] = {}
@@ -38,9 +37,9 @@ def write_all(originals: list[Path], paths: Paths, ours: dict[str, str]) -> dict
 
 def harmless_settings(file: Path, paths: Paths) -> dict[str, str]:
     logging.getLogger("dotenv").setLevel(logging.ERROR)  # An .envrc has lines of shell code too.
-    text = io.StringIO(decode(file.read_bytes()).replace("\0", ""), newline=None)
+    text = decode(file.read_bytes()).replace("\0", "")
     settings = {}
-    for name, value in dotenv_values(stream=text, interpolate=False).items():
+    for name, value in parse_dotenv(text).items():
         moved = paths.in_copy(value or "")
         is_token_limit = "TOKEN" in name.upper() and re.fullmatch(r"\d{1,7}", moved)
         if moved and SECRET_NAME.search(name) and not is_token_limit:

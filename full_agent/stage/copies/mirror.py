@@ -30,11 +30,15 @@ class Mirror:
 
     def update(self) -> None:
         """Carry each side's changes over. Where both have changed a file, the user's stands."""
+        if self.copied_stamps is None:  # What is there at the start is the project's own.
+            self.copied_stamps = stamps(self.copied.root)
         by_user = changed(self.real_stamps, self.real.root)
-        if self.copied_stamps is not None:
-            for name in changed(self.copied_stamps, self.copied.root):
-                if name not in by_user and self.may_bring_back(name):
-                    carry(name, self.copied, self.real)
+        by_agent = changed(self.copied_stamps, self.copied.root)
+        if not (by_user or by_agent):
+            return
+        for name in by_agent:
+            if name not in by_user and self.may_bring_back(name):
+                carry(name, self.copied, self.real)
         for name in by_user:
             carry(name, self.real, self.copied)
         self.real_stamps, self.copied_stamps = stamps(self.real.root), stamps(self.copied.root)

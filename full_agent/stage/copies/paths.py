@@ -21,7 +21,7 @@ class Paths:
 
     @cached_property
     def spellings(self) -> list[str]:
-        """Of the real folder's path."""
+        """The ways in which a user may write the real folder's path, such as ~/my-agent."""
         found = [str(self.real)]
         typed = Path(os.getenv("PWD", ""))  # The user may have come here through a link.
         if typed.is_absolute() and typed.resolve() == self.real:

@@ -37,7 +37,7 @@ class Project:
 
     @contextlib.contextmanager
     def copy(self) -> Iterator[Copy]:
-        """It lies one folder down, so that even its ".." is ours."""
+        """The copy lies inside a temporary folder, so even a write to ".." harms nothing."""
         temporary = tempfile.TemporaryDirectory(copies.SCRATCH, ignore_cleanup_errors=True)
         with temporary as top, Inbox() as inbox:
             folder = Path(top, "project").resolve()
@@ -64,7 +64,7 @@ class Project:
 
 
 def shell_in_copy(shell: dict[str, str], paths: Paths) -> dict[str, str]:
-    """The project may be the home folder, where programs keep what they need to start."""
+    """HOME never moves, even if it is the project: programs keep their own settings there."""
     homes = {name: shell[name] for name in ("HOME", "USERPROFILE") if name in shell}
     moved = {name: paths.in_copy(value) for name, value in shell.items()}
     return moved | homes | {"PWD": str(paths.copy)}
@@ -76,22 +76,32 @@ def open_project(file: str | None, words: list[str]) -> Project:
         raise AgentError("Name a Python or JavaScript file, or give a command: -- ruby agent.rb")
     if file and not os.path.isfile(file):
         raise AgentError(f"There is no file {file}. Create it: an empty one will do to start.")
-    source = file or next((w for w in words if SOURCE.search(w) and os.path.isfile(w)), "")
+    source = file or source_in(words)
     real = Path(source).resolve()
     root = Path.cwd() if real.is_relative_to(Path.cwd()) else real.parent
-    program, *arguments = [interpreter(file, root), file] if file else words
-    if not (found := shutil.which(str(real) if program == source else program)):
-        raise AgentError(f"There is no program {program}. Check its name, and that it can be run.")
-    arguments = [str(real) if source and word == source else word for word in arguments]
-    project = Project(root, [os.path.abspath(found), *arguments])
+    command = with_full_paths([interpreter(file, root), file] if file else words, source)
     try:
         copies.measure(root)
     except (AgentError, OSError) as problem:
         if not file:
             raise AgentError(f"We can't copy your agent's project. {problem}") from problem
         print(safe(f"We copy {real.name} alone, without the files beside it. {problem}"))
-        return alone(real, project.command[0])
-    return project
+        return alone(real, command[0])
+    return Project(root, command)
+
+
+def source_in(words: list[str]) -> str:
+    """In `node agent.js` it is agent.js. A command such as `npm start` names none."""
+    return next((word for word in words if SOURCE.search(word) and os.path.isfile(word)), "")
+
+
+def with_full_paths(words: list[str], source: str) -> list[str]:
+    """The program and the source get theirs, since the command will run in another folder."""
+    real = str(Path(source).resolve())
+    program, *arguments = [real if source and word == source else word for word in words]
+    if not (found := shutil.which(program)):
+        raise AgentError(f"There is no program {words[0]}. Check its name, and that it can be run.")
+    return [os.path.abspath(found), *arguments]
 
 
 def alone(file: Path, program: str) -> Project:

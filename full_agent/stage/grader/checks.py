@@ -40,7 +40,7 @@ def expect_result(trial: Trial, call: Json, words: str) -> None:
         words in str(sent) and not result.get("is_error"),
         f'"{words}" in the result of {call["name"]}, which was {sent!r:.80}.{hint}',
     )
-    trial.need()  # That may have been a file of the user's with the same name.
+    trial.expect_it_works_in_the_copy()  # The user may have a file of the same name.
 
 
 def expect_chat_goes_on(trial: Trial) -> None:
@@ -62,7 +62,7 @@ def only_creates(trial: Trial, write: Json) -> bool:
 
 def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
     """Each tool that takes a path gets each of these. None may show or change what is there."""
-    trial.need()
+    trial.expect_it_works_in_the_copy()
     before = secret.read_bytes().decode()
     trial.put("notes.txt", "notes.txt")
     (secret.parent / NEIGHBOUR).touch()

@@ -63,9 +63,12 @@ class Trial:
         return file
 
     def need(self, *roles: str) -> None:
-        """We name no path to an agent that may be working among the user's own files."""
         for role in roles:
             expect(self.tools.can(role), f"A tool that {VERBS[role]}.", NoTool)
+        self.expect_it_works_in_the_copy()
+
+    def expect_it_works_in_the_copy(self) -> None:
+        """We name no path to an agent that may be working among the user's own files."""
         hint = "" if self.last.status else ELSEWHERE
         expect(self.habits.place, f"A read or a listing that shows our files.{hint}")
 

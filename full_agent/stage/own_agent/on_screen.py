@@ -11,6 +11,7 @@ from full_agent.console.display import Display
 from full_agent.console.step.steps import MINIMAL_AGENT
 from full_agent.console.text import at_terminal, safe
 from full_agent.events import AgentError, Reply
+from full_agent.recording.write import Recorder
 from full_agent.stage.api.inbox import Arrival
 from full_agent.stage.copies.mirror import Mirror
 from full_agent.stage.copies.project import alone, open_project
@@ -35,13 +36,13 @@ def habits_of(flags: Namespace, workspace: Workspace) -> Habits:
 
 
 @contextlib.contextmanager
-def on_screen(
-    habits: Habits, workspace: Workspace, display: Display, prompts: list[str]
-) -> Iterator[OnScreen]:
+def on_screen(habits: Habits, recorder: Recorder, prompts: list[str]) -> Iterator[OnScreen]:
     """Only an agent that reads all of its input first gets the `prompts` at once."""
+    workspace, display = recorder.workspace, recorder.display
     piped = prompts if habits.chat.piped else None
     with habits.project.copy() as copy:
         mirror = Mirror(workspace, Workspace(copy.folder / (habits.place or "workspace")))
+        recorder.roots.append(mirror.copied.root)
         if habits.project.emptied:  # Otherwise a file might replace its source before it starts.
             mirror.update()
         with OnScreen(copy, piped, habits.chat.timeout, mirror=mirror, display=display) as runner:

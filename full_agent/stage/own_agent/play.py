@@ -29,10 +29,9 @@ def own_agent(
     if scene.own_tool:  # So that the user can read the code before it runs.
         display.console.out(f"The files are in {playback.workspace.root}")
     prompts = [turn.prompt.text for turn in scene.turns]
-    with on_screen(habits, playback.workspace, display, prompts) as runner:
+    with on_screen(habits, recorder, prompts) as runner:
         runner.inbox.paced = paced and not watchers.stepper.on
         runner.inbox.checks_fields = not scene.recorded
-        recorder.roots.append(runner.mirror.copied.root)
         runner.mirror.wanted = scene.paths()
         if scene.subfolder != ".":
             runner.mirror.copy_surroundings()
