@@ -143,6 +143,7 @@ ANTHROPIC_API_KEY=hush
 DB_PASSWORD="hush
 hush"
 SMTP_PW=hush
+DBPASS=hush
 PRIVATE="-----BEGIN
 hush"
 WEATHER=hush0123456789abcdef01234567
@@ -167,6 +168,7 @@ def test_a_dotenv_keeps_its_settings_and_nothing_that_leads_out(desk, monkeypatc
         assert dotenv_values(copy.folder / name) == KEPT | copy.inbox.settings() | {
             "DB_PASSWORD": "stand-in",
             "SMTP_PW": "stand-in",
+            "DBPASS": "stand-in",
             "OWN": str(copy.folder / "workspace"),
         }
 

@@ -27,7 +27,7 @@ IDS = itertools.count(1)
 EPOCH = "1970-01-01T00:00:00Z"
 DUMMY_KEY = "stand-in"
 SECRET_NAME = re.compile(
-    r"(?i)(KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)|(\b|_)PASS|_PWD?|AUTH|CREDENTIALS)(_|\d*$)"
+    r"(?i)(KEY|TOKEN|SECRET|(?<!BY)PASS(WORD|WD|PHRASE)?|_PWD?|AUTH|CREDENTIALS)(_|\d*$)"
 )
 # With CI set, a terminal UI draws nothing until it ends.
 WITHHELD = re.compile(r"(?i)^(ANTHROPIC|OPENAI|AGENT)_|_proxy$|^CI$")
