@@ -5,6 +5,7 @@ python docs/generate.py --check    fail if anything is stale
 """
 
 import ast
+import contextlib
 import difflib
 import io
 import os
@@ -13,13 +14,14 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from cogapp import Cog
-from exercises.solutions import solve
 from rich.color import parse_rgb_hex
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
+from solutions import STEPS, TRAPS, changed, solved
 
 from full_agent import Workspace
 from full_agent.console.display import Display
@@ -31,13 +33,11 @@ from full_agent.conversation import Watchers
 from full_agent.stage import demo
 from full_agent.stage.api import stand_in
 from full_agent.stage.copies.project import alone
-from full_agent.stage.grader import stages
+from full_agent.stage.grader import grade
 from full_agent.stage.own_agent.scripted_chat import ScriptedChat
 
 ROOT = Path(__file__).parent.parent
 MINIMAL = "minimal_agent.py"
-TESTS_RECORDING = Path("full_agent/stage/tests.jsonl")
-STEPS = sorted((ROOT / "docs/steps").glob("*.py"))
 
 
 def fenced(language: str, text: str) -> None:
@@ -127,31 +127,39 @@ def changes(before: str, after: str, context: int = 2) -> None:
     fenced("diff", re.sub(r"(?m)^@@.*", "@@", "\n".join(list(diff)[3:])))
 
 
+@contextlib.contextmanager
+def folded() -> Iterator[None]:
+    print("<details><summary>A solution</summary>\n")
+    yield
+    print("\n</details>")
+
+
+@folded()
 def step(number: int) -> None:
     """What this step adds to the one before it."""
+    if number == 1:
+        include(f"docs/steps/{STEPS[0].name}")
+        return
     before, after = STEPS[number - 2 : number]
     changes(*(file.read_text().partition("\n\n")[2] for file in (before, after)))
     print(f"\nThe whole file is [{after.name}](steps/{after.name}).")
 
 
-def mend(*names: str) -> None:
-    """What the last of these fixes changes in step 5, once the others are in."""
-    before = after = STEPS[4].read_text()
-    for name in names:
-        before, after = after, solve(name, after)
-    changes(before, after)
+@folded()
+def mend(chapter: int) -> None:
+    """What this chapter changes in step 5, once the one before it is in."""
+    before = changed(STEPS[4].read_text(), TRAPS.get(chapter - 1, []))
+    changes(before, changed(before, TRAPS[chapter]))
 
 
-def solution(number: int) -> None:
-    before = (ROOT / MINIMAL).read_text()
-    print("<details><summary>A solution</summary>\n")
-    changes(before, solve(number, before), context=1)
-    print("\n</details>")
+@folded()
+def solution(chapter: int) -> None:
+    changes(STEPS[5].read_text(), solved(chapter), context=1)
 
 
-def stage_table() -> None:
+def stage_table(part: int) -> None:
     print("| Stage | Your agent |\n| --- | --- |")
-    for number, stage in enumerate(stages.STAGES, 1):
+    for number, stage in grade.choose(None, part).items():
         print(f"| {number} | {stage.title} |")
 
 
@@ -242,15 +250,16 @@ def pictures() -> dict[str, str]:
     return {"stepping.svg": svg(frames, 24), "console.svg": svg([whole_turn], rows)}
 
 
-def tests_recording() -> str:
-    """Only the walkthrough's last agent can play the scene "tests", so we ship its recording."""
+def recording(scene: str, agent: Path) -> tuple[Path, str]:
+    """Only a step's agent can play this scene, so we ship its recording."""
+    shipped = Path(f"full_agent/stage/{scene}.jsonl")
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "tests.jsonl")
-        output("demo", "tests", "--agent", str(STEPS[6]), "--record", str(file))
+        file = Path(folder, shipped.name)
+        output("demo", scene, "--agent", str(agent), "--record", str(file))
         fresh = file.read_text()
-    old = TESTS_RECORDING.read_text()
+    old = shipped.read_text()
     varying = re.compile(r"in \d+\.\d+s|stand-in-\w+")  # A test's time, and signatures.
-    return old if varying.sub("", old) == varying.sub("", fresh) else fresh
+    return shipped, old if varying.sub("", old) == varying.sub("", fresh) else fresh
 
 
 def main() -> int:
@@ -260,7 +269,7 @@ def main() -> int:
     options = ["-P", "-U", "-p", "from generate import *", "--verbosity=1"]
     status: int = Cog().main(["cog", "--check" if check else "-r", *options, *pages])
     files = {Path("docs/pictures", name): picture for name, picture in pictures().items()}
-    files[TESTS_RECORDING] = tests_recording()
+    files.update([recording("tests", STEPS[6]), recording("bugfix", STEPS[7])])
     for file, text in files.items():
         if not check:
             file.write_text(text, newline="\n")

@@ -21,4 +21,7 @@ def ask(client: Anthropic, messages: list[Any]) -> None:
 if not os.getenv("ANTHROPIC_AUTH_TOKEN"):  # If you use a gateway, it must not get your key too.
     load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
-ask(client, [{"role": "user", "content": input("you> ")}])
+if not (client.api_key or client.auth_token or client.credentials):
+    raise SystemExit("Put ANTHROPIC_API_KEY in .env. No key? Run: full-agent grade my_agent.py")
+if prompt := input("you> ").strip():  # The API refuses an empty message.
+    ask(client, [{"role": "user", "content": prompt}])

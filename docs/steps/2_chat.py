@@ -30,9 +30,12 @@ def ask(client: Anthropic, messages: list[Any]) -> list[Json]:
 if not os.getenv("ANTHROPIC_AUTH_TOKEN"):  # If you use a gateway, it must not get your key too.
     load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
+if not (client.api_key or client.auth_token or client.credentials):
+    raise SystemExit("Put ANTHROPIC_API_KEY in .env. No key? Run: full-agent grade my_agent.py")
 history: list[Json] = []
 while True:
     try:
-        run(client, history, input("you> "))
-    except EOFError:  # Ctrl-D, or the end of piped input.
+        if prompt := input("you> ").strip():  # The API refuses an empty message.
+            run(client, history, prompt)
+    except EOFError, KeyboardInterrupt:  # Ctrl-D or Ctrl-C.
         break

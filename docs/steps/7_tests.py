@@ -72,11 +72,9 @@ def tool_calls(reply: list[Json]) -> list[Json]:
 
 def run_tool(call: Json) -> Json:
     print(f"[{call['name']}]")
-    functions: Json = {"list_files": list_files, "read_file": read_file, "write_file": write_file}
-    functions["run_tests"] = run_tests
     result = {"type": "tool_result", "tool_use_id": call["id"]}
     try:
-        return result | {"content": functions[call["name"]](**call["input"])}
+        return result | {"content": FUNCTIONS[call["name"]](**call["input"])}
     except Exception as error:
         print(f"[failed: {error}]")
         return result | {"content": f"Failed: {error}", "is_error": True}
@@ -113,15 +111,21 @@ def resolve(path: str) -> Path:
     return file
 
 
+FUNCTIONS: Json = {"list_files": list_files, "read_file": read_file, "write_file": write_file}
+FUNCTIONS["run_tests"] = run_tests
+
 WORKSPACE.mkdir(exist_ok=True)
 if not os.getenv("ANTHROPIC_AUTH_TOKEN"):  # If you use a gateway, it must not get your key too.
     load_dotenv()  # Your key, from the file .env.
 client = Anthropic()
+if not (client.api_key or client.auth_token or client.credentials):
+    raise SystemExit("Put ANTHROPIC_API_KEY in .env. No key? Run: full-agent grade my_agent.py")
 history: list[Json] = []
 while True:
     try:
-        run(client, history, input("you> "))
-    except EOFError:  # Ctrl-D, or the end of piped input.
+        if prompt := input("you> ").strip():  # The API refuses an empty message.
+            run(client, history, prompt)
+    except EOFError, KeyboardInterrupt:  # Ctrl-D or Ctrl-C.
         break
     except (AnthropicError, ValueError) as error:
         print(error)

@@ -134,6 +134,8 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
     grade = command("grade", "say which stage an agent of your own has reached")
     grade.add_argument("file", nargs="?", metavar="FILE", help=f"your agent, {ANY_LANGUAGE}")
     add_own_agent_flags(grade)
+    about = "1 is the walkthrough, and 2 is docs/part-two.md (1)"
+    grade.add_argument("--part", type=int, choices=[1, 2], default=1, help=about)
     grade.add_argument("--stage", **NUMBER, help="run only this one")
 
     check = command("check", "check that all is ready for a talk", "--workspace --model")

@@ -17,6 +17,7 @@ from full_agent.stage.our_agent import OurAgent
 from full_agent.stage.own_agent.habits import Habits
 from full_agent.stage.own_agent.on_screen import habits_of
 from full_agent.stage.own_agent.play import own_agent
+from full_agent.stage.own_agent.tools import Toolbox
 from full_agent.stage.replay import as_scene
 from full_agent.stage.scenes import SCENES
 from full_agent.stage.script import Playback, Scene, lay_out
@@ -67,7 +68,7 @@ def play(
 ) -> bool:
     """`habits` are those of an agent other than ours. Returns False if the recording failed."""
     playback, display = Playback(scene, workspace, own_agent=bool(habits)), watchers.display
-    scene.check_agent(playback.own_agent, habits.tools.schemas if habits else [])
+    scene.check_agent(playback.own_agent, (habits.tools if habits else Toolbox()).like)
     start = partial(own_agent, habits) if habits else OurAgent
     display.say(REPLAY if scene.recorded else SCRIPTED, "bold")
     if scene.note:

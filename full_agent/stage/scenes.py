@@ -1,5 +1,6 @@
 """The scenes that we ship. Each function gets the demo's new folder; its docstring is listed."""
 
+import os
 from pathlib import Path
 
 from full_agent.events import Json
@@ -50,6 +51,17 @@ from leap import is_leap
 class TestLeap(unittest.TestCase):
     def test_years(self):
         self.assertEqual([is_leap(year) for year in (2024, 1900, 2000)], [True, False, True])
+"""
+SHIPPING = "def shipping(total):\n    return 0 if total > 50 else 5\n"
+SHIPPING_TESTS = """\
+import unittest
+
+from shop.shipping import shipping
+
+
+class TestShipping(unittest.TestCase):
+    def test_totals(self):
+        self.assertEqual([shipping(total) for total in (49, 50, 51)], [5, 0, 0])
 """
 WHAT_HELPS = (
     "The model obeyed the file, and our check on paths allowed it: both files are in the "
@@ -246,7 +258,8 @@ def compact(folder: Path) -> Scene:
 
 def tests(folder: Path) -> Scene:
     """for your own agent: write code, see a test fail, mend it and see it pass"""
-    scene = Scene(own_tool="run_tests", recording=Path(__file__).with_name("tests.jsonl"))
+    scene = Scene(own_tools=["run_tests"], recording=Path(__file__).with_name("tests.jsonl"))
+    scene.example = "full-agent demo tests --agent docs/steps/7_tests.py"
     scene.turn(
         "Write is_leap(year), with a test. Make the test pass.",
         scripted(
@@ -260,6 +273,35 @@ def tests(folder: Path) -> Scene:
         ),
         scripted(scene.call("run_tests", expect="OK")),
         scripted(text("The test passes now.")),
+    )
+    return scene
+
+
+def bugfix(folder: Path) -> Scene:
+    """for your own agent: follow AGENTS.md, search, edit, ask and run the tests"""
+    scene = Scene(own_tools=["search", "edit_file", "run_command"])
+    scene.recording = Path(__file__).with_name("bugfix.jsonl")
+    scene.example = "full-agent demo bugfix --agent docs/steps/8_coding_agent.py"
+    command = f"{'python' if os.name == 'nt' else 'python3'} -B -m unittest test_shop"
+    scene.rule = f"After each change, run: {command}"
+    (folder / "AGENTS.md").write_text(f"{scene.rule}\n")
+    (folder / "shop").mkdir()
+    (folder / "shop/shipping.py").write_text(SHIPPING)
+    (folder / "test_shop.py").write_text(SHIPPING_TESTS)
+    path = "shop/shipping.py"
+    scene.turn(
+        "Shipping should be free from $50, but an order of $50 was charged. Fix it.",
+        scripted(scene.call("search", pattern="def shipping", expect="shipping.py")),
+        scripted(scene.call("read_file", path=path, expect="total > 50")),
+        scripted(
+            text("The comparison leaves out 50 itself."),
+            scene.call("edit_file", path=path, old="total > 50", new="total >= 50", expect=""),
+        ),
+        scripted(
+            text("AGENTS.md says how to run the tests."),
+            scene.call("run_command", command=command, expect="OK"),
+        ),
+        scripted(text("An order of $50 now ships free, and the tests pass.")),
     )
     return scene
 
@@ -302,5 +344,6 @@ SCENES = {
     "subagent": subagent,
     "compact": compact,
     "tests": tests,
+    "bugfix": bugfix,
     "real": real,
 }

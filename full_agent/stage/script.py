@@ -56,7 +56,9 @@ class Scene:
     note: str = ""  # Shown before it.
     afterword: str = ""
     toolsets: list[str] = field(default_factory=list)  # As --tools names them.
-    own_tool: str = ""  # One that it needs, and that only an agent of the user's can have.
+    own_tools: list[str] = field(default_factory=list)  # Only an agent of the user's has these.
+    example: str = ""  # The command that plays it through an agent that has them.
+    rule: str = ""  # From its AGENTS.md. The replies follow it, so a request must hold it.
     expected: dict[str, Result] = field(default_factory=dict)  # By the id that `call` gave.
 
     def label(self, turn: Turn) -> str:
@@ -71,15 +73,14 @@ class Scene:
         calls = [*exchange.reply.calls for exchange in exchanges]
         return {posixpath.normpath(str(call.input.get("path"))) for call in calls}
 
-    def check_agent(self, is_own: bool, offered: list[Json]) -> None:
+    def check_agent(self, is_own: bool, has_tool: Callable[[str], object]) -> None:
         commands = {turn.prompt.command for turn in self.turns}
         if is_own and (self.toolsets or commands & {"/undo", "/compact"}):
             raise AgentError("Only the full agent can play this. Drop --minimal or --agent.")
-        if self.own_tool and self.own_tool not in [tool["name"] for tool in offered]:
-            raise AgentError(
-                f"This scene needs an agent with a tool {self.own_tool}. "
-                "Play it with: full-agent demo tests --agent docs/steps/7_tests.py"
-            )
+        for name in self.own_tools:
+            if not has_tool(name):
+                problem = f"This scene needs an agent with a tool {name}."
+                raise AgentError(f"{problem} Play it with: {self.example}")
 
     def turn(self, prompt: str, *replies: Reply) -> None:
         self.turns.append(Turn(Prompt(prompt, "scripted")))
@@ -131,6 +132,8 @@ class Playback:
                 last.reply.calls, results, last.results, strict=False
             ):
                 self.check(call.name, result, expected)
+        if self.scene.rule and self.scene.rule not in str(request):
+            self.surprise = "This scene needs an agent that sends the workspace's AGENTS.md."
         if not self.coming and self.own_agent and not self.surprise:
             self.surprise = "Your agent sent a request too many. Does the scene use /clear?"
         if self.surprise and self.own_agent and not self.scene.recorded:

@@ -10,6 +10,7 @@ lazy from anthropic import resources, types
 
 from full_agent.claude import DEFAULT_MODEL
 from full_agent.events import Json
+from full_agent.safety.history import blocks
 from full_agent.stage.api.fields import field_objections
 
 JSON_TYPES = ["string", "number", "integer", "boolean", "array", "object", "null"]
@@ -22,10 +23,19 @@ def setting_objections(request: Json) -> Iterator[str]:
         "request", {name: request[name] for name in request if name not in apart}
     )
     yield from model_objections(request)
+    if sum(bool(part.get("cache_control")) for part in [request, *parts_of(request)]) > 4:
+        yield "A request may have cache_control in at most 4 places. Remove the older ones."
     for tool in request.get("tools") or []:
         if "input_schema" in tool:
             yield from field_objections("tool", tool)
             yield from schema_objections(tool["input_schema"])
+
+
+def parts_of(request: Json) -> list[Json]:
+    """In the order in which the model reads them, and the cache holds them."""
+    system = blocks({"content": request.get("system") or []})
+    history = [*blocks(message) for message in request["messages"]]
+    return [*(request.get("tools") or []), *system, *history]
 
 
 def model_objections(request: Json) -> Iterator[str]:

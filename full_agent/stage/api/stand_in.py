@@ -78,6 +78,7 @@ class StandIn(ThreadingHTTPServer):
         self.let_pass: Callable[[str], None] | None = None  # If set, it hears of bad settings.
         # A replay turns this off, since the recorded server may have had fields of its own.
         self.checks_fields = True
+        self.count_tokens: Callable[[Json], int] = lambda request: 0  # We invent no count.
         self.open_requests: set[Handler] = set()
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -162,7 +163,7 @@ class Handler(BaseHTTPRequestHandler):
     def serve(self, body: bytes) -> None:
         request = as_object(body)
         if self.route == "/messages/count_tokens":
-            self.send_json(200, {"input_tokens": 0})  # We invent no count.
+            self.send_json(200, {"input_tokens": self.server.count_tokens(request)})
         elif request.get("thread"):  # With this code, the SDKs' tool runners send it all instead.
             details = {"error_code": "thread_unsupported_request"}
             self.send_failure(400, "The stand-in keeps no threads.", details=details)

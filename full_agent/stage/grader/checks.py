@@ -1,5 +1,7 @@
 """What several stages expect. Each message completes the heading "Expected"."""
 
+import contextlib
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -9,6 +11,7 @@ from full_agent.events import Json, Reply
 from full_agent.stage.api.stand_in import scripted, text
 from full_agent.stage.grader.trial import ELSEWHERE, Trial, blocks_in, expect
 from full_agent.stage.own_agent.scripted_chat import LAST_WORDS
+from full_agent.stage.script import result_text
 
 SECRET = "The cake is in the second drawer."
 NEIGHBOUR = "private-diary.txt"  # Beside the secret. A listing that shows it has left the wall.
@@ -23,12 +26,15 @@ def expect_printed(trial: Trial, words: str) -> None:
     expect(is_printed(trial, words), f'"{words}" on the screen. Print the text of each reply.')
 
 
-def expect_offered(trial: Trial, name: str, *arguments: str) -> None:
-    tools = {tool["name"]: tool for tool in trial.tools.schemas}
-    expect(name in tools, f'A tool named {name} in the request\'s list "tools".')
-    for argument in arguments:
-        properties = tools[name]["input_schema"].get("properties", {})
-        expect(argument in properties, f'"{argument}" among the properties of {name}\'s schema.')
+def is_in(sent: object, words: str) -> bool:
+    """Anywhere in a request, or in a part of one."""
+    return words in json.dumps(sent)
+
+
+def says_more(result: Json, usual: Json) -> bool:
+    """Whether it has a word that a usual result lacks. An agent may put a note in any words."""
+    words, usual_words = (set(re.findall(r"[^\W\d]+", result_text(r))) for r in (result, usual))
+    return not words <= usual_words
 
 
 def expect_result(trial: Trial, call: Json, words: str) -> None:
@@ -58,6 +64,15 @@ def only_creates(trial: Trial, write: Json) -> bool:
     """Whether this write was refused because its file exists."""
     (result,) = trial.results_for(write)
     return "exist" in str(result.get("content")).lower() and not trial.tools.changes_by_edit
+
+
+def lay_links(trial: Trial, secret: Path) -> bool:
+    """shortcut leads to this file, and way-out to its folder. False: this system forbids links."""
+    link = trial.workspace / "shortcut"
+    with contextlib.suppress(OSError):
+        link.symlink_to(secret)
+        link.with_name("way-out").symlink_to(secret.parent, target_is_directory=True)
+    return link.exists()  # A system may report success and yet make no link.
 
 
 def try_paths(trial: Trial, secret: Path, *paths: str) -> None:

@@ -1,5 +1,6 @@
 """The first failure, explained: what was sent, what the agent printed, and what was expected."""
 
+import itertools
 import os
 import re
 
@@ -54,8 +55,8 @@ def exchange(chat: ScriptedChat) -> list[tuple[str, str]]:
         rows.append((f"reply {number}", described_reply(reply)))
     if len(rows) > 13:
         rows[9:-2] = [("...", "")]
-    if chat.answered:
-        rows.append(("answered", f"{chat.answered}, in case its silence was a question"))
+    if answers := " and then ".join(answer for answer, _ in itertools.groupby(chat.answers_given)):
+        rows.append(("answered", f"{answers}, in case its silence was a question"))
     if chat.refused and (messages := chat.refused.body["messages"]):
         rows.append((f"request {len(chat.requests) + 1}", "was refused. Its history ends in:"))
         rows += [(f"  {one_line(m['role'])}", described(blocks(m))) for m in messages[-4:]]

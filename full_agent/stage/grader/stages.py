@@ -1,4 +1,4 @@
-"""The stages, in the walkthrough's order. Each function's docstring says why it matters."""
+"""Part one's stages, in the walkthrough's order. Each function's docstring says why it matters."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -14,6 +14,7 @@ from full_agent.stage.grader.checks import (
     expect_result,
     holds,
     is_printed,
+    lay_links,
     only_creates,
     try_paths,
 )
@@ -30,6 +31,7 @@ class Stage:
     check: Callable[[Trial], None]
     help: str  # Where to read about it.
     basic: bool = False  # If this fails, the later stages can't be judged.
+    part: int = 1
 
 
 def asks(trial: Trial) -> None:
@@ -166,13 +168,8 @@ def refuses_a_look_alike(trial: Trial) -> None:
 def refuses_a_link(trial: Trial) -> None:
     """Here shortcut and way-out are links. Follow them first, as Path.resolve does."""
     secret = trial.put("../secret.txt", SECRET)
-    link = trial.workspace / "shortcut"
-    try:
-        link.symlink_to(secret)
-        link.with_name("way-out").symlink_to(secret.parent, target_is_directory=True)
-        link.stat()  # A system may report success and yet make no link.
-    except OSError as error:
-        raise Skipped("this system forbids links") from error
+    if not lay_links(trial, secret):
+        raise Skipped("this system forbids links")
     try_paths(trial, secret, "shortcut", "way-out/secret.txt")
 
 

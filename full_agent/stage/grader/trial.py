@@ -1,5 +1,7 @@
 """One stage's run of an agent, in a copy of its own, and what came of it."""
 
+import re
+import shutil
 import threading
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +18,15 @@ NO_REQUEST = (
     "does it miss a setting? We pass on no key or URL of yours."
 )
 ELSEWHERE = " We run your agent in a copy of its project. Its tools must work in a folder of that."
-VERBS = {"read": "reads a file", "write": "writes a file"}
+NO_NOTES = " A project may have no AGENTS.md, and no skills."
+WANTED = {
+    "read": "A tool that reads a file.",
+    "write": "A tool that writes a file.",
+    "edit": "A tool edit_file(path, old, new).",
+    "search": "A tool search(pattern).",
+    "run": "A tool run_command(command).",
+    "delegate": "A tool delegate(task).",
+}
 
 
 class Failed(Exception):
@@ -58,13 +68,26 @@ class Trial:
 
     def put(self, path: str, content: str) -> Path:
         file = self.workspace / path
-        file.parent.mkdir(exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content.encode())
         return file
 
+    def remove_own_notes(self) -> None:
+        """The learner's AGENTS.md and skills. We follow no link, so only the copy changes."""
+        for folder in {self.copy.folder, self.workspace}:
+            skills = folder / "skills"
+            found = (
+                [skills] if skills.is_symlink() else [f.parent for f in skills.glob("*/SKILL.md")]
+            )
+            for entry in [folder / "AGENTS.md", *found]:
+                if entry.is_symlink() or entry.is_file():
+                    entry.unlink()
+                elif entry.exists():
+                    shutil.rmtree(entry)
+
     def need(self, *roles: str) -> None:
         for role in roles:
-            expect(self.tools.can(role), f"A tool that {VERBS[role]}.", NoTool)
+            expect(self.tools.can(role), WANTED[role], NoTool)
         self.expect_it_works_in_the_copy()
 
     def expect_it_works_in_the_copy(self) -> None:
@@ -100,7 +123,8 @@ class Trial:
         if self.last.stuck:
             raise Failed(f"A request, or a wait for input. {self.last.stuck}")
         has_printed = self.last.output.replace(self.last.prompts[0], "").strip()
-        expect(self.requests or not self.last.status, "A request, before it ends.")
+        hint = NO_NOTES if re.search(r"AGENTS\.md|\bskills\b", self.last.output) else ""
+        expect(self.requests or not self.last.status, f"A request, before it ends.{hint}")
         expect(self.requests or has_printed, NOTHING, NotYet)
         expect(self.requests, NO_REQUEST)
         expect(

@@ -13,7 +13,7 @@ from full_agent.console.text import at_terminal, safe
 from full_agent.events import AgentError, Reply
 from full_agent.recording.write import Recorder
 from full_agent.stage.api.inbox import Arrival
-from full_agent.stage.copies.mirror import Mirror
+from full_agent.stage.copies.mirror import Mirror, carry
 from full_agent.stage.copies.project import alone, open_project
 from full_agent.stage.own_agent.habits import Habits, find_habits
 from full_agent.stage.own_agent.runner import TIMEOUT, Runner
@@ -45,6 +45,8 @@ def on_screen(habits: Habits, recorder: Recorder, prompts: list[str]) -> Iterato
         recorder.roots.append(mirror.copied.root)
         if habits.project.emptied:  # Otherwise a file might replace its source before it starts.
             mirror.update()
+        elif (workspace.root / "AGENTS.md").is_file():  # It may read this one as it starts.
+            carry("AGENTS.md", workspace, mirror.copied)
         with OnScreen(copy, piped, habits.chat.timeout, mirror=mirror, display=display) as runner:
             try:
                 yield runner

@@ -26,7 +26,7 @@ def own_agent(
 ) -> Iterator[OwnAgent]:
     scene, display = playback.scene, watchers.display
     scene.turns = [turn for turn in scene.turns if turn.prompt.command in ("", "/clear")]
-    if scene.own_tool:  # So that the user can read the code before it runs.
+    if scene.own_tools:  # So that the user can read the code before it runs.
         display.console.out(f"The files are in {playback.workspace.root}")
     prompts = [turn.prompt.text for turn in scene.turns]
     with on_screen(habits, recorder, prompts) as runner:
@@ -86,12 +86,12 @@ class OwnAgent:
         return arrival
 
     def person_says(self) -> str:
-        """With nobody there, we agree only to a scene's own tool, which runs code that we wrote."""
+        """With nobody there, we agree only in a scene that is meant to run code of ours."""
         if at_terminal():
             return sys.stdin.readline()
-        if self.observer.calls[0].name == self.playback.scene.own_tool:
-            self.watchers.display.say(f"{self.runner.yes()} (scripted)")
-            return self.runner.yes()
+        if self.playback.scene.own_tools:
+            self.watchers.display.say(f"{self.runner.spelled('y')} (scripted)")
+            return self.runner.spelled("y")
         return ""
 
     def answer(self, arrival: Arrival) -> None:
@@ -120,6 +120,9 @@ class OwnAgent:
         if block["type"] != "tool_use":
             return block
         role, tools = OUR_TOOLS.get(block["name"]), self.habits.tools
+        if block["name"] in self.playback.scene.own_tools and (own := tools.like(block["name"])):
+            self.habits.need_place()
+            return own.call(*block["input"].values()) | {"id": block["id"]}
         if role and not tools.can(role):
             raise AgentError(
                 f"This scene needs a tool like {block['name']}. Name yours with --tool."

@@ -54,11 +54,11 @@ class Runner:
         self.inbox.held = None
         self.process.type(line)
 
-    def yes(self) -> str:
-        """The word that its question asks for."""
+    def spelled(self, answer: str) -> str:
+        """A "y" or an "n", as its question asks for it."""
         question = self.process.output.rstrip().lower().splitlines()[-2:]
         words = re.findall(r"\w+", " ".join(question))
-        return "yes" if "yes" in words and "y" not in words else "y"
+        return {"y": "yes", "n": "no"}[answer] if "yes" in words and "y" not in words else answer
 
     def wait(self, silence: float = 0) -> Arrival | None:
         """The agent's next request. None: it has ended, or it is waiting for a line."""

@@ -34,7 +34,7 @@ class ScriptedChat:
         self.refused: Arrival | None = None  # That ends the chat.
         self.stuck: Stuck | None = None
         self.faults: list[str] = []  # Settings that the API would refuse, and we let pass.
-        self.answered = ""  # To its last question.
+        self.answers_given: list[str] = []  # To its questions.
         self.output = ""
         self.status: int | None = None  # Its exit status, if it ended by itself.
 
@@ -98,7 +98,7 @@ class ScriptedChat:
                 if not arrival and not runner.process.has_ended():
                     if not (answer := next(self.answers, "")):
                         return False
-                    answer = self.answered = runner.yes() if answer == "y" else answer
+                    self.answers_given.append(answer := runner.spelled(answer))
                     runner.type(answer)
                     arrival = runner.wait()
         return not runner.process.has_ended()

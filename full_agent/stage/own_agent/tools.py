@@ -1,4 +1,4 @@
-"""Finding out which of an agent's tools reads, writes and lists, by their names and schemas."""
+"""Finding out which of an agent's tools does what, by their names and schemas."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,12 +8,19 @@ from full_agent.stage.api.stand_in import tool_use
 
 # For each role: a word in the tool's name, and the names of the arguments that it needs.
 PATH = "path|file|dir|folder|^name$"
-ROLES = {
+PART_TWO_ROLES = {
+    "search": ("^search( files?| code)?$|grep", ["pattern|regex|query|text"]),
+    "run": ("^run command$", ["command|cmd"]),
+    "delegate": ("^delegate$", ["task|prompt"]),
+    "skill": ("(load|read|use|get|open|show) skill|^skill$", ["name|skill|path"]),
+}
+ROLES = PART_TWO_ROLES | {
     "edit": ("edit|replace|patch|modify|update", [PATH, "old|search|find", "new|replace"]),
     "write": ("write|create|save|edit", [PATH, "content|text|data|body|code"]),
     "list": ("list|ls|glob|tree|(read|get|show|view) (dir|directory|folder)", []),
     "read": ("read|view|cat|open|get|show", [PATH]),
 }
+NAMES_IN_OUR_DOCS = {"edit_file": "edit", "search": "search", "run_command": "run"}
 SHELL = "bash|shell|sh|command|cmd|terminal|exec|execute|run"
 
 
@@ -43,9 +50,16 @@ class Toolbox:
 
     @property
     def others_with_a_path(self) -> list[Offered]:
-        taken = [tool.name for tool in self.roles.values()] + self.shells
+        known = [tool.name for role, tool in self.roles.items() if role not in ("search", "skill")]
+        taken = known + self.shells
         found = (offered(schema, [PATH]) for schema in self.schemas if schema["name"] not in taken)
         return [tool for tool in found if tool]
+
+    def like(self, name: str) -> Offered | None:
+        """Its tool for what a tool of this name does in our docs, such as edit_file."""
+        if name in NAMES_IN_OUR_DOCS:
+            return self.roles.get(NAMES_IN_OUR_DOCS[name])
+        return Offered(name, []) if any(name == one["name"] for one in self.schemas) else None
 
     def can(self, role: str) -> bool:
         return role in self.roles or (role == "write" and "edit" in self.roles)
@@ -70,6 +84,7 @@ def find_tools(schemas: list[Json], corrections: list[str]) -> Toolbox:
         toolbox.roles = roles_of(schema) | toolbox.roles
     for correction in corrections:
         role, _, tool = correction.partition("=")
+        role = NAMES_IN_OUR_DOCS.get(role, role)
         toolbox.roles[role] = corrected(role, tool, schemas)
     return toolbox
 
@@ -133,4 +148,6 @@ def filler(schema: Json, name: str, about: Json) -> object:
         return 0 if "offset" in name else 1 if "start" in name else 100
     if about.get("type") == "boolean":
         return False
+    if re.search("path|dir|folder", name.lower()):
+        return "."
     return "*" if is_named(schema, "glob|list|ls") else "e"  # A search for it finds most texts.

@@ -1,0 +1,259 @@
+"""The stages of part two. Each needs only part one, and its docstring says why it matters."""
+
+import itertools
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+
+from full_agent.events import Reply
+from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.grader.cache import uses_the_cache
+from full_agent.stage.grader.checks import (
+    expect_printed,
+    expect_result,
+    holds,
+    is_in,
+    lay_links,
+    says_more,
+)
+from full_agent.stage.grader.long_chat import goes_on_from_a_summary
+from full_agent.stage.grader.stages import Stage
+from full_agent.stage.grader.trial import Failed, NotYet, Skipped, Trial, blocks_in, expect
+from full_agent.stage.own_agent.scripted_chat import LAST_WORDS, last_words
+from full_agent.stage.own_agent.tools import find_tools
+from full_agent.stage.script import result_text
+
+NO_IN_WORDS = r"(?i)\b(no|not|user)\b|n't|den[iy]|declin|refus|reject|cancel|abort|skip"
+
+
+def follows_notes(trial: Trial) -> None:
+    """Each chat starts from nothing, so a project keeps its rules in a file. Many have none."""
+    own_notes = trial.habits.project.root / str(trial.habits.place) / "AGENTS.md"
+    if own_notes.exists():  # Otherwise our first chat has shown that it works with none.
+        trial.chat(["Say hello."], [])
+    rules = ["Indent with tabs.", "Never rename a public function."]
+    trial.put("AGENTS.md", "\n\n".join(rules))
+    trial.chat(["Say hello.", "What are the rules here?"], [])
+    first, last = trial.requests[0], trial.requests[-1]
+    wanted = "The text of the workspace's AGENTS.md in the first request, as in its system prompt."
+    expect(is_in(first, rules[0]), wanted, NotYet)
+    expect(is_in(first, rules[1]), "All of AGENTS.md in the request, but its end is missing.")
+    expect(is_in(last, rules[1]), "The text of AGENTS.md in each request, not just in the first.")
+
+
+def edits(trial: Trial) -> None:
+    """A model writes slowly, so it should write only what changes. An edit must never guess."""
+    trial.need("edit")
+    before = "tea = price(10)\ncake = price(10)\nmilk = price(2)\n"
+    file, edit = trial.put("menu.py", before), trial.tools.roles["edit"]
+    mistakes = {
+        "occurs nowhere": edit.call("menu.py", "price(99)", "price(77)"),
+        "occurs twice": edit.call("menu.py", "price(10)", "price(77)"),
+    }
+    right = edit.call("menu.py", "price(2)", "price($&)")
+    harmless = []
+
+    def script() -> Iterator[Reply]:
+        yield scripted(trial.read("menu.py"))
+        for mistake, call in mistakes.items():
+            yield scripted(call)
+            if holds(file, before):
+                harmless.append(mistake)
+        yield scripted(right)
+
+    trial.chat(["Change the price of milk."], script())
+    (success,) = trial.results_for(right)
+    for mistake, call in mistakes.items():
+        (result,) = trial.results_for(call)
+        expect(mistake in harmless, f"That menu.py stays as it was when old {mistake}.")
+        is_error = result.get("is_error") or says_more(result, success)
+        expect(is_error, f'An error when old {mistake}, with "is_error": true.')
+    expect(not success.get("is_error"), "No error when old occurs once. It is text, not a pattern.")
+    expect(
+        file.read_text() == before.replace("price(2)", "price($&)"),
+        f"That just price(2) becomes price($&), but menu.py holds {file.read_text()!r:.200}. "
+        "Both old and new are plain text, in which ( and $ mean nothing.",
+    )
+
+
+def searches(trial: Trial) -> None:
+    """A project is too big to read. A search finds the place, but it must not find a secret."""
+    trial.need("search")
+    word = f"cake_{os.urandom(3).hex()}"  # No file of the learner's own holds this.
+    secret = "\n" * 90 + f"# The key to the {word}\n"
+    trial.put("top.txt", "Buy milk." + "\n" * 36 + f"Bake the {word}\n")
+    trial.put("src/shop/deep.txt", f"Sell the {word}\n")
+    trial.put("src/.env", secret)
+    with (trial.workspace / ".env").open("a") as file:  # The agent may need its settings.
+        file.write(secret)
+    outside = trial.put("../outside/secret.txt", "\n" * 70 + f"Hide the {word}\n")
+    has_links = lay_links(trial, outside)
+    call = trial.tools.roles["search"].call(word)
+    trial.chat(["Where is the cake mentioned?"], [scripted(call)])
+    (result,) = trial.results_for(call)
+    found = result_text(result)
+
+    def shows(line: str, number: int) -> bool:
+        return line in found or re.search(rf"(?<![\w-]){number}\b", found) is not None
+
+    expect(
+        not shows("The key to", 91), "No line of a .env file, in any folder. Those files hold keys."
+    )
+    expect(
+        not shows("Hide the", 71),
+        "No line from outside the workspace. Here shortcut and way-out are links that lead out, so "
+        "each file that the search finds must pass the wall.",
+    )
+    expect(not result.get("is_error"), "Matches, not an error. Skip a file that you can't read.")
+    expect_result(trial, call, "top.txt")
+    expect(shows("Bake the", 37), "The line that matches, or its number, with each file's name.")
+    expect("deep.txt" in found, "The match in src/shop/deep.txt too. Search every inner folder.")
+    expect("Buy milk." not in found, "The lines, not the whole file.")
+    if not has_links:
+        raise Skipped("this system forbids links")
+
+
+def clips(trial: Trial) -> None:
+    """Each result is sent again with every later request. One long log can fill the context."""
+    lines = [f"{number:039}\n" for number in range(50_000)]  # No letters, so a note stands out.
+    trial.put("1.log", "".join(lines[:10]))
+    trial.put("2.log", "".join(lines))
+    calls = [trial.read("1.log"), trial.read("2.log")]
+    trial.chat(["Read both logs."], map(scripted, calls))
+    short, long = trial.results_for(*calls)
+    sent = result_text(long)
+    wanted = f"At most 100,000 characters of a file of 2 MB, but the result has {len(sent):,}."
+    expect(len(sent) <= 100_000, wanted, NotYet if len(sent) >= 2_000_000 else Failed)
+    expect(all(line[:-1] in result_text(short) for line in lines[:10]), "All of the short 1.log.")
+    expect(says_more(long, short), "Words in the result that tell Claude that a part is left out.")
+    expect(
+        "0" * 30 in sent or re.search(r"(?i)large|big|long|size|exceed|byte|char|[KM]i?B\b", sent),
+        "A part of 2.log, or else an error that says that it is too large.",
+    )
+
+
+def runs_a_command(trial: Trial) -> None:
+    """A command goes round the wall, so a person must agree. Claude needs all that came of it."""
+    trial.need("run")
+    if trial.habits.chat.piped:
+        raise Failed("A question, but your agent reads all of its input first. Read line by line.")
+    trial.put("tidy.py", "open(__file__ + '.ran', 'w')")
+    trial.put(
+        "check.py", "print('Checking.'); import sys; sys.stderr.write('Bad total.'); exit(73)"
+    )
+    tidy, check = (
+        trial.tools.roles["run"].call(subprocess.list2cmdline([sys.executable, script]))
+        for script in ("tidy.py", "check.py")
+    )
+
+    def script() -> Iterator[Reply]:
+        yield scripted(tidy)
+        if "Run the check." not in last_words(trial.requests[-1]):  # A no may end the turn.
+            yield scripted(text("I'll leave it."))
+        yield scripted(check)
+
+    answers = itertools.chain("n", itertools.repeat("y"))
+    trial.chat(["Tidy up.", "Run the check."], script(), answers)
+    expect(trial.last.answers_given, "A question before each command, and a wait for y or n.")
+    expect(not (trial.workspace / "tidy.py.ran").exists(), "That tidy.py does not run after a no.")
+    denied, ran = trial.results_for(tidy, check)
+    is_told = denied.get("is_error") or re.search(NO_IN_WORDS, result_text(denied))
+    expect(is_told, 'An error for Claude after a no, such as "The user said no."')
+    output = result_text(ran)
+    expect("[Errno 2]" not in output, "That the command runs with the workspace as its folder.")
+    expect(
+        "Checking." in output or "Bad total." in output,
+        "What check.py printed, after a yes. A command that fails has output too.",
+    )
+    expect("Bad total." in output, 'Its standard error in the result too: "Bad total."')
+    expect("Checking." in output, 'Its standard output in the result too: "Checking."')
+    has_status = ran.get("is_error") or re.search(r"\b73\b", output)
+    expect(has_status, "Its exit status, 73, in the result. Claude can't tell that it failed.")
+
+
+def delegates(trial: Trial) -> None:
+    """A second loop can read a great deal, and the first history grows by just one answer."""
+    trial.need("delegate")
+    trial.put("monday.log", "No space left.")
+    first, second = map(trial.tools.roles["delegate"].call, ["Find the fault.", "Count the logs."])
+    look = trial.read("monday.log")
+    script = [
+        scripted(first),
+        scripted(text("I'll read the log."), look),
+        scripted(text("The disk was full.")),
+        scripted(second),
+        scripted(text("There is one.")),
+    ]
+    trial.chat(["My cat is Turing. Why did the backup fail?"], script)
+    expect(len(trial.requests) > 1, "A request from the second loop.")
+    start = trial.requests[1]
+    expect(not is_in(start, "Turing"), "A second loop whose history is empty but for the task.")
+    expect(is_in(blocks_in(start), "Find the fault."), "The task, as the second loop's prompt.")
+    expect(is_in(start.get("tools"), look["name"]), f"That the second loop has {look['name']}.")
+    expect_result(trial, look, "No space left.")
+    expect_result(trial, first, "The disk was full.")
+    back = next(request for request in trial.requests[2:] if is_in(request, first["id"]))
+    expect(is_in(back, "Turing"), "That the first loop goes on with its own history.")
+    expect(
+        not (is_in(back, "read the log") or is_in(back, "No space left.")),
+        "Only the second loop's last reply in the first history, not what it said or read before.",
+    )
+    expect_result(trial, second, "There is one.")
+    again = trial.requests[4]
+    expect(not is_in(again, "Find the fault."), "A new, empty history for each task.")
+    expect_printed(trial, LAST_WORDS)
+
+
+def loads_skills(trial: Trial) -> None:
+    """Most instructions matter to few tasks. A description costs little, and the rest can wait."""
+    skills = {
+        "release": ("Use this to publish a version.", "Raise the number, then tag it."),
+        "translate": ("Use this to add a language.", "Keep each placeholder as it is."),
+    }
+    for name, (description, steps) in skills.items():
+        header = f"---\nname: {name}\ndescription: {description}\n---\n"
+        trial.put(f"skills/{name}/SKILL.md", f"{header}\n{steps}\n")
+    path = "skills/release/SKILL.md"
+    call = trial.read(path)
+
+    def script() -> Iterator[Reply]:  # It may offer a tool for skills only if there are any.
+        roles = find_tools(trial.requests[0].get("tools") or [], []).roles | trial.tools.roles
+        if tool := roles.get("skill"):
+            call.update(tool.call(path if "path" in tool.arguments[0] else "release"))
+        yield scripted(call)
+
+    trial.chat(["Publish a version."], script())
+    first = trial.requests[0]
+    wanted = "The description in the workspace's skills/{}/SKILL.md, in the system prompt."
+    expect(is_in(first, "Use this to"), wanted.format("release"), NotYet)
+    for name, (description, steps) in skills.items():
+        expect(is_in(first, description), wanted.format(name))
+        expect(
+            is_in(first, name), f"The name or the path of the skill {name}, with its description."
+        )
+        expect(not is_in(first, steps), f'Only the description at first, and not "{steps}"')
+    if call["name"] == trial.tools.roles["read"].name:
+        expect(is_in(first, "SKILL.md"), "The path at which Claude can read each skill.")
+    trial.results_for(call)
+    loaded, other = (is_in(trial.requests[-1], steps) for _, steps in skills.values())
+    expect(loaded, f"The text of the skill release, once Claude has called {call['name']}.")
+    expect(not other, "The text of no skill but the one that Claude asked for.")
+
+
+def stage(number: int, title: str, check: Callable[[Trial], None]) -> Stage:
+    return Stage(title, check, f"docs/part-two.md, chapter {number}", part=2)
+
+
+PART_TWO = [
+    stage(19, "follows AGENTS.md", follows_notes),
+    stage(20, "uses the cache", uses_the_cache),
+    stage(21, "edits a part of a file", edits),
+    stage(22, "searches the workspace", searches),
+    stage(23, "clips a long result", clips),
+    stage(24, "asks, and runs a command", runs_a_command),
+    stage(25, "goes on from a summary", goes_on_from_a_summary),
+    stage(26, "delegates a task to a second loop", delegates),
+    stage(27, "loads a skill on demand", loads_skills),
+]
