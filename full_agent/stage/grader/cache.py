@@ -29,7 +29,8 @@ def uses_the_cache(trial: Trial) -> None:
 
 
 def expect_same_start(earlier: str, later: str) -> None:
-    near = max(0, len(os.path.commonprefix([earlier, later])) - 30)
+    same = os.path.commonprefix([earlier, later])  # noqa: RUF071  # These are not paths.
+    near = max(0, len(same) - 30)
     expect(
         earlier == later,
         "That what is cached stays the same, with no clock or count in it. But "
