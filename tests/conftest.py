@@ -2,12 +2,19 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from desk import PATIENCE, ROOT, Desk, need
 lazy from playwright.sync_api import expect, sync_playwright
 
 from full_agent.lessons.lab import engines
+from full_agent.stage.copies.project import open_project
+from full_agent.stage.grader import grade
+from full_agent.stage.grader.stages import STAGES
+from full_agent.stage.grader.trial import Failed
+from full_agent.stage.own_agent.habits import find_habits
 
 pytest_plugins = ["mcp_servers"]
 
@@ -59,3 +66,17 @@ def node():
     wanted = int((ROOT / ".node-version").read_text())
     version = subprocess.check_output([need(shutil.which("node"), "Node.js"), "--version"])
     need(int(version[1:].partition(b".")[0]) >= wanted, f"Node.js {wanted}")
+
+
+@pytest.fixture
+def failures(tmp_path):
+    """The numbers of the stages that an agent with this source fails, or else skips."""
+
+    def run(source, stages=STAGES, kind=Failed):
+        (file := tmp_path / "agent.py").write_text(source)
+        habits = find_habits(open_project(str(file), []), [])
+        with ThreadPoolExecutor(8) as pool:
+            graded = pool.map(lambda s: grade.run_stage(s, habits, threading.Event()), stages)
+            return [n for n, one in enumerate(graded, 1) if isinstance(one.problem, kind)]
+
+    return run

@@ -1,9 +1,7 @@
-"""The docs' commands run, and the exercises can be done."""
+"""The docs' commands run, and their links lead somewhere."""
 
 import re
-import runpy
 import shlex
-import shutil
 
 import pytest
 from desk import ROOT, posix, say
@@ -11,7 +9,6 @@ from desk import ROOT, posix, say
 from full_agent.stage.api.stand_in import scripted, tool_use
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-solve = runpy.run_path(ROOT / "docs/exercises/solutions.py")["solve"]
 
 
 def commands(page):
@@ -29,14 +26,8 @@ def test_each_offline_command_runs(desk, page):
         (desk.folder / name).symlink_to(ROOT / name)
     for command in commands(page):
         program, *arguments = shlex.split(command)
-        desk.module = "full_agent"
-        if program == "cp":
-            shutil.copy(*(desk.folder / name for name in arguments))
-        elif program == "python":
-            desk.module = "docs.exercises.check"
-            assert arguments[0] == "docs/exercises/check.py"
-            desk.run(*arguments[1:], fails="FAIL")
-        elif "--step" in arguments:
+        assert program == "full-agent"
+        if "--step" in arguments:
             terminal = desk.terminal(*arguments)
             terminal.sees("the loop: request")
             terminal.press("q", then="Stopped.")
@@ -47,18 +38,8 @@ def test_each_offline_command_runs(desk, page):
         elif "grade" in arguments:
             desk.run(*arguments, fails="FAIL")
         else:
-            assert program == "full-agent"
             assert desk.run(*arguments).status == 0, command
     assert not desk.api.requests
-
-
-@pytest.mark.parametrize("number", range(1, 6))
-def test_each_solution_passes_its_check(desk, number):
-    desk.module = "docs.exercises.check"
-    source, mine = (ROOT / "minimal_agent.py").read_text(), desk.folder / "mine.py"
-    for text, fails in ((source, "FAIL"), (solve(number, source), None)):
-        mine.write_text(text)
-        desk.run(number, mine, "../workspace-old/secret.txt", fails=fails)
 
 
 def test_the_library_example_runs(desk):

@@ -6,23 +6,18 @@ import os
 import runpy
 import shutil
 import signal
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 from desk import ROOT, posix
 
 from full_agent.stage.api.stand_in import tool_use
-from full_agent.stage.copies.project import open_project
-from full_agent.stage.grader import grade
 from full_agent.stage.grader.stages import EXTRA_STAGES, STAGES
 from full_agent.stage.grader.trial import Failed, NoTool, Skipped
-from full_agent.stage.own_agent.habits import find_habits
 
 STEPS = sorted((ROOT / "docs/steps").glob("*.py"))
-solve = runpy.run_path(ROOT / "docs/exercises/solutions.py")["solve"]
+SOLUTIONS = runpy.run_path(ROOT / "docs/solutions.py")
 FINISHED = STEPS[5].read_text()
 PLAIN = (ROOT / "tests/agents/plain.py").read_text()
 WALL = "if not file.is_relative_to(WORKSPACE):"
@@ -36,8 +31,11 @@ CHANGED_TO_EDIT = (
 
 
 def plain(*edits):
-    """The plain agent's source, with each old text replaced by the new one after it."""
-    source = PLAIN
+    return edited(PLAIN, *edits)
+
+
+def edited(source, *edits):
+    """With each old text replaced by the new one after it."""
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         assert old in source
         source = source.replace(old, new)
@@ -47,20 +45,6 @@ def plain(*edits):
 def mine(desk, *edits):
     (desk.folder / "mine.py").write_text(plain(*edits))
     return "mine.py"
-
-
-@pytest.fixture
-def failures(tmp_path):
-    """The numbers of the stages that an agent with this source fails, or else skips."""
-
-    def run(source, stages=STAGES, kind=Failed):
-        (file := tmp_path / "agent.py").write_text(source)
-        habits = find_habits(open_project(str(file), []), [])
-        with ThreadPoolExecutor(8) as pool:
-            graded = pool.map(lambda s: grade.run_stage(s, habits, threading.Event()), stages)
-            return [n for n, one in enumerate(graded, 1) if isinstance(one.problem, kind)]
-
-    return run
 
 
 def test_the_minimal_agent_passes_every_stage(failures):
@@ -79,7 +63,7 @@ def test_step_5_falls_into_the_later_traps(failures):
 
 
 def test_step_6_is_step_5_with_the_walkthroughs_two_fixes():
-    mended = solve("error", solve("cut off", STEPS[4].read_text()))
+    mended = SOLUTIONS["changed"](STEPS[4].read_text(), [*c for c in SOLUTIONS["TRAPS"].values()])
     assert mended.partition("\n")[2] == FINISHED.partition("\n")[2]
 
 
@@ -444,7 +428,7 @@ def test_closing_the_terminal_ends_the_agent(desk):
         (["agent.rb"], "-- ruby agent.rb"),
         (["none.py"], "There is no file none.py"),
         (["--", "no-such-program"], "There is no program"),
-        ([STEPS[0], "--stage", 99], "from 1 to 18"),
+        ([STEPS[0], "--stage", 99], "from 1 to 27"),
         ([ROOT / "tests/agents/plain.py", "--tool", "read=none"], "list_files, read_file"),
     ],
 )
@@ -477,3 +461,17 @@ def test_no_step_sends_the_key_in_dotenv_to_a_gateway(desk, step):
     desk.module = str(shutil.copy(step, desk.folder / "my_agent.py"))
     assert "ANTHROPIC_" not in desk.run()  # The SDK warns if it is given both.
     assert desk.api.keys == {"Bearer the-gateways"}
+
+
+@pytest.mark.parametrize("step", STEPS, ids=lambda step: step.name)
+def test_no_step_sends_an_empty_line(desk, step):
+    desk.module = str(shutil.copy(step, desk.folder / "my_agent.py"))
+    desk.run(typed=" \n")
+    assert not desk.api.requests
+
+
+@pytest.mark.parametrize("step", STEPS, ids=lambda step: step.name)
+def test_each_step_says_that_it_has_no_key(desk, step):
+    del desk.env["ANTHROPIC_API_KEY"]
+    desk.module = str(shutil.copy(step, desk.folder / "my_agent.py"))
+    desk.run(fails="Put ANTHROPIC_API_KEY in .env.")

@@ -198,8 +198,8 @@ def test_a_recorded_scene_replays_through_another_agent(desk):
 def test_each_scene_plays_offline(desk, name, agent):
     desk.env |= {"HTTP_PROXY": desk.api.url, "all_proxy": desk.api.url}
     (desk.folder / ".env").write_text(f"ANTHROPIC_BASE_URL={desk.api.url}\nAGENT_MODEL=x")
-    if name == "tests":
-        desk.run("demo", name, *agent, fails="--agent docs/steps/7_tests.py")
+    if name in ("tests", "bugfix"):
+        desk.run("demo", name, *agent, fails=f"full-agent demo {name} --agent docs/steps/")
         return
     if agent and name in ("subagent", "compact"):
         desk.run("demo", name, *agent, fails="Only the full agent can play this")
