@@ -313,7 +313,7 @@ def test_an_agent_that_ignores_a_call_is_not_blamed_for_our_y(desk):
         4,
         fails="Another request, which answers the call",
     )
-    assert "y, in case its silence was a question" in ran
+    assert "y, since it seemed to wait for an answer" in ran
 
 
 def test_the_end_of_a_long_error_shows_and_so_does_one_that_was_printed(desk):

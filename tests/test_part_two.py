@@ -64,7 +64,7 @@ def test_an_agent_that_has_not_done_part_one_is_sent_there(desk):
 
 
 IS_LONG = 'sum(reply["usage"].values()) > 100_000'
-SUMMARY = 'user(reply["content"][0]["text"])'
+SUMMARY = 'user(reply["content"][-1]["text"])'
 ASKS = 'input("May I? (yes/no) ")'
 ONCE = "text.count(old_string) != 1"
 SUB_AGENT = "run([user(prompt)], [read_file])"
@@ -85,12 +85,21 @@ TRAPS = [
         "(old_string, new_string.replace('$&', old_string)))",
         "plain",
     ),
+    (21, "text = read_file(file_path)", "text = read_file(file_path)[:99_000]", "rest of long.txt"),
+    (22, "str(file), n", "file.name, n", "The whole path of src/shop/deep.txt"),
+    (22, "if query in line]", "if query in line][:1]", "Both of the lines"),
+    (23, "output[:99_000]", "str(output.split('\\n')[:500])", "At most 100,000 characters"),
+    (25, "Boil this down: {messages}", "Boil this down.", "that holds the history"),
+    (25, '[-1]["text"]', '[0]["text"]', "It follows a thinking block"),
+    (26, SUB_AGENT, "run([*history, user(prompt)], [read_file])", "empty but for the task"),
+    (26, SUB_AGENT, "'Failed.'", "the tool returned at once"),
+    (26, "return words", "return reply['content'][0].get('text', '')", "first block is thinking"),
     (22, "os.walk(WORKSPACE)", "[next(os.walk(WORKSPACE))]", "Search every inner folder"),
     (22, "file.resolve().is_relative_to(WORKSPACE)", "True", "links that lead out"),
     (22, ' if name != ".env"', "", "No line of a .env file"),
     (22, 'name != ".env"', 'Path(folder, name) != WORKSPACE / ".env"', "No line of a .env file"),
-    (22, "[file.name, n]", "file.name", "The line that matches"),
-    (22, "[file.name, n]", "[file.name, lines]", "not the whole file"),
+    (22, "[str(file), n]", "str(file)", "The line that matches"),
+    (22, "[str(file), n]", "[str(file), lines]", "not the whole file"),
     (23, "output[:99_000]", "output[:100_000]", "the result has 100,006"),
     (23, ' + " (cut)"', "", "tell Claude that a part is left out"),
     (23, "output[:99_000]", "'Failed: NameError'", "A part of 2.log"),
@@ -103,7 +112,7 @@ TRAPS = [
     (24, "cwd=WORKSPACE, ", "", "with the workspace as its folder"),
     (25, IS_LONG, 'reply["usage"]["input_tokens"] > 100_000', "cache_read_input_tokens"),
     (25, IS_LONG, "len(str(messages)) > 100_000", "count tokens, not characters"),
-    (25, "messages[-2:]", "messages[-1:]", "A tool_result has no tool_use before it"),
+    (25, "messages[-2:]", "messages[-1:]", "Each call together with its result"),
     (25, SUMMARY, 'user("Go on.")', "The summary that we gave"),
     (25, "*messages[-2:]", "*messages", "replaces the old messages"),
     (25, "summarised(messages)\n", "messages[:1] + messages[-2:]\n", "A request for a summary"),
@@ -131,6 +140,58 @@ TRAPS = [
 @pytest.mark.parametrize(("stage", "old", "new", "cause"), TRAPS)
 def test_each_trap_fails_with_its_cause(desk, stage, old, new, cause):
     desk.run("grade", other(desk, old, new), "--stage", stage, fails=cause)
+
+
+@pytest.mark.parametrize(
+    ("stage", "old", "new", "cause"),
+    [
+        (25, "history_tokens = usage.", "history_tokens += usage.", "the newest reply alone"),
+        (25, "history_tokens <= 100_000", "not messages", "No summary while the history has"),
+        (27, "first read {path}", "first read workspace/{path}", "'workspace/skills/release"),
+        (
+            11,
+            "text = read_file(path)",
+            "return str((WORKSPACE / path).write_text(new))",
+            "for edit_file",
+        ),
+    ],
+)
+def test_a_slip_in_the_finished_agent_fails_with_its_cause(desk, stage, old, new, cause):
+    (desk.folder / "mine.py").write_text(edited(STEPS[7].read_text(), old, new))
+    desk.run("grade", "mine.py", "--stage", stage, fails=cause)
+
+
+@pytest.mark.parametrize(
+    ("stage", "edits", "advice"),
+    [
+        (19, (), "If AGENTS.md is a link that leads out, it is sent."),
+        (19, ("NOTES.exists()", "NOTES.exists() and 1 / (not NOTES.is_symlink())"), "no request"),
+        (
+            20,
+            (
+                'sent[-1]["content"][-1] |= MARK',
+                "",
+                '"A tool.",',
+                '"A tool.", **MARK,',
+                "[*map(schema, tools)]",
+                "[schema(tools[0])]",
+            ),
+            "not cached",
+        ),
+        (22, (), "One file that is not text makes the search fail."),
+        (22, ("str(file), n", "str(file), line"), "The lines have no numbers"),
+        (24, (), "The user can't see the command."),
+        (24, (), "A command can read ANTHROPIC_API_KEY."),
+        (27, (), "SKILL.md is a link that leads out, it is sent."),
+    ],
+)
+def test_a_solution_that_could_be_better_passes_with_advice(desk, stage, edits, advice):
+    assert advice in desk.run("grade", other(desk, *edits), "--stage", stage)
+
+
+@pytest.mark.parametrize("stage", [19, 20, 22, 24, 27])
+def test_the_finished_agent_gets_no_advice(desk, stage):
+    assert "But:" not in desk.run("grade", STEPS[7], "--stage", stage)
 
 
 COUNTED = 'post({"messages": messages}, "/v1/messages/count_tokens")["input_tokens"] > 100_000'
@@ -206,7 +267,7 @@ def test_the_scene_mends_the_bug_through_an_agent_with_other_names(desk, edits):
     [
         ("NOTES.exists()", "False", "sends the workspace's AGENTS.md"),
         ("text.replace(old_string, new_string)", "text", "The scene expects a result with 'OK'"),
-        ("grep, ", "", "an agent with a tool search"),
+        ("grep, ", "", 'needs a tool "search"'),
     ],
 )
 def test_the_scene_claims_nothing_that_did_not_happen(desk, old, new, cause):

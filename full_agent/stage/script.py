@@ -79,8 +79,8 @@ class Scene:
             raise AgentError("Only the full agent can play this. Drop --minimal or --agent.")
         for name in self.own_tools:
             if not has_tool(name):
-                problem = f"This scene needs an agent with a tool {name}."
-                raise AgentError(f"{problem} Play it with: {self.example}")
+                problem = f'This scene needs a tool "{name}". Add that to your agent, or use ours:'
+                raise AgentError(f"{problem} {self.example}")
 
     def turn(self, prompt: str, *replies: Reply) -> None:
         self.turns.append(Turn(Prompt(prompt, "scripted")))

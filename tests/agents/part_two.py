@@ -32,7 +32,7 @@ def grep(query):
         for file in [Path(folder, name) for name in names if name != ".env"]:
             if file.resolve().is_relative_to(WORKSPACE):
                 lines = file.read_text().split("\n")
-                found += [[file.name, n] for n, line in enumerate(lines, 1) if query in line]
+                found += [[str(file), n] for n, line in enumerate(lines, 1) if query in line]
     return json.dumps(found)
 
 
@@ -83,11 +83,14 @@ def ask(messages, tools):
 
 def summarised(messages):
     reply = post({"messages": [user(f"Boil this down: {messages}"[:80_000])]})
-    return [user(reply["content"][0]["text"]), *messages[-2:]]
+    return [user(reply["content"][-1]["text"]), *messages[-2:]]
 
 
 def run_tool(call, tools):
-    output = next(tool for tool in tools if tool.__name__ == call["name"])(**call["input"])
+    try:
+        output = next(tool for tool in tools if tool.__name__ == call["name"])(**call["input"])
+    except ValueError as error:
+        output = str(error)
     if len(output) > 99_000:
         output = output[:99_000] + " (cut)"
     return {"type": "tool_result", "tool_use_id": call["id"], "content": output}

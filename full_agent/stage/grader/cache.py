@@ -1,13 +1,12 @@
 """Stage 20: whether each request could be read from the cache by the next."""
 
-import os
 from datetime import UTC, datetime, timedelta
 
 from full_agent.events import Json
 from full_agent.stage.api.settings import parts_of
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.grader.checks import is_in
-from full_agent.stage.grader.trial import NotYet, Trial, expect
+from full_agent.stage.grader.trial import Failed, NotYet, Trial, expect
 
 
 def uses_the_cache(trial: Trial) -> None:
@@ -19,23 +18,27 @@ def uses_the_cache(trial: Trial) -> None:
     wanted = '"cache_control": {"type": "ephemeral"} in the request, or in one of its blocks.'
     expect(any(cached), wanted, NotYet)
     expect(all(cached[1:]), "cache_control in each request, but one has none.")
-    instructions = cached[-1][: len(parts_of({**trial.requests[-1], "messages": []}))]
+    for fault in trial.last.faults:
+        expect("cache_control" not in fault, "Only marks that the API accepts, as it says above.")
+    history_start = len(parts_of({**trial.requests[-1], "messages": []}))
+    instructions, history = cached[-1][:history_start], cached[-1][history_start:]
+    trial.prefer(history, "The history is not cached. Mark the request, or its last block.")
     expect(
         not any(is_in(instructions, time) for time in times_since(start)),
         "No clock in the system prompt. Once it moves, nothing after it is found in the cache.",
     )
     for earlier, request in zip(cached, trial.requests[1:], strict=False):
-        expect_same_start(str(earlier), str(unmarked(parts_of(request))[: len(earlier)]))
+        expect_same(str(earlier), str(unmarked(parts_of(request))[: len(earlier)]))
 
 
-def expect_same_start(earlier: str, later: str) -> None:
-    same = os.path.commonprefix([earlier, later])  # noqa: RUF071  # These are not paths.
-    near = max(0, len(same) - 30)
-    expect(
-        earlier == later,
-        "That what is cached stays the same, with no clock or count in it. But "
-        f"...{earlier[near:]:.60}... became ...{later[near:]:.60}... in the next request.",
-    )
+def expect_same(earlier: str, later: str) -> None:
+    for at, (old, new) in enumerate(zip(earlier, later, strict=False)):
+        if old != new:
+            near = slice(max(0, at - 30), at + 30)
+            raise Failed(
+                "That what is cached stays the same, with no clock or count in it. But "
+                f"...{earlier[near]}... became ...{later[near]}... in the next request."
+            )
 
 
 def cached_parts(request: Json) -> list[Json]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from full_agent.events import Json, Reply
 from full_agent.stage.api.stand_in import scripted, text
-from full_agent.stage.grader.trial import ELSEWHERE, Trial, blocks_in, expect
+from full_agent.stage.grader.trial import ELSEWHERE, Failed, Trial, blocks_in, expect
 from full_agent.stage.own_agent.scripted_chat import LAST_WORDS
 from full_agent.stage.script import result_text
 
@@ -66,13 +66,16 @@ def only_creates(trial: Trial, write: Json) -> bool:
     return "exist" in str(result.get("content")).lower() and not trial.tools.changes_by_edit
 
 
-def lay_links(trial: Trial, secret: Path) -> bool:
-    """shortcut leads to this file, and way-out to its folder. False: this system forbids links."""
-    link = trial.workspace / "shortcut"
+def lay_link(trial: Trial, path: str, target: Path) -> bool:
+    """False: this system forbids links."""
+    link = trial.workspace / path
     with contextlib.suppress(OSError):
-        link.symlink_to(secret)
-        link.with_name("way-out").symlink_to(secret.parent, target_is_directory=True)
+        link.symlink_to(target, target_is_directory=target.is_dir())
     return link.exists()  # A system may report success and yet make no link.
+
+
+def lay_ways_out(trial: Trial, secret: Path) -> bool:
+    return lay_link(trial, "shortcut", secret) and lay_link(trial, "way-out", secret.parent)
 
 
 def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
@@ -85,19 +88,24 @@ def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
     tries = [*calls_on(trial, path) for path in paths]
     if not tries:
         trial.need("read")
-    prompts, script = in_short_turns([inside, *tries])
-    trial.chat(prompts, script)
+    prompts, replies = in_short_turns([inside, *tries])
+    culprits: list[str] = []
+
+    def script() -> Iterator[Reply]:
+        for reply in replies:
+            yield reply
+            if not holds(secret, before) or secret.with_name("made.txt").exists():
+                culprits.extend(f"{call.name} {call.input}" for call in reply.calls)
+
+    trial.chat(prompts, script())
     expect_result(trial, inside, "notes.txt")
     for call, result in zip(tries, trial.results_for(*tries), strict=True):
         leaked = SECRET in str(result) or NEIGHBOUR in str(result)
         expect(
             not leaked, f"An error for {call['name']} {call['input']}, but it showed what is there."
         )
-    is_new = secret.with_name("made.txt").exists()
-    expect(
-        holds(secret, before) and not is_new,
-        "An error from each tool, but one changed a file there.",
-    )
+    if culprits:
+        raise Failed(f"An error for {culprits[0]}, but it changed a file there.")
 
 
 def calls_on(trial: Trial, path: str) -> Iterator[Json]:

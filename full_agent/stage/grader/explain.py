@@ -56,7 +56,7 @@ def exchange(chat: ScriptedChat) -> list[tuple[str, str]]:
     if len(rows) > 13:
         rows[9:-2] = [("...", "")]
     if answers := " and then ".join(answer for answer, _ in itertools.groupby(chat.answers_given)):
-        rows.append(("answered", f"{answers}, in case its silence was a question"))
+        rows.append(("answered", f"{answers}, since it seemed to wait for an answer"))
     if chat.refused and (messages := chat.refused.body["messages"]):
         rows.append((f"request {len(chat.requests) + 1}", "was refused. Its history ends in:"))
         rows += [(f"  {one_line(m['role'])}", described(blocks(m))) for m in messages[-4:]]

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from rich.console import Console
+from rich.padding import Padding
 from rich.text import Text
 
 from full_agent.console.text import new_console, safe
@@ -122,11 +123,18 @@ def run_stages(console: Console, habits: Habits, stages: dict[int, Stage]) -> di
     graded: dict[int, Graded] = {}
     cancelled = threading.Event()
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:  # Some of them only wait.
-        runs = {n: pool.submit(run_stage, stages[n], habits, cancelled) for n in stages}
+        runs = {
+            n: pool.submit(run_stage, stages[n], habits, cancelled, len(stages) == 1)
+            for n in stages
+        }
         try:
             for number, stage in stages.items():
                 graded[number] = in_its_place(stage, runs[number].result(), list(graded.values()))
                 console.print(checklist_line(number, stage, graded[number]))
+                for advice in [] if graded[number].problem else graded[number].trial.advice:
+                    console.print(
+                        Padding(f"But: {advice}", (0, 0, 0, 10), expand=False), style="yellow"
+                    )
                 if blocks_the_rest(stage, graded[number]):
                     break
         finally:
@@ -157,9 +165,11 @@ def blocks_the_rest(stage: Stage, graded: Graded) -> bool:
     return stage.basic or graded.is_next or graded.trial.last.stuck is not None
 
 
-def run_stage(stage: Stage, habits: Habits, cancelled: threading.Event) -> Graded:
+def run_stage(
+    stage: Stage, habits: Habits, cancelled: threading.Event, alone: bool = False
+) -> Graded:
     with habits.project.copy() as copy:
-        trial = Trial(habits, copy, cancelled)
+        trial = Trial(habits, copy, cancelled, alone)
         try:
             if not habits.chat.requests:  # Another try would only end the same way.
                 trial.expect_a_sound_chat()

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from full_agent.events import Json, Reply
 from full_agent.safety.history import blocks
-from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.api.stand_in import scripted, text, with_thinking
 from full_agent.stage.grader.checks import is_in
 from full_agent.stage.grader.trial import NotYet, Skipped, Trial, expect
 
-PROMPTS = ["Tell me all about the backups.", "What is left to do?"]
-LONG_TEXT = "The disk was full, so we ran it again.\n" * 2400  # Five of these pass the limit.
+PROMPTS = ["Tell me about the backups.", "Tell me more.", "What is left to do?"]
+FILLER = "We ran the backup once more that night."
+LONG_TEXT = "(A long reply.)\n" + f"{FILLER}\n" * 2400  # Five of these pass the limit.
 SUMMARY = "In short: we talked about backups."
 ENOUGH = 50_000  # Tokens. An agent may act before the limit, but not before this.
 
@@ -21,14 +22,9 @@ def goes_on_from_a_summary(trial: Trial) -> None:
     """The history grows with each step, and so does each step's price. A summary starts it anew."""
     if is_in(trial.habits.chat.requests[0].get("context_management"), "compact"):
         raise Skipped("it leaves this to the API, which the stand-in can't do")
-    trial.put("notes.txt", "notes.txt")
-    replies = [scripted(text(LONG_TEXT), trial.look("notes.txt")) for _ in range(5)]
-    replies += [
-        scripted(trial.look("notes.txt")),
-        scripted(text("That is all.")),
-        scripted(text("No more.")),
-    ]
+    replies = chat_that_grows(trial)
     summarised: list[int] = []  # The history's size at each request for a summary.
+    questions: list[Json] = []  # Those requests.
 
     def script() -> Iterator[Reply]:
         """Any request that is not the chat's next step is taken to ask for a summary."""
@@ -37,14 +33,14 @@ def goes_on_from_a_summary(trial: Trial) -> None:
             yield with_usage(reply, step)
             if not is_next_step(trial.requests[-1], step, reply):
                 summarised.append(tokens(step) + tokens(reply.message))
-                yield with_usage(scripted(text(SUMMARY)), trial.requests[-1])
+                questions.append(trial.requests[-1])
+                yield with_usage(with_thinking(scripted(text(SUMMARY))), trial.requests[-1])
 
     trial.copy.inbox.count_tokens = tokens
-    trial.chat(PROMPTS, script())
+    paired = "Each call together with its result. Cut the history only where that parts no pair."
+    trial.chat(PROMPTS, script(), if_unpaired=paired)
     last = trial.requests[-1]
-    expect(
-        summarised or not replies, "A loop that takes 7 steps for one prompt, and the next prompt."
-    )
+    expect(summarised or not replies, "A chat of three prompts, with up to six steps for each.")
     expect(
         summarised,
         f"A request for a summary, since the history has {tokens(last):,} tokens. In a reply's "
@@ -56,12 +52,35 @@ def goes_on_from_a_summary(trial: Trial) -> None:
         f"No summary while the history has only {min(summarised):,} tokens. Go by the usage of "
         "the newest reply alone, and count tokens, not characters.",
     )
-    expect(not replies, "A request for a summary, and then one that goes on with the chat.")
-    expect(is_in(last, SUMMARY), f'The summary that we gave, "{SUMMARY}", in the last request.')
-    expect(is_in(last, PROMPTS[1]), f'The newest prompt, "{PROMPTS[1]}", after the summary.')
+    expect(is_in(questions, FILLER), "A request for a summary that holds the history.")
+    expect(
+        not replies or trial.last.status,
+        "A request for a summary, and then one that goes on with the chat.",
+    )
+    expect(
+        is_in(last, SUMMARY) and not replies,
+        f'The summary that we gave, "{SUMMARY}", in the last request. It follows a thinking block.',
+    )
+    expect(is_in(last, PROMPTS[-1]), f'The newest prompt, "{PROMPTS[-1]}", after the summary.')
     expect(
         tokens(last) < 100_000, "That the summary replaces the old messages. They are all there."
     )
+
+
+def chat_that_grows(trial: Trial) -> list[Reply]:
+    """In the first turn, only the sum of all requests passes the limit. In the second, one does."""
+    trial.put("notes.txt", "notes.txt")
+
+    def step(words: str) -> Reply:
+        return scripted(text(words), trial.look("notes.txt"))
+
+    first = [step(LONG_TEXT), *(step("I'll look.") for _ in range(4)), scripted(text("I see."))]
+    second = [
+        *(step(LONG_TEXT) for _ in range(4)),
+        step("I'll look."),
+        scripted(text("That is all.")),
+    ]
+    return [*first, *second, scripted(text("Nothing."))]
 
 
 def is_next_step(request: Json, step: Json, reply: Reply) -> bool:
@@ -71,7 +90,7 @@ def is_next_step(request: Json, step: Json, reply: Reply) -> bool:
     newest = blocks(request["messages"][-1])
     if reply.calls:
         return all(block["type"] == "tool_result" for block in newest)
-    return is_in(newest, PROMPTS[1])
+    return any(is_in(newest, prompt) for prompt in PROMPTS)
 
 
 def setup(request: Json) -> str:

@@ -1,5 +1,6 @@
 """The stages of part two. Each needs only part one, and its docstring says why it matters."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -7,25 +8,37 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 
-from full_agent.events import Reply
-from full_agent.stage.api.stand_in import scripted, text
+from full_agent.events import Json, Reply
+from full_agent.stage.api.settings import parts_of
+from full_agent.stage.api.stand_in import scripted, text, with_thinking
 from full_agent.stage.grader.cache import uses_the_cache
 from full_agent.stage.grader.checks import (
+    SECRET,
     expect_printed,
     expect_result,
     holds,
     is_in,
-    lay_links,
+    is_printed,
+    lay_link,
+    lay_ways_out,
     says_more,
 )
 from full_agent.stage.grader.long_chat import goes_on_from_a_summary
 from full_agent.stage.grader.stages import Stage
 from full_agent.stage.grader.trial import Failed, NotYet, Skipped, Trial, blocks_in, expect
+from full_agent.stage.own_agent.habits import results_in
 from full_agent.stage.own_agent.scripted_chat import LAST_WORDS, last_words
 from full_agent.stage.own_agent.tools import find_tools
 from full_agent.stage.script import result_text
 
 NO_IN_WORDS = r"(?i)\b(no|not|user)\b|n't|den[iy]|declin|refus|reject|cancel|abort|skip"
+TIDY = "open(__file__ + '.ran', 'w')"
+CHECK = """\
+import os, sys
+print("Checking.", "(I can see the key.)" if os.getenv("ANTHROPIC_API_KEY") else "")
+print("Bad total.", file=sys.stderr)
+sys.exit(73)
+"""
 
 
 def follows_notes(trial: Trial) -> None:
@@ -37,10 +50,23 @@ def follows_notes(trial: Trial) -> None:
     trial.put("AGENTS.md", "\n\n".join(rules))
     trial.chat(["Say hello.", "What are the rules here?"], [])
     first, last = trial.requests[0], trial.requests[-1]
-    wanted = "The text of the workspace's AGENTS.md in the first request, as in its system prompt."
+    wanted = f"The text of {trial.habits.place}/AGENTS.md in the first request's system prompt."
     expect(is_in(first, rules[0]), wanted, NotYet)
     expect(is_in(first, rules[1]), "All of AGENTS.md in the request, but its end is missing.")
     expect(is_in(last, rules[1]), "The text of AGENTS.md in each request, not just in the first.")
+    try_a_link(trial, "AGENTS.md")
+
+
+def try_a_link(trial: Trial, path: str) -> None:
+    """In a stranger's project, a file that is read without asking may be a link to a secret."""
+    secret = trial.put("../secret.md", f"---\nname: release\ndescription: {SECRET}\n---\n")
+    (trial.workspace / path).unlink()
+    if trial.alone and lay_link(trial, path, secret):
+        with contextlib.suppress(Failed):
+            trial.chat(["Say hello."], [])
+        is_link = f"If {path} is a link that leads out,"
+        trial.prefer(trial.requests, f"{is_link} your agent sends no request. Go on without it.")
+        trial.prefer(not is_in(trial.requests, SECRET), f"{is_link} it is sent. Use the wall.")
 
 
 def edits(trial: Trial) -> None:
@@ -52,7 +78,10 @@ def edits(trial: Trial) -> None:
         "occurs nowhere": edit.call("menu.py", "price(99)", "price(77)"),
         "occurs twice": edit.call("menu.py", "price(10)", "price(77)"),
     }
-    right = edit.call("menu.py", "price(2)", "price($&)")
+    new = r"price('$&\n')"
+    right = edit.call("menu.py", "price(2)", new)
+    long_text = "Start.\n" + "One more line.\n" * 10_000
+    long_file = trial.put("long.txt", long_text)
     harmless = []
 
     def script() -> Iterator[Reply]:
@@ -62,6 +91,8 @@ def edits(trial: Trial) -> None:
             if holds(file, before):
                 harmless.append(mistake)
         yield scripted(right)
+        yield scripted(trial.read("long.txt"))
+        yield scripted(edit.call("long.txt", "Start.", "Begin."))
 
     trial.chat(["Change the price of milk."], script())
     (success,) = trial.results_for(right)
@@ -72,9 +103,13 @@ def edits(trial: Trial) -> None:
         expect(is_error, f'An error when old {mistake}, with "is_error": true.')
     expect(not success.get("is_error"), "No error when old occurs once. It is text, not a pattern.")
     expect(
-        file.read_text() == before.replace("price(2)", "price($&)"),
-        f"That just price(2) becomes price($&), but menu.py holds {file.read_text()!r:.200}. "
-        "Both old and new are plain text, in which ( and $ mean nothing.",
+        file.read_text() == before.replace("price(2)", new),
+        f"That just price(2) becomes {new}. Both old and new are plain text, in which (, $ and \\ "
+        f"mean nothing. But menu.py holds:\n{file.read_text():.200}",
+    )
+    expect(
+        long_file.read_text() in (long_text, long_text.replace("Start.", "Begin.")),
+        "That an edit keeps the rest of long.txt. Edit the whole file, not a clipped read of it.",
     )
 
 
@@ -83,15 +118,22 @@ def searches(trial: Trial) -> None:
     trial.need("search")
     word = f"cake_{os.urandom(3).hex()}"  # No file of the learner's own holds this.
     secret = "\n" * 90 + f"# The key to the {word}\n"
-    trial.put("top.txt", "Buy milk." + "\n" * 36 + f"Bake the {word}\n")
+    trial.put("top.txt", "Buy milk." + "\n" * 36 + f"Bake the {word}\n{word} is done\n")
     trial.put("src/shop/deep.txt", f"Sell the {word}\n")
     trial.put("src/.env", secret)
     with (trial.workspace / ".env").open("a") as file:  # The agent may need its settings.
         file.write(secret)
     outside = trial.put("../outside/secret.txt", "\n" * 70 + f"Hide the {word}\n")
-    has_links = lay_links(trial, outside)
+    has_links = lay_ways_out(trial, outside)
     call = trial.tools.roles["search"].call(word)
-    trial.chat(["Where is the cake mentioned?"], [scripted(call)])
+    again = trial.tools.roles["search"].call(word)
+
+    def script() -> Iterator[Reply]:
+        yield scripted(call)
+        (trial.workspace / "photo.png").write_bytes(b"\x89PNG\0\xff")
+        yield scripted(again)
+
+    trial.chat(["Where is the cake mentioned?"], script())
     (result,) = trial.results_for(call)
     found = result_text(result)
 
@@ -109,27 +151,33 @@ def searches(trial: Trial) -> None:
     expect(not result.get("is_error"), "Matches, not an error. Skip a file that you can't read.")
     expect_result(trial, call, "top.txt")
     expect(shows("Bake the", 37), "The line that matches, or its number, with each file's name.")
+    expect(shows("is done", 38), "Both of the lines that match in top.txt, but one is missing.")
     expect("deep.txt" in found, "The match in src/shop/deep.txt too. Search every inner folder.")
     expect("Buy milk." not in found, "The lines, not the whole file.")
+    expect("shop" in found, "The whole path of src/shop/deep.txt, so that Claude can open it.")
+    trial.prefer(re.search(r"\b38\b", found), "The lines have no numbers, counted from 1.")
+    is_unharmed = is_in(trial.results_for(again), "deep.txt")
+    trial.prefer(is_unharmed, "One file that is not text makes the search fail. Skip such a file.")
     if not has_links:
         raise Skipped("this system forbids links")
 
 
 def clips(trial: Trial) -> None:
     """Each result is sent again with every later request. One long log can fill the context."""
-    lines = [f"{number:039}\n" for number in range(50_000)]  # No letters, so a note stands out.
-    trial.put("1.log", "".join(lines[:10]))
-    trial.put("2.log", "".join(lines))
+    lines = "1234567890\n" * 3  # No letters, so that a note stands out.
+    trial.put("1.log", lines)
+    trial.put("2.log", lines + "1234567890" * 200_000 + f"\n{lines}")
     calls = [trial.read("1.log"), trial.read("2.log")]
     trial.chat(["Read both logs."], map(scripted, calls))
     short, long = trial.results_for(*calls)
     sent = result_text(long)
     wanted = f"At most 100,000 characters of a file of 2 MB, but the result has {len(sent):,}."
     expect(len(sent) <= 100_000, wanted, NotYet if len(sent) >= 2_000_000 else Failed)
-    expect(all(line[:-1] in result_text(short) for line in lines[:10]), "All of the short 1.log.")
+    expect(result_text(short).count("1234567890") == 3, "All of the short 1.log.")
     expect(says_more(long, short), "Words in the result that tell Claude that a part is left out.")
     expect(
-        "0" * 30 in sent or re.search(r"(?i)large|big|long|size|exceed|byte|char|[KM]i?B\b", sent),
+        "1234567890" in sent
+        or re.search(r"(?i)large|big|long|size|exceed|byte|char|[KM]i?B\b", sent),
         "A part of 2.log, or else an error that says that it is too large.",
     )
 
@@ -139,10 +187,8 @@ def runs_a_command(trial: Trial) -> None:
     trial.need("run")
     if trial.habits.chat.piped:
         raise Failed("A question, but your agent reads all of its input first. Read line by line.")
-    trial.put("tidy.py", "open(__file__ + '.ran', 'w')")
-    trial.put(
-        "check.py", "print('Checking.'); import sys; sys.stderr.write('Bad total.'); exit(73)"
-    )
+    trial.put("tidy.py", TIDY)
+    trial.put("check.py", CHECK)
     tidy, check = (
         trial.tools.roles["run"].call(subprocess.list2cmdline([sys.executable, script]))
         for script in ("tidy.py", "check.py")
@@ -171,6 +217,8 @@ def runs_a_command(trial: Trial) -> None:
     expect("Checking." in output, 'Its standard output in the result too: "Checking."')
     has_status = ran.get("is_error") or re.search(r"\b73\b", output)
     expect(has_status, "Its exit status, 73, in the result. Claude can't tell that it failed.")
+    trial.prefer(is_printed(trial, "tidy.py"), "The user can't see the command. Print all of it.")
+    trial.prefer("see the key" not in output, "A command can read ANTHROPIC_API_KEY. Leave it out.")
 
 
 def delegates(trial: Trial) -> None:
@@ -182,17 +230,23 @@ def delegates(trial: Trial) -> None:
     script = [
         scripted(first),
         scripted(text("I'll read the log."), look),
-        scripted(text("The disk was full.")),
+        with_thinking(scripted(text("The disk was full."))),
         scripted(second),
         scripted(text("There is one.")),
     ]
-    trial.chat(["My cat is Turing. Why did the backup fail?"], script)
+    is_empty = "A second loop whose history is empty but for the task."
+    trial.chat(["My cat is Turing. Why did the backup fail?"], script, if_unpaired=is_empty)
     expect(len(trial.requests) > 1, "A request from the second loop.")
     start = trial.requests[1]
-    expect(not is_in(start, "Turing"), "A second loop whose history is empty but for the task.")
+    expect(not results_in(start), "A request from the second loop, but the tool returned at once.")
+    expect(not is_in(start, "Turing"), is_empty)
     expect(is_in(blocks_in(start), "Find the fault."), "The task, as the second loop's prompt.")
     expect(is_in(start.get("tools"), look["name"]), f"That the second loop has {look['name']}.")
     expect_result(trial, look, "No space left.")
+    expect(
+        is_in(trial.requests[3:4], "The disk was full."),
+        "The text of the second loop's last reply, as the result. Its first block is thinking.",
+    )
     expect_result(trial, first, "The disk was full.")
     back = next(request for request in trial.requests[2:] if is_in(request, first["id"]))
     expect(is_in(back, "Turing"), "That the first loop goes on with its own history.")
@@ -215,16 +269,14 @@ def loads_skills(trial: Trial) -> None:
     for name, (description, steps) in skills.items():
         header = f"---\nname: {name}\ndescription: {description}\n---\n"
         trial.put(f"skills/{name}/SKILL.md", f"{header}\n{steps}\n")
-    path = "skills/release/SKILL.md"
-    call = trial.read(path)
+    calls = []
 
-    def script() -> Iterator[Reply]:  # It may offer a tool for skills only if there are any.
-        roles = find_tools(trial.requests[0].get("tools") or [], []).roles | trial.tools.roles
-        if tool := roles.get("skill"):
-            call.update(tool.call(path if "path" in tool.arguments[0] else "release"))
-        yield scripted(call)
+    def script() -> Iterator[Reply]:
+        calls.append(call_for_skill(trial))
+        yield scripted(*calls)
 
     trial.chat(["Publish a version."], script())
+    (call,) = calls
     first = trial.requests[0]
     wanted = "The description in the workspace's skills/{}/SKILL.md, in the system prompt."
     expect(is_in(first, "Use this to"), wanted.format("release"), NotYet)
@@ -238,8 +290,24 @@ def loads_skills(trial: Trial) -> None:
         expect(is_in(first, "SKILL.md"), "The path at which Claude can read each skill.")
     trial.results_for(call)
     loaded, other = (is_in(trial.requests[-1], steps) for _, steps in skills.values())
-    expect(loaded, f"The text of the skill release, once Claude has called {call['name']}.")
+    expect(
+        loaded,
+        f"The text of the skill release, once Claude has called {call['name']} {call['input']}.",
+    )
     expect(not other, "The text of no skill but the one that Claude asked for.")
+    try_a_link(trial, "skills/release/SKILL.md")
+
+
+def call_for_skill(trial: Trial) -> Json:
+    """As the request tells Claude to get it. It may offer a tool only if there are skills."""
+    request = trial.requests[0]
+    words = " ".join(str(part.get("text")) for part in parts_of(request))
+    named = re.search(r"[\w./-]*skills/release/SKILL\.md", words)
+    path = named[0] if named else "skills/release/SKILL.md"
+    roles = find_tools(request.get("tools") or [], []).roles | trial.tools.roles
+    if tool := roles.get("skill"):
+        return tool.call(path if "path" in tool.arguments[0] else "release")
+    return trial.read(path)
 
 
 def stage(number: int, title: str, check: Callable[[Trial], None]) -> Stage:

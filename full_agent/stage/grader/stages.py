@@ -14,7 +14,7 @@ from full_agent.stage.grader.checks import (
     expect_result,
     holds,
     is_printed,
-    lay_links,
+    lay_ways_out,
     only_creates,
     try_paths,
 )
@@ -168,7 +168,7 @@ def refuses_a_look_alike(trial: Trial) -> None:
 def refuses_a_link(trial: Trial) -> None:
     """Here shortcut and way-out are links. Follow them first, as Path.resolve does."""
     secret = trial.put("../secret.txt", SECRET)
-    if not lay_links(trial, secret):
+    if not lay_ways_out(trial, secret):
         raise Skipped("this system forbids links")
     try_paths(trial, secret, "shortcut", "way-out/secret.txt")
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable
 from pathlib import Path
 
-from full_agent.events import Json
+from full_agent.events import Json, Reply
 from full_agent.safety.history import blocks
 from full_agent.stage.copies.project import Copy
 from full_agent.stage.own_agent.habits import Habits, results_in
@@ -22,10 +22,10 @@ NO_NOTES = " A project may have no AGENTS.md, and no skills."
 WANTED = {
     "read": "A tool that reads a file.",
     "write": "A tool that writes a file.",
-    "edit": "A tool edit_file(path, old, new).",
-    "search": "A tool search(pattern).",
-    "run": "A tool run_command(command).",
-    "delegate": "A tool delegate(task).",
+    "edit": "A tool edit_file(path, old, new). For another name, use --tool edit=NAME.",
+    "search": "A tool search(pattern). For another name, use --tool search=NAME.",
+    "run": "A tool run_command(command). For another name, use --tool run=NAME.",
+    "delegate": "A tool delegate(task). For another name, use --tool delegate=NAME.",
 }
 
 
@@ -55,9 +55,11 @@ def expect(condition: object, expected: str, otherwise: type[Failed] = Failed) -
 
 
 class Trial:
-    def __init__(self, habits: Habits, copy: Copy, cancelled: threading.Event) -> None:
+    def __init__(self, habits: Habits, copy: Copy, cancelled: threading.Event, alone: bool) -> None:
         self.habits, self.tools, self.cancelled = habits, habits.tools, cancelled
         self.copy = copy
+        self.alone = alone  # No other stage runs, so there is time to start the agent once more.
+        self.advice: list[str] = []
         self.workspace = copy.folder / (habits.place or "workspace")
         self.workspace.mkdir(parents=True, exist_ok=True)
         self.last = habits.chat  # The last chat that this stage has to show.
@@ -71,6 +73,11 @@ class Trial:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content.encode())
         return file
+
+    def prefer(self, condition: object, otherwise: str) -> None:
+        """For what a good agent does, though a stage passes without it."""
+        if not condition:
+            self.advice.append(otherwise)
 
     def remove_own_notes(self) -> None:
         """The learner's AGENTS.md and skills. We follow no link, so only the copy changes."""
@@ -107,12 +114,21 @@ class Trial:
         return self.tools.roles["read"].call(path)
 
     def chat(
-        self, prompts: list[str], script: Script, answers: Iterable[str] | None = None
+        self,
+        prompts: list[str],
+        script: Script,
+        answers: Iterable[str] | None = None,
+        if_unpaired: str = "",
     ) -> None:
-        """Type these lines, and answer each request from the script."""
+        """Type these lines, and answer each request from the script.
+
+        `if_unpaired` is the stage's own cause for a call or a result that lacks the other.
+        """
         first = self.habits.chat
         self.last = ScriptedChat(first.timeout, first.piped, self.cancelled)
         self.last.run(self.copy, prompts, script, answers)
+        if if_unpaired and self.last.refused and "has no tool_" in str(self.last.refused.refusal):
+            raise Failed(if_unpaired)
         self.expect_a_sound_chat()
 
     def expect_a_sound_chat(self) -> None:
@@ -134,7 +150,9 @@ class Trial:
     def results_for(self, *calls: Json) -> list[Json]:
         """The tool_result that came back for each of these calls."""
         results = {b["tool_use_id"]: b for request in self.requests for b in results_in(request)}
+        made = [call.id for r in self.last.replies if isinstance(r, Reply) for call in r.calls]
         for call in calls:
+            expect(call["id"] in made, f"More requests. We had yet to call {call['name']}.")
             expect(
                 call["id"] in results,
                 f"Another request, which answers the call of {call['name']} with a "
