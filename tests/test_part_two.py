@@ -273,3 +273,10 @@ def test_the_scene_mends_the_bug_through_an_agent_with_other_names(desk, edits):
 def test_the_scene_claims_nothing_that_did_not_happen(desk, old, new, cause):
     ran = desk.run("demo", "bugfix", "--agent", other(desk, old, new), fails=cause)
     assert "the tests pass" not in ran
+
+
+def test_no_file_of_ours_is_written_through_a_link_into_the_users_packages(desk):
+    (package := desk.folder / "node_modules/pack").mkdir(parents=True)
+    (desk.folder / "src").symlink_to(package)
+    desk.run("grade", other(desk, *IN_ITS_OWN_FOLDER), "--stage", 22)
+    assert not list(package.iterdir())

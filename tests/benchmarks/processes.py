@@ -136,9 +136,14 @@ def demo(server):
 
 
 def grade():
-    start = time.perf_counter()
-    subprocess.run([*FULL, "grade", minimal_agent.__file__], check=True, capture_output=True)
-    return {"grade": time.perf_counter() - start}
+    finished = Path(minimal_agent.__file__).parent / "docs/steps/8_coding_agent.py"
+    runs = {"grade": [minimal_agent.__file__], "part two": [finished, "--part", "2"]}
+    seconds = {}
+    for name, arguments in runs.items():
+        start = time.perf_counter()
+        subprocess.run([*FULL, "grade", *arguments], check=True, capture_output=True)
+        seconds[name] = time.perf_counter() - start
+    return seconds
 
 
 def drawing(server, kilobytes):

@@ -99,6 +99,7 @@ RATIOS = [
     ("`debug` on five bugs with `--cache`, against without", "cache with", "cache without", 0.5),
 ]
 TIMES = [
+    ("`full-agent grade --part 2` on its finished agent", "full part two", 15),
     ("Showing a one-line edit in 50,000 lines", "edit 50000", 0.5),
     ("What `fix` adds to a test run in a project of 5,000 files", "fix own", 2),
     ("What bubblewrap adds to the start of a Python", "sandbox added", 0.03),

@@ -131,10 +131,8 @@ def run_stages(console: Console, habits: Habits, stages: dict[int, Stage]) -> di
             for number, stage in stages.items():
                 graded[number] = in_its_place(stage, runs[number].result(), list(graded.values()))
                 console.print(checklist_line(number, stage, graded[number]))
-                for advice in [] if graded[number].problem else graded[number].trial.advice:
-                    console.print(
-                        Padding(f"But: {advice}", (0, 0, 0, 10), expand=False), style="yellow"
-                    )
+                if not graded[number].problem:
+                    give_advice(console, graded[number].trial)
                 if blocks_the_rest(stage, graded[number]):
                     break
         finally:
@@ -143,6 +141,11 @@ def run_stages(console: Console, habits: Habits, stages: dict[int, Stage]) -> di
     for number in sorted(stages.keys() - graded.keys()):
         console.print(f"      {number:>2}  {stages[number].title}", style="dim")
     return graded
+
+
+def give_advice(console: Console, trial: Trial) -> None:
+    for advice in trial.advice:
+        console.print(Padding(f"But: {advice}", (0, 0, 0, 10), expand=False), style="yellow")
 
 
 def in_its_place(stage: Stage, graded: Graded, earlier: list[Graded]) -> Graded:
@@ -160,7 +163,7 @@ def blocks_the_rest(stage: Stage, graded: Graded) -> bool:
     """Whether the later stages would fail for the same reason."""
     if not isinstance(graded.problem, Failed) or isinstance(graded.problem, Flaw):
         return False
-    if stage.part == 2:
+    if stage.part == 2:  # Its stages need only that we have found the workspace.
         return not graded.trial.habits.place
     return stage.basic or graded.is_next or graded.trial.last.stuck is not None
 
@@ -171,10 +174,9 @@ def run_stage(
     with habits.project.copy() as copy:
         trial = Trial(habits, copy, cancelled, alone)
         try:
-            if not habits.chat.requests:  # Another try would only end the same way.
+            if not habits.chat.requests or stage.part == 2:  # Another try would end the same way.
                 trial.expect_a_sound_chat()
             if stage.part == 2:
-                trial.expect_a_sound_chat()
                 trial.need("read")
                 trial.remove_own_notes()
             stage.check(trial)

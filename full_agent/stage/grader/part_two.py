@@ -73,19 +73,19 @@ def edits(trial: Trial) -> None:
     """A model writes slowly, so it should write only what changes. An edit must never guess."""
     trial.need("edit")
     before = "tea = price(10)\ncake = price(10)\nmilk = price(2)\n"
-    file, edit = trial.put("menu.py", before), trial.tools.roles["edit"]
+    file, edit = trial.put("our-menu.py", before), trial.tools.roles["edit"]
     mistakes = {
-        "occurs nowhere": edit.call("menu.py", "price(99)", "price(77)"),
-        "occurs twice": edit.call("menu.py", "price(10)", "price(77)"),
+        "occurs nowhere": edit.call("our-menu.py", "price(99)", "price(77)"),
+        "occurs twice": edit.call("our-menu.py", "price(10)", "price(77)"),
     }
     new = r"price('$&\n')"
-    right = edit.call("menu.py", "price(2)", new)
+    right = edit.call("our-menu.py", "price(2)", new)
     long_text = "Start.\n" + "One more line.\n" * 10_000
     long_file = trial.put("long.txt", long_text)
     harmless = []
 
     def script() -> Iterator[Reply]:
-        yield scripted(trial.read("menu.py"))
+        yield scripted(trial.read("our-menu.py"))
         for mistake, call in mistakes.items():
             yield scripted(call)
             if holds(file, before):
@@ -98,14 +98,14 @@ def edits(trial: Trial) -> None:
     (success,) = trial.results_for(right)
     for mistake, call in mistakes.items():
         (result,) = trial.results_for(call)
-        expect(mistake in harmless, f"That menu.py stays as it was when old {mistake}.")
+        expect(mistake in harmless, f"That our-menu.py stays as it was when old {mistake}.")
         is_error = result.get("is_error") or says_more(result, success)
         expect(is_error, f'An error when old {mistake}, with "is_error": true.')
     expect(not success.get("is_error"), "No error when old occurs once. It is text, not a pattern.")
     expect(
         file.read_text() == before.replace("price(2)", new),
         f"That just price(2) becomes {new}. Both old and new are plain text, in which (, $ and \\ "
-        f"mean nothing. But menu.py holds:\n{file.read_text():.200}",
+        f"mean nothing. But our-menu.py holds:\n{file.read_text():.200}",
     )
     expect(
         long_file.read_text() in (long_text, long_text.replace("Start.", "Begin.")),
@@ -187,11 +187,11 @@ def runs_a_command(trial: Trial) -> None:
     trial.need("run")
     if trial.habits.chat.piped:
         raise Failed("A question, but your agent reads all of its input first. Read line by line.")
-    trial.put("tidy.py", TIDY)
-    trial.put("check.py", CHECK)
+    trial.put("our-tidy.py", TIDY)
+    trial.put("our-check.py", CHECK)
     tidy, check = (
         trial.tools.roles["run"].call(subprocess.list2cmdline([sys.executable, script]))
-        for script in ("tidy.py", "check.py")
+        for script in ("our-tidy.py", "our-check.py")
     )
 
     def script() -> Iterator[Reply]:
@@ -203,7 +203,10 @@ def runs_a_command(trial: Trial) -> None:
     answers = itertools.chain("n", itertools.repeat("y"))
     trial.chat(["Tidy up.", "Run the check."], script(), answers)
     expect(trial.last.answers_given, "A question before each command, and a wait for y or n.")
-    expect(not (trial.workspace / "tidy.py.ran").exists(), "That tidy.py does not run after a no.")
+    expect(
+        not (trial.workspace / "our-tidy.py.ran").exists(),
+        "That our-tidy.py does not run after a no.",
+    )
     denied, ran = trial.results_for(tidy, check)
     is_told = denied.get("is_error") or re.search(NO_IN_WORDS, result_text(denied))
     expect(is_told, 'An error for Claude after a no, such as "The user said no."')
@@ -211,13 +214,15 @@ def runs_a_command(trial: Trial) -> None:
     expect("[Errno 2]" not in output, "That the command runs with the workspace as its folder.")
     expect(
         "Checking." in output or "Bad total." in output,
-        "What check.py printed, after a yes. A command that fails has output too.",
+        "What our-check.py printed, after a yes. A command that fails has output too.",
     )
     expect("Bad total." in output, 'Its standard error in the result too: "Bad total."')
     expect("Checking." in output, 'Its standard output in the result too: "Checking."')
     has_status = ran.get("is_error") or re.search(r"\b73\b", output)
     expect(has_status, "Its exit status, 73, in the result. Claude can't tell that it failed.")
-    trial.prefer(is_printed(trial, "tidy.py"), "The user can't see the command. Print all of it.")
+    trial.prefer(
+        is_printed(trial, "our-tidy.py"), "The user can't see the command. Print all of it."
+    )
     trial.prefer("see the key" not in output, "A command can read ANTHROPIC_API_KEY. Leave it out.")
 
 
@@ -279,7 +284,7 @@ def loads_skills(trial: Trial) -> None:
     (call,) = calls
     first = trial.requests[0]
     wanted = "The description in the workspace's skills/{}/SKILL.md, in the system prompt."
-    expect(is_in(first, "Use this to"), wanted.format("release"), NotYet)
+    expect(is_in(first, skills["release"][0]), wanted.format("release"), NotYet)
     for name, (description, steps) in skills.items():
         expect(is_in(first, description), wanted.format(name))
         expect(

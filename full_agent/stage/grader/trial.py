@@ -70,6 +70,8 @@ class Trial:
 
     def put(self, path: str, content: str) -> Path:
         file = self.workspace / path
+        if not file.resolve().is_relative_to(self.copy.folder.parent):  # As into node_modules.
+            raise Skipped(f"{path} would be written through a link of yours")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content.encode())
         return file

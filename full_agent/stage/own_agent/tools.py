@@ -8,13 +8,11 @@ from full_agent.stage.api.stand_in import tool_use
 
 # For each role: a word in the tool's name, and the names of the arguments that it needs.
 PATH = "path|file|dir|folder|^name$"
-PART_TWO_ROLES = {
+ROLES = {
     "search": ("^search( files?| code)?$|grep", ["pattern|regex|query|text"]),
     "run": ("^run command$", ["command|cmd"]),
     "delegate": ("^delegate$", ["task|prompt"]),
     "skill": ("(load|read|use|get|open|show) skill|^skill$", ["name|skill|path"]),
-}
-ROLES = PART_TWO_ROLES | {
     "edit": ("edit|replace|patch|modify|update", [PATH, "old|search|find", "new|replace"]),
     "write": ("write|create|save|edit", [PATH, "content|text|data|body|code"]),
     "list": ("list|ls|glob|tree|(read|get|show|view) (dir|directory|folder)", []),
