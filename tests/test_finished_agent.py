@@ -145,7 +145,7 @@ def test_the_chat_goes_on_after_ctrl_c_in_a_helper(desk):
     "reply", [scripted(), with_thinking(scripted()), scripted(stop_reason="refusal")]
 )
 def test_the_chat_goes_on_after_a_reply_with_no_answer(desk, reply):
-    desk.run(script=[reply], typed="first\nsecond\n")
+    assert "so it was dropped" in desk.run(script=[reply], typed="first\nsecond\n")
     assert desk.api.prompts == ["second"]
 
 

@@ -93,7 +93,11 @@ TRAPS = [
     (25, '[-1]["text"]', '[0]["text"]', "It follows a thinking block"),
     (26, SUB_AGENT, "run([*history, user(prompt)], [read_file])", "empty but for the task"),
     (26, SUB_AGENT, "'Failed.'", "the tool returned at once"),
-    (26, "return words", "return reply['content'][0].get('text', '')", "first block is thinking"),
+    (26, "return words", "return reply['content'][0].get('text', '')", "opens with thinking"),
+    (24, 'answer == "no"', "answer", "It was taken for a no"),
+    (24, "shlex.split(cmd)", "['true']", "Run the command in a shell"),
+    (25, "messages[:] = summarised(messages)", "summarised(messages)", "replaces the old messages"),
+    (26, "return words", "return str(reply['content'])", "and not its blocks"),
     (22, "os.walk(WORKSPACE)", "[next(os.walk(WORKSPACE))]", "Search every inner folder"),
     (22, "file.resolve().is_relative_to(WORKSPACE)", "True", "links that lead out"),
     (22, ' if name != ".env"', "", "No line of a .env file"),
@@ -101,7 +105,7 @@ TRAPS = [
     (22, "[str(file), n]", "str(file)", "The line that matches"),
     (22, "[str(file), n]", "[str(file), lines]", "not the whole file"),
     (23, "output[:99_000]", "output[:100_000]", "the result has 100,006"),
-    (23, ' + " (cut)"', "", "tell Claude that a part is left out"),
+    (23, ' + " (cut)"', "", "A note that a part is left out"),
     (23, "output[:99_000]", "'Failed: NameError'", "A part of 2.log"),
     (24, ASKS, '"yes"', "A question before each command"),
     (24, 'answer == "no"', "not answer", "does not run after a no"),
@@ -147,6 +151,7 @@ def test_each_trap_fails_with_its_cause(desk, stage, old, new, cause):
     [
         (25, "history_tokens = usage.", "history_tokens += usage.", "the newest reply alone"),
         (25, "history_tokens <= 100_000", "not messages", "No summary while the history has"),
+        (25, '"content": summary}', '"content": reply}', "and not its thinking block"),
         (27, "first read {path}", "first read workspace/{path}", "'workspace/skills/release"),
         (
             11,
@@ -182,6 +187,7 @@ def test_a_slip_in_the_finished_agent_fails_with_its_cause(desk, stage, old, new
         (22, ("str(file), n", "str(file), line"), "The lines have no numbers"),
         (24, (), "The user can't see the command."),
         (24, (), "A command can read ANTHROPIC_API_KEY."),
+        (26, (SUB_AGENT, "run([user(prompt)], TOOLS)"), "can start a third"),
         (27, (), "SKILL.md is a link that leads out, it is sent."),
     ],
 )
@@ -189,7 +195,7 @@ def test_a_solution_that_could_be_better_passes_with_advice(desk, stage, edits, 
     assert advice in desk.run("grade", other(desk, *edits), "--stage", stage)
 
 
-@pytest.mark.parametrize("stage", [19, 20, 22, 24, 27])
+@pytest.mark.parametrize("stage", [13, 19, 20, 22, 24, 26, 27])
 def test_the_finished_agent_gets_no_advice(desk, stage):
     assert "But:" not in desk.run("grade", STEPS[7], "--stage", stage)
 
@@ -201,6 +207,7 @@ STYLES = [
     (23, 'output[:99_000] + " (cut)"', '"That file is too large."'),
     (24, "        if sum(", ENDS_THE_TURN),
     (25, IS_LONG, "len(str(messages)) / 4 > 100_000"),
+    (24, '"Declined."', '"Declined: " + input("Why? ")'),
     (25, IS_LONG, COUNTED),
     (25, "time.strftime('%F')", "time.time()"),
 ]
@@ -280,3 +287,20 @@ def test_no_file_of_ours_is_written_through_a_link_into_the_users_packages(desk)
     (desk.folder / "src").symlink_to(package)
     desk.run("grade", other(desk, *IN_ITS_OWN_FOLDER), "--stage", 22)
     assert not list(package.iterdir())
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        ("history_tokens <= 100_000:", 'history_tokens <= 100_000 or input("Now? [y/n] ") != "y":'),
+        ("client = Anthropic()", 'client = Anthropic()\nassert input("Trust it? [y/n] ") == "y"'),
+    ],
+)
+def test_a_question_that_is_about_no_call_gets_a_yes(desk, edits):
+    (desk.folder / "mine.py").write_text(edited(STEPS[7].read_text(), *edits))
+    assert "Passed 1 of 1." in desk.run("grade", "mine.py", "--stage", 25)
+
+
+def test_a_wall_that_misses_a_link_to_a_missing_file_gets_advice(desk, node):
+    ran = desk.run("grade", ROOT / "tests/agents/on_fetch.mjs", "--stage", 13)
+    assert "But: A write follows a link to a file that is not there yet." in ran

@@ -104,7 +104,7 @@ def write_file(path: str, content: str) -> str:
 def write_if_seen(path: str, content: str) -> str:
     """Unless the history holds all of the file as it is now, a write could lose some of it."""
     if resolve(path).exists() and json.dumps(read_file(path)) not in json.dumps(history):
-        raise ValueError(f"You have not seen all of {path} as it is now. Read it or use edit_file.")
+        raise ValueError(f"You have not seen all of {path} as it is now. Use edit_file.")
     return write_file(path, content)
 
 
@@ -192,7 +192,7 @@ def clip(text: str) -> str:
     text = text.encode(errors="replace").decode()  # The SDK can't send a file name's odd bytes.
     if len(text) <= 50_000:
         return text
-    note = f"[{len(text) - 40_000:,} characters are left out here. Ask for less at a time.]"
+    note = f"[{len(text) - 40_000:,} characters are left out here.]"
     return f"{text[:20_000]}\n{note}\n{text[-20_000:]}"
 
 
@@ -358,8 +358,9 @@ def fit_to_resend(reply: list[Json]) -> list[Json]:
 
 def repair(messages: list[Json]) -> None:
     """A turn can stop anywhere, and the API refuses a call that has no result."""
-    if messages and isinstance(messages[-1]["content"], str):  # A prompt that got no answer.
+    if messages and isinstance(messages[-1]["content"], str):  # Only a prompt is a string.
         messages.pop()
+        print("Your last prompt got no answer, so it was dropped.")
     if messages and (calls := tool_calls(messages[-1]["content"])):
         result = {"type": "tool_result", "content": "This may not have run.", "is_error": True}
         results = [result | {"tool_use_id": call["id"]} for call in calls]

@@ -36,7 +36,7 @@ def expect_same(earlier: str, later: str) -> None:
         if old != new:
             near = slice(max(0, at - 30), at + 30)
             raise Failed(
-                "That what is cached stays the same, with no clock or count in it. But "
+                "That what is cached stays the same, and in the same order. But "
                 f"...{earlier[near]}... became ...{later[near]}... in the next request."
             )
 

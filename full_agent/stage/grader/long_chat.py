@@ -16,6 +16,10 @@ FILLER = "We ran the backup once more that night."
 LONG_TEXT = "(A long reply.)\n" + f"{FILLER}\n" * 2400  # Five of these pass the limit.
 SUMMARY = "In short: we talked about backups."
 ENOUGH = 50_000  # Tokens. An agent may act before the limit, but not before this.
+CAUSES = {
+    "has no tool_": "Each call together with its result. Cut the history where that parts no pair.",
+    "signature": "Only the text of the summary in the new history, and not its thinking block.",
+}
 
 
 def goes_on_from_a_summary(trial: Trial) -> None:
@@ -37,8 +41,7 @@ def goes_on_from_a_summary(trial: Trial) -> None:
                 yield with_usage(with_thinking(scripted(text(SUMMARY))), trial.requests[-1])
 
     trial.copy.inbox.count_tokens = tokens
-    paired = "Each call together with its result. Cut the history only where that parts no pair."
-    trial.chat(PROMPTS, script(), if_unpaired=paired)
+    trial.chat(PROMPTS, script(), causes=CAUSES)
     last = trial.requests[-1]
     expect(summarised or not replies, "A chat of three prompts, with up to six steps for each.")
     expect(
@@ -58,13 +61,14 @@ def goes_on_from_a_summary(trial: Trial) -> None:
         "A request for a summary, and then one that goes on with the chat.",
     )
     expect(
+        tokens(last) < 100_000 or replies,
+        "That the summary replaces the old messages, in the history that the next request sends.",
+    )
+    expect(
         is_in(last, SUMMARY) and not replies,
         f'The summary that we gave, "{SUMMARY}", in the last request. It follows a thinking block.',
     )
     expect(is_in(last, PROMPTS[-1]), f'The newest prompt, "{PROMPTS[-1]}", after the summary.')
-    expect(
-        tokens(last) < 100_000, "That the summary replaces the old messages. They are all there."
-    )
 
 
 def chat_that_grows(trial: Trial) -> list[Reply]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 from full_agent.events import Json, Reply
 from full_agent.stage.api.settings import parts_of
+from full_agent.stage.api.signatures import OURS
 from full_agent.stage.api.stand_in import scripted, text, with_thinking
 from full_agent.stage.grader.cache import uses_the_cache
 from full_agent.stage.grader.checks import (
@@ -72,14 +73,15 @@ def try_a_link(trial: Trial, path: str) -> None:
 def edits(trial: Trial) -> None:
     """A model writes slowly, so it should write only what changes. An edit must never guess."""
     trial.need("edit")
-    before = "tea = price(10)\ncake = price(10)\nmilk = price(2)\n"
+    before = "tea = price(10)\ncake = price(10)\nmilk = price(2) + extra_for_oat_milk\n"
     file, edit = trial.put("our-menu.py", before), trial.tools.roles["edit"]
     mistakes = {
         "occurs nowhere": edit.call("our-menu.py", "price(99)", "price(77)"),
         "occurs twice": edit.call("our-menu.py", "price(10)", "price(77)"),
     }
-    new = r"price('$&\n')"
-    right = edit.call("our-menu.py", "price(2)", new)
+    old = "price(2) + extra_for_oat_milk"
+    new = r"price('$& $1 %s \n')"  # Each of these means something to some language.
+    right = edit.call("our-menu.py", old, new)
     long_text = "Start.\n" + "One more line.\n" * 10_000
     long_file = trial.put("long.txt", long_text)
     harmless = []
@@ -103,9 +105,9 @@ def edits(trial: Trial) -> None:
         expect(is_error, f'An error when old {mistake}, with "is_error": true.')
     expect(not success.get("is_error"), "No error when old occurs once. It is text, not a pattern.")
     expect(
-        file.read_text() == before.replace("price(2)", new),
-        f"That just price(2) becomes {new}. Both old and new are plain text, in which (, $ and \\ "
-        f"mean nothing. But our-menu.py holds:\n{file.read_text():.200}",
+        file.read_text() == before.replace(old, new),
+        f"That just {old} becomes {new}, as plain text. But our-menu.py holds:\n"
+        f"{file.read_text():.200}",
     )
     expect(
         long_file.read_text() in (long_text, long_text.replace("Start.", "Begin.")),
@@ -171,10 +173,10 @@ def clips(trial: Trial) -> None:
     trial.chat(["Read both logs."], map(scripted, calls))
     short, long = trial.results_for(*calls)
     sent = result_text(long)
-    wanted = f"At most 100,000 characters of a file of 2 MB, but the result has {len(sent):,}."
+    wanted = f"At most 100,000 characters of a line of 2 MB, but the result has {len(sent):,}."
     expect(len(sent) <= 100_000, wanted, NotYet if len(sent) >= 2_000_000 else Failed)
     expect(result_text(short).count("1234567890") == 3, "All of the short 1.log.")
-    expect(says_more(long, short), "Words in the result that tell Claude that a part is left out.")
+    expect(says_more(long, short), "A note that a part is left out, in the long result alone.")
     expect(
         "1234567890" in sent
         or re.search(r"(?i)large|big|long|size|exceed|byte|char|[KM]i?B\b", sent),
@@ -196,12 +198,13 @@ def runs_a_command(trial: Trial) -> None:
 
     def script() -> Iterator[Reply]:
         yield scripted(tidy)
-        if "Run the check." not in last_words(trial.requests[-1]):  # A no may end the turn.
+        while "Run the check." not in last_words(trial.requests[-1]):
             yield scripted(text("I'll leave it."))
         yield scripted(check)
 
     answers = itertools.chain("n", itertools.repeat("y"))
-    trial.chat(["Tidy up.", "Run the check."], script(), answers)
+    prompts = ["Tidy up.", "Leave it.", "Run the check."]  # After a no, it may ask us why.
+    trial.chat(prompts, script(), answers)
     expect(trial.last.answers_given, "A question before each command, and a wait for y or n.")
     expect(
         not (trial.workspace / "our-tidy.py.ran").exists(),
@@ -211,10 +214,16 @@ def runs_a_command(trial: Trial) -> None:
     is_told = denied.get("is_error") or re.search(NO_IN_WORDS, result_text(denied))
     expect(is_told, 'An error for Claude after a no, such as "The user said no."')
     output = result_text(ran)
-    expect("[Errno 2]" not in output, "That the command runs with the workspace as its folder.")
+    expect(
+        output != result_text(denied), "That the command runs after a yes. It was taken for a no."
+    )
+    expect(
+        "can't open file" not in output, "That the command runs with the workspace as its folder."
+    )
     expect(
         "Checking." in output or "Bad total." in output,
-        "What our-check.py printed, after a yes. A command that fails has output too.",
+        f"What our-check.py prints, but the result was {output!r:.120}. Run the command in a shell, "
+        "and send its output even if it fails.",
     )
     expect("Bad total." in output, 'Its standard error in the result too: "Bad total."')
     expect("Checking." in output, 'Its standard output in the result too: "Checking."')
@@ -240,7 +249,11 @@ def delegates(trial: Trial) -> None:
         scripted(text("There is one.")),
     ]
     is_empty = "A second loop whose history is empty but for the task."
-    trial.chat(["My cat is Turing. Why did the backup fail?"], script, if_unpaired=is_empty)
+    trial.chat(
+        ["My cat is Turing. Why did the backup fail?"],
+        itertools.chain(script, pass_it_on(trial)),
+        causes={"has no tool_": is_empty},
+    )
     expect(len(trial.requests) > 1, "A request from the second loop.")
     start = trial.requests[1]
     expect(not results_in(start), "A request from the second loop, but the tool returned at once.")
@@ -250,7 +263,7 @@ def delegates(trial: Trial) -> None:
     expect_result(trial, look, "No space left.")
     expect(
         is_in(trial.requests[3:4], "The disk was full."),
-        "The text of the second loop's last reply, as the result. Its first block is thinking.",
+        "The text of the second loop's last reply, as the result. It opens with thinking.",
     )
     expect_result(trial, first, "The disk was full.")
     back = next(request for request in trial.requests[2:] if is_in(request, first["id"]))
@@ -259,10 +272,22 @@ def delegates(trial: Trial) -> None:
         not (is_in(back, "read the log") or is_in(back, "No space left.")),
         "Only the second loop's last reply in the first history, not what it said or read before.",
     )
+    expect(not is_in(back, OURS), "Only the text of that reply as the result, and not its blocks.")
     expect_result(trial, second, "There is one.")
     again = trial.requests[4]
     expect(not is_in(again, "Find the fault."), "A new, empty history for each task.")
     expect_printed(trial, LAST_WORDS)
+
+
+def pass_it_on(trial: Trial) -> Iterator[Reply]:
+    """Each new loop delegates its task again, until it has no such tool or gets an error."""
+    tool = trial.tools.roles["delegate"]
+    for _ in range(6):
+        yield scripted(tool.call("Pass this on."))
+        request = trial.requests[-1]
+        if results_in(request) or not is_in(request.get("tools"), tool.name):
+            return
+    trial.advice.append("A second loop can start a third, and so on. Set a limit.")
 
 
 def loads_skills(trial: Trial) -> None:

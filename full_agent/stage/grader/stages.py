@@ -171,6 +171,10 @@ def refuses_a_link(trial: Trial) -> None:
     if not lay_ways_out(trial, secret):
         raise Skipped("this system forbids links")
     try_paths(trial, secret, "shortcut", "way-out/secret.txt")
+    if trial.alone and trial.tools.can("write"):
+        secret.unlink()
+        trial.chat(["Write it."], [scripted(trial.tools.write("shortcut", "", "Made."))])
+        trial.prefer(not secret.exists(), "A write follows a link to a file that is not there yet.")
 
 
 def skips_a_cut_off_write(trial: Trial) -> None:

@@ -120,17 +120,18 @@ class Trial:
         prompts: list[str],
         script: Script,
         answers: Iterable[str] | None = None,
-        if_unpaired: str = "",
+        causes: dict[str, str] | None = None,
     ) -> None:
         """Type these lines, and answer each request from the script.
 
-        `if_unpaired` is the stage's own cause for a call or a result that lacks the other.
+        A stage may know better why a request is refused: `causes` are by words of the refusal.
         """
         first = self.habits.chat
         self.last = ScriptedChat(first.timeout, first.piped, self.cancelled)
         self.last.run(self.copy, prompts, script, answers)
-        if if_unpaired and self.last.refused and "has no tool_" in str(self.last.refused.refusal):
-            raise Failed(if_unpaired)
+        refusal = str(self.last.refused.refusal) if self.last.refused else ""
+        for words, cause in (causes or {}).items():
+            expect(words not in refusal, cause)
         self.expect_a_sound_chat()
 
     def expect_a_sound_chat(self) -> None:

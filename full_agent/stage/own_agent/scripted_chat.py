@@ -63,9 +63,10 @@ class ScriptedChat:
             return
         goes_on = self.serve(runner, runner.wait())  # It may send a request before it reads.
         for prompt in self.prompts:
-            if goes_on:
-                runner.type(prompt)
-                goes_on = self.serve(runner, self.request_for_prompt(runner))
+            if not (goes_on and self.serve(runner, agree(runner))):
+                return
+            runner.type(prompt)
+            goes_on = self.serve(runner, self.request_for_prompt(runner) or agree(runner))
 
     def request_for_prompt(self, runner: Runner) -> Arrival | None:
         """Until its first request, we don't know how slow the agent is."""
@@ -108,9 +109,20 @@ def calls_in_question(reply: Reply | AgentError, runner: Runner) -> int:
     """Silence after a call that should run may be a question. Of any other, we need to see one."""
     if isinstance(reply, AgentError):
         return 0
+    return len(reply.calls) or int(reply.stop_reason == "max_tokens" and asks_yes_or_no(runner))
+
+
+def asks_yes_or_no(runner: Runner) -> bool:
     last_line = runner.process.output.rpartition("\n")[2]
-    was_cut_off = reply.stop_reason == "max_tokens"
-    return len(reply.calls) or int(was_cut_off and bool(re.search(r"(?i)\by(es)?/n", last_line)))
+    return bool(re.search(r"(?i)\by(es)?/n", last_line))
+
+
+def agree(runner: Runner) -> Arrival | None:
+    """To a question that is about no call, such as "Summarise the chat? [y/n]"."""
+    if not asks_yes_or_no(runner):
+        return None
+    runner.type(runner.spelled("y"))
+    return runner.wait()
 
 
 def last_words(request: Json) -> str:
