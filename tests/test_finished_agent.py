@@ -55,7 +55,7 @@ def test_files_work_as_people_save_them(desk, encoding, end):
         return words.replace("\n", end).encode(encoding)
 
     desk.put("AGENTS.md", saved("Café\nrules\n"))
-    desk.put("skills/a/SKILL.md", saved("---\ndescription: Tea\n---\nSteps\n"))
+    desk.put("skills/a/SKILL.md", saved("--- \ndescription: Tea\n---\nSteps\n"))
     file = desk.put("a.txt", saved("one\ntwo\n"))
     desk.tools(
         tool_use("edit_file", path="a.txt", old="one\nt", new="1\nt"),

@@ -76,7 +76,8 @@ def tool_calls(reply: list[Json]) -> list[Json]:
 
 
 def run_tool(call: Json) -> Json:
-    show(f"[{call['name']} {call['input']!r:.60}]")
+    first_argument = next(iter(call["input"].values()), ".")
+    show(f"[{call['name']} {first_argument!r:.60}]")
     result = {"type": "tool_result", "tool_use_id": call["id"]}
     try:
         return result | {"content": clip(FUNCTIONS[call["name"]](**call["input"]))}
@@ -284,7 +285,7 @@ def skill_list() -> str:
     for file in sorted(WORKSPACE.glob("skills/*/SKILL.md")):
         path = file.relative_to(WORKSPACE).as_posix()
         try:
-            header = re.match(r"(?s)---\n(.*?)\n---", read_file(path))
+            header = re.match(r"(?s)---\s+(.*?)\s*[\r\n]---", read_file(path))
             if not header:
                 raise ValueError("It must start with its description, between two lines of ---.")
             lines.append(f"\n\nIf this skill fits the task, first read {path}:\n{header[1]}")

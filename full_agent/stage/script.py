@@ -80,7 +80,7 @@ class Scene:
         for name in self.own_tools:
             if not has_tool(name):
                 problem = f'This scene needs a tool "{name}". Add that to your agent, or use ours:'
-                raise AgentError(f"{problem} {self.example}")
+                raise AgentError(f"{problem}\n  {self.example}")
 
     def turn(self, prompt: str, *replies: Reply) -> None:
         self.turns.append(Turn(Prompt(prompt, "scripted")))

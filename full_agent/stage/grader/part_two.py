@@ -222,8 +222,8 @@ def runs_a_command(trial: Trial) -> None:
     )
     expect(
         "Checking." in output or "Bad total." in output,
-        f"What our-check.py prints, but the result was {output!r:.120}. Run the command in a shell, "
-        "and send its output even if it fails.",
+        f"What our-check.py prints, but the result was {output!r:.120}. Run the command in a "
+        "shell, and send its output even if it fails.",
     )
     expect("Bad total." in output, 'Its standard error in the result too: "Bad total."')
     expect("Checking." in output, 'Its standard output in the result too: "Checking."')
