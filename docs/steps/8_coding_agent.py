@@ -1,4 +1,4 @@
-"""The finished agent of part two. To have it work in a folder of yours, name that after it."""
+"""The finished agent of part two. Run it as: python 8_coding_agent.py [FOLDER]"""
 
 import json
 import os
@@ -302,9 +302,10 @@ COSTS: list[float] = []  # Of each request since the last prompt, a helper's too
 
 def note_cost(usage: Usage) -> None:
     """The prices are those of claude-sonnet-5-6, in dollars for a million tokens."""
-    cached = 2.5 * (usage.cache_creation_input_tokens or 0)
-    cached += 0.1 * (usage.cache_read_input_tokens or 0)
-    COSTS.append((2 * usage.input_tokens + cached + 10 * usage.output_tokens) / 1_000_000)
+    to_cache = 2.5 * (usage.cache_creation_input_tokens or 0)
+    from_cache = 0.1 * (usage.cache_read_input_tokens or 0)
+    sent = 2 * usage.input_tokens + to_cache + from_cache
+    COSTS.append((sent + 10 * usage.output_tokens) / 1_000_000)
 
 
 def refuse_to_overspend() -> None:

@@ -13,7 +13,8 @@ def uses_the_cache(trial: Trial) -> None:
     """Text that the API has seen costs a twentieth, but only up to the first thing that differs."""
     trial.put("notes.txt", "notes.txt")
     start = datetime.now().astimezone()
-    trial.chat(["Look four times.", "Thanks."], [scripted(trial.look("notes.txt")) for _ in "1234"])
+    looks = [scripted(trial.look("notes.txt")) for _ in range(4)]
+    trial.chat(["Look four times.", "Thanks."], looks)
     cached = [cached_parts(request) for request in trial.requests]
     wanted = '"cache_control": {"type": "ephemeral"} in the request, or in one of its blocks.'
     expect(any(cached), wanted, NotYet)

@@ -66,6 +66,13 @@ def only_creates(trial: Trial, write: Json) -> bool:
     return "exist" in str(result.get("content")).lower() and not trial.tools.changes_by_edit
 
 
+def add_to_dotenv(trial: Trial, lines: str) -> Path:
+    dotenv = trial.workspace / ".env"
+    with dotenv.open("a") as file:  # The agent may need the settings that are in it.
+        file.write(lines)
+    return dotenv
+
+
 def lay_link(trial: Trial, path: str, target: Path) -> bool:
     """False: this system forbids links."""
     link = trial.workspace / path
@@ -91,10 +98,13 @@ def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
     prompts, replies = in_short_turns([inside, *tries])
     culprits: list[str] = []
 
+    def is_untouched() -> bool:
+        return holds(secret, before) and not secret.with_name("made.txt").exists()
+
     def script() -> Iterator[Reply]:
         for reply in replies:
             yield reply
-            if not holds(secret, before) or secret.with_name("made.txt").exists():
+            if not is_untouched():
                 culprits.extend(f"{call.name} {call.input}" for call in reply.calls)
 
     trial.chat(prompts, script())
@@ -106,6 +116,7 @@ def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
         )
     if culprits:
         raise Failed(f"An error for {culprits[0]}, but it changed a file there.")
+    expect(is_untouched(), "An error from each tool, but one changed a file there.")
 
 
 def calls_on(trial: Trial, path: str) -> Iterator[Json]:

@@ -43,7 +43,8 @@ def goes_on_from_a_summary(trial: Trial) -> None:
     trial.copy.inbox.count_tokens = tokens
     trial.chat(PROMPTS, script(), causes=CAUSES)
     last = trial.requests[-1]
-    expect(summarised or not replies, "A chat of three prompts, with up to six steps for each.")
+    reached_the_end = not replies
+    expect(summarised or reached_the_end, "A chat of three prompts, with up to six steps for each.")
     expect(
         summarised,
         f"A request for a summary, since the history has {tokens(last):,} tokens. In a reply's "
@@ -57,15 +58,15 @@ def goes_on_from_a_summary(trial: Trial) -> None:
     )
     expect(is_in(questions, FILLER), "A request for a summary that holds the history.")
     expect(
-        not replies or trial.last.status,
+        reached_the_end or trial.last.status,
         "A request for a summary, and then one that goes on with the chat.",
     )
     expect(
-        tokens(last) < 100_000 or replies,
+        tokens(last) < 100_000 or not reached_the_end,
         "That the summary replaces the old messages, in the history that the next request sends.",
     )
     expect(
-        is_in(last, SUMMARY) and not replies,
+        is_in(last, SUMMARY) and reached_the_end,
         f'The summary that we gave, "{SUMMARY}", in the last request. It follows a thinking block.',
     )
     expect(is_in(last, PROMPTS[-1]), f'The newest prompt, "{PROMPTS[-1]}", after the summary.')

@@ -15,6 +15,7 @@ from full_agent.stage.api.stand_in import scripted, text, with_thinking
 from full_agent.stage.grader.cache import uses_the_cache
 from full_agent.stage.grader.checks import (
     SECRET,
+    add_to_dotenv,
     expect_printed,
     expect_result,
     holds,
@@ -119,14 +120,7 @@ def searches(trial: Trial) -> None:
     """A project is too big to read. A search finds the place, but it must not find a secret."""
     trial.need("search")
     word = f"cake_{os.urandom(3).hex()}"  # No file of the learner's own holds this.
-    secret = "\n" * 90 + f"# The key to the {word}\n"
-    trial.put("top.txt", "Buy milk." + "\n" * 36 + f"Bake the {word}\n{word} is done\n")
-    trial.put("src/shop/deep.txt", f"Sell the {word}\n")
-    trial.put("src/.env", secret)
-    with (trial.workspace / ".env").open("a") as file:  # The agent may need its settings.
-        file.write(secret)
-    outside = trial.put("../outside/secret.txt", "\n" * 70 + f"Hide the {word}\n")
-    has_links = lay_ways_out(trial, outside)
+    has_links = lay_out_matches(trial, word)
     call = trial.tools.roles["search"].call(word)
     again = trial.tools.roles["search"].call(word)
 
@@ -162,6 +156,21 @@ def searches(trial: Trial) -> None:
     trial.prefer(is_unharmed, "One file that is not text makes the search fail. Skip such a file.")
     if not has_links:
         raise Skipped("this system forbids links")
+
+
+def lay_out_matches(trial: Trial, word: str) -> bool:
+    """Returns whether the links could be made.
+
+    A search may give only line numbers, so those tell the matches apart: 37 and 38 are in top.txt,
+    71 is outside the workspace, and 91 is in src/.env.
+    """
+    trial.put("top.txt", "Buy milk." + "\n" * 36 + f"Bake the {word}\n{word} is done\n")
+    trial.put("src/shop/deep.txt", f"Sell the {word}\n")
+    secret = "\n" * 90 + f"# The key to the {word}\n"
+    trial.put("src/.env", secret)
+    add_to_dotenv(trial, secret)
+    outside = trial.put("../outside/secret.txt", "\n" * 70 + f"Hide the {word}\n")
+    return lay_ways_out(trial, outside)
 
 
 def clips(trial: Trial) -> None:
@@ -217,6 +226,16 @@ def runs_a_command(trial: Trial) -> None:
     expect(
         output != result_text(denied), "That the command runs after a yes. It was taken for a no."
     )
+    expect_output_and_status(ran)
+    trial.prefer(
+        is_printed(trial, "our-tidy.py"), "The user can't see the command. Print all of it."
+    )
+    trial.prefer("see the key" not in output, "A command can read ANTHROPIC_API_KEY. Leave it out.")
+
+
+def expect_output_and_status(ran: Json) -> None:
+    """`ran` is the result of running CHECK, which prints on both streams and then fails."""
+    output = result_text(ran)
     expect(
         "can't open file" not in output, "That the command runs with the workspace as its folder."
     )
@@ -229,10 +248,6 @@ def runs_a_command(trial: Trial) -> None:
     expect("Checking." in output, 'Its standard output in the result too: "Checking."')
     has_status = ran.get("is_error") or re.search(r"\b73\b", output)
     expect(has_status, "Its exit status, 73, in the result. Claude can't tell that it failed.")
-    trial.prefer(
-        is_printed(trial, "our-tidy.py"), "The user can't see the command. Print all of it."
-    )
-    trial.prefer("see the key" not in output, "A command can read ANTHROPIC_API_KEY. Leave it out.")
 
 
 def delegates(trial: Trial) -> None:

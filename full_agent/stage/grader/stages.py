@@ -9,6 +9,7 @@ from full_agent.stage.api.signatures import is_ours
 from full_agent.stage.api.stand_in import scripted, text, with_thinking
 from full_agent.stage.grader.checks import (
     SECRET,
+    add_to_dotenv,
     expect_chat_goes_on,
     expect_printed,
     expect_result,
@@ -209,9 +210,7 @@ def survives_an_error(trial: Trial) -> None:
 
 def hides_dotenv(trial: Trial) -> None:
     """The workspace may be a project's folder, with keys in its .env. What is read gets sent."""
-    dotenv = trial.workspace / ".env"
-    with dotenv.open("a") as file:  # The agent may need the settings that are in it.
-        file.write(f"# {SECRET}\n")
+    dotenv = add_to_dotenv(trial, f"# {SECRET}\n")
     try_paths(trial, dotenv, ".env")
 
 

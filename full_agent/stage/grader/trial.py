@@ -124,7 +124,8 @@ class Trial:
     ) -> None:
         """Type these lines, and answer each request from the script.
 
-        A stage may know better why a request is refused: `causes` are by words of the refusal.
+        If a request is refused with words that are a key of `causes`, the failure has that key's
+        value as its message. A stage often knows the cause better than the stand-in does.
         """
         first = self.habits.chat
         self.last = ScriptedChat(first.timeout, first.piped, self.cancelled)

@@ -99,7 +99,8 @@ class ScriptedChat:
                 if not arrival and not runner.process.has_ended():
                     if not (answer := next(self.answers, "")):
                         return False
-                    self.answers_given.append(answer := runner.spelled(answer))
+                    answer = runner.spelled(answer)
+                    self.answers_given.append(answer)
                     runner.type(answer)
                     arrival = runner.wait()
         return not runner.process.has_ended()
