@@ -475,3 +475,9 @@ def test_each_step_says_that_it_has_no_key(desk, step):
     del desk.env["ANTHROPIC_API_KEY"]
     desk.module = str(shutil.copy(step, desk.folder / "my_agent.py"))
     desk.run(fails="Put ANTHROPIC_API_KEY in .env.")
+
+
+@pytest.mark.parametrize("step", STEPS, ids=lambda step: step.name)
+def test_each_step_ends_quietly_at_the_end_of_its_input(desk, step):
+    desk.module = str(shutil.copy(step, desk.folder / "my_agent.py"))
+    assert desk.run(typed="").output.strip() == "you>"

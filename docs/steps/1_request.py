@@ -23,5 +23,8 @@ if not os.getenv("ANTHROPIC_AUTH_TOKEN"):  # If you use a gateway, it must not g
 client = Anthropic()
 if not (client.api_key or client.auth_token or client.credentials):
     raise SystemExit("Put ANTHROPIC_API_KEY in .env. No key? Run: full-agent grade my_agent.py")
-if prompt := input("you> ").strip():  # The API refuses an empty message.
-    ask(client, [{"role": "user", "content": prompt}])
+try:
+    if prompt := input("you> ").strip():  # The API refuses an empty message.
+        ask(client, [{"role": "user", "content": prompt}])
+except EOFError, KeyboardInterrupt:  # Ctrl-D or Ctrl-C.
+    print()
