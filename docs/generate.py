@@ -14,7 +14,8 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from cogapp import Cog
@@ -35,6 +36,7 @@ from full_agent.stage.api import stand_in
 from full_agent.stage.copies.project import alone
 from full_agent.stage.grader import grade
 from full_agent.stage.own_agent.scripted_chat import ScriptedChat
+from full_agent.stage.script import Scene
 
 ROOT = Path(__file__).parent.parent
 MINIMAL = "minimal_agent.py"
@@ -250,15 +252,30 @@ def pictures() -> dict[str, str]:
     return {"stepping.svg": svg(frames, 24), "console.svg": svg([whole_turn], rows)}
 
 
-def recording(scene: str, agent: Path) -> tuple[Path, str]:
-    """Only a step's agent can play this scene, so we ship its recording."""
+def played_by(agent: Path, scene: str, file: Path) -> None:
+    output("demo", scene, "--agent", str(agent), "--record", str(file))
+
+
+def with_own_tool(name: str, file: Path) -> None:
+    workspace = Workspace(file.with_name(name))
+    (workspace.root / "notes.txt").write_text("Buy milk.\n")
+    scene = Scene(toolsets=["docs/my_tools.py"])
+    call = scene.call("shout", path="notes.txt", expect="Wrote")
+    done = stand_in.text("It is in capitals now.")
+    scene.turn("Shout notes.txt.", stand_in.scripted(call), stand_in.scripted(done))
+    scene.turn("/undo")
+    unseen = Watchers(Display(new_console(file=io.StringIO())))
+    demo.play(scene, workspace, unseen, paced=False, record=file)
+
+
+def recording(scene: str, record: Callable[[str, Path], None]) -> tuple[Path, str]:
+    """This scene needs a file in docs/, which is not installed. So we ship its recording."""
     shipped = Path(f"full_agent/stage/{scene}.jsonl")
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, shipped.name)
-        output("demo", scene, "--agent", str(agent), "--record", str(file))
+        record(scene, file := Path(folder, shipped.name))
         fresh = file.read_text()
     old = shipped.read_text()
-    varying = re.compile(r"in \d+\.\d+s|stand-in-\w+")  # A test's time, and signatures.
+    varying = re.compile(r"\d+\.\d+|stand-in-\w+|toolu_\d+")  # Times, signatures and ids.
     return shipped, old if varying.sub("", old) == varying.sub("", fresh) else fresh
 
 
@@ -269,7 +286,13 @@ def main() -> int:
     options = ["-P", "-U", "-p", "from generate import *", "--verbosity=1"]
     status: int = Cog().main(["cog", "--check" if check else "-r", *options, *pages])
     files = {Path("docs/pictures", name): picture for name, picture in pictures().items()}
-    files.update([recording("tests", STEPS[6]), recording("bugfix", STEPS[7])])
+    files.update(
+        [
+            recording("tests", partial(played_by, STEPS[6])),
+            recording("bugfix", partial(played_by, STEPS[7])),
+            recording("shout", with_own_tool),
+        ]
+    )
     for file, text in files.items():
         if not check:
             file.write_text(text, newline="\n")

@@ -15,6 +15,7 @@ from full_agent.toolsets import with_tools
 
 COMMANDS = {  # Each is the function `main` of a module, which is imported only when it is run.
     "demo": "stage.demo",
+    "talk": "stage.talk.talk",
     "export": "stage.handout.page",
     "be-claude": "stage.be_claude",
     "grade": "stage.grader.grade",

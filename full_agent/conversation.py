@@ -36,9 +36,12 @@ class Watchers:
     stepper: Stepper = field(default_factory=Stepper)  # With --step, waits for a key.
     others: list[Watcher] = field(default_factory=list)  # Such as the recorder.
 
+    def __post_init__(self) -> None:
+        self.stepper.display = self.display
+
     def run(self, agent: Agent, prompt: str, workspace: Workspace) -> Generator[Event]:
         """The same as agent.run, but watched."""
-        pause = self.stepper.watcher(agent, workspace, self.display.label)
+        pause = self.stepper.watcher(agent, workspace)
         # The animation of a wait starts last, once no other watcher has a question for the user.
         watchers = [*self.others, self.budget.watch, self.display.draw, pause, self.display.animate]
         usual = workspace.watchers

@@ -33,7 +33,7 @@ jobs:
       - run: python -m pip install -e ".[test]"
       - name: Play every scene
         run: |
-          for scene in $(full-agent demo --list | cut -d' ' -f1 | grep -vx tests); do
+          for scene in $(full-agent demo --list | cut -d' ' -f1 | grep -vxE 'tests|bugfix'); do
             full-agent demo "$scene" --quiet
           done
           full-agent demo --minimal

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from full_agent.claude import DEFAULT_MODEL
-from full_agent.console.cost import usage
+from full_agent.console.cost import default_price, usage
 from full_agent.console.text import confirm, weight
 from full_agent.console.views import innermost
 from full_agent.events import AgentError, Json, News, Reply, Request
@@ -41,7 +41,7 @@ class Budget:
             "input_tokens": weight(self.body) // 4,
             "output_tokens": weight(reply.message["content"]) // 4,
         }
-        dollars = usage(Reply({"model": DEFAULT_MODEL, "usage": counts})).dollars or 0
+        dollars = default_price(counts)
         self.guessed |= dollars > 0
         return dollars
 

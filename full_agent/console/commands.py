@@ -149,6 +149,7 @@ class Commands:
             lines.append(f"The history is back to {count(len(self.agent.messages), 'message')}.")
         nothing = "That turn had changed nothing. /undo again for the one before."
         self.display.say("\n".join(lines) or nothing)
+        self.stepper.after_command("/undo", self.agent.messages, self.workspace)
 
     def compact(self, wishes: str) -> None:
         """go on from a summary of the history: /compact keep the plan"""

@@ -7,8 +7,9 @@ from rich.text import Text
 lazy import genai_prices
 lazy from genai_prices.data_snapshot import get_snapshot
 
+from full_agent.claude import DEFAULT_MODEL
 from full_agent.console.text import cropped
-from full_agent.events import Reply
+from full_agent.events import Json, Reply
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ def usage(reply: Reply) -> Usage:
     except LookupError, ValueError:  # An unknown model, or counts that don't add up.
         return used
     return replace(used, dollars=float(price.total_price))
+
+
+def default_price(counts: Json) -> float:
+    """What these tokens would cost on our default model."""
+    return usage(Reply({"model": DEFAULT_MODEL, "usage": counts})).dollars or 0
 
 
 def load_prices() -> None:

@@ -9,7 +9,8 @@ from rich.panel import Panel
 from rich.syntax import Syntax
 from rich.text import Text
 
-from full_agent.console.cost import Usage, spent
+from full_agent.claude import DEFAULT_MODEL
+from full_agent.console.cost import Usage, default_price, spent
 from full_agent.console.diff import changed_lines
 from full_agent.console.markdown import CODE, Prose
 from full_agent.console.text import count, cropped, fold, one_line, safe, signature, size, weight
@@ -24,17 +25,15 @@ def innermost(news: News) -> News:
 
 
 def request(event: Request, new: Json, resent: int, number: int, length: int) -> Panel:
-    """The history as a stack, with what is new on top. Tools and system show only when new."""
-    messages = event.body["messages"]
-    lines = [
-        *(marked("NEW", row) for row in stack(messages, resent, len(messages), most=5)),
-        *(marked("resent", row) for row in stack(messages, 0, resent, most=4)),
-    ]
+    """The history, oldest first. The system prompt and the tools show only when they are new."""
+    messages, lines = event.body["messages"], []
+    if "system" in new:
+        lines.append(marked("NEW", f"    system     {one_line(new['system'])}"))
     if "tools" in new:
         names = ", ".join(tool["name"] for tool in new["tools"]) or "(none)"
         lines.append(marked("NEW", f"    tools      {one_line(names)}"))
-    if "system" in new:
-        lines.append(marked("NEW", f"    system     {one_line(new['system'])}"))
+    lines += [marked("resent", row) for row in last_rows(messages, 0, resent, most=4)]
+    lines += [marked("NEW", row) for row in last_rows(messages, resent, len(messages), most=5)]
     title = f"request {number} to {event.body['model']}"
     return box(lines, title, "blue", f"{count(len(messages), 'message')}, {size(length)}")
 
@@ -43,13 +42,13 @@ def marked(mark: str, row: str) -> Text:
     return Text(f"{mark:<7}{row}", "bold" if mark == "NEW" else "dim")
 
 
-def stack(messages: list[Json], start: int, stop: int, most: int) -> list[str]:
-    """A row for each content block of these messages, the newest first."""
+def last_rows(messages: list[Json], start: int, stop: int, most: int) -> list[str]:
+    """A row for each content block of these messages. If there are too many, the oldest go."""
     newest = (*reversed(rows(messages, index)) for index in reversed(range(start, stop)))
     shown = list(itertools.islice(newest, most + 1))
     if len(shown) > most:
-        shown[most - 1 :] = [f"    ... and so on, down to message {start + 1}"]
-    return shown
+        shown[most - 1 :] = [f"    ... and more, from message {start + 1} on"]
+    return shown[::-1]
 
 
 def rows(messages: list[Json], index: int) -> list[str]:
@@ -115,6 +114,9 @@ def response(reply: Reply, ledger: list[Usage], label: str, timed: bool) -> Pane
         table.append(("tokens", f"{used.input:,} in ({used.cached:,} cached), {used.output:,} out"))
     if used.dollars is not None:
         table.append(("cost", f"${used.dollars:.4f}, ${spent(ledger):.4f} for the chat"))
+    elif used.input and label.startswith("replay"):
+        dollars = default_price(reply.message["usage"])
+        table.append(("cost", f"unknown; on {DEFAULT_MODEL} these tokens would be ${dollars:.4f}"))
     if timed:
         table.append(("time", f"{reply.seconds:.1f} s, first token at {reply.first_token:.1f} s"))
     lines = [Text.assemble((f"{name:<12}", "dim"), value) for name, value in table]

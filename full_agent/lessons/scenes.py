@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from full_agent.console.display import Display
 from full_agent.console.step.stepper import Stepper
+from full_agent.console.terminal import echo
 from full_agent.conversation import Watchers
 from full_agent.events import AgentError
 from full_agent.lessons.codemode import scene as codemode
@@ -37,7 +38,8 @@ def main(flags: Namespace) -> bool:
         raise AgentError("A lesson runs code, so it has no --minimal, --agent or --record.")
     watchers = Watchers(Display(quiet=flags.quiet), stepper=Stepper(on=flags.step))
     lab = Lab(demo.new_folder(flags.workspace), watchers=watchers)
-    return play(flags.scene, lab, sys.stdout.isatty())
+    with echo(on=False):
+        return play(flags.scene, lab, sys.stdout.isatty() and not flags.step)
 
 
 def play(name: str, lab: Lab, paced: bool) -> bool:

@@ -114,11 +114,17 @@ def add_own_agent_flags(command: ArgumentParser) -> None:
 def add_commands(command: Callable[..., ArgumentParser]) -> None:
     about = "play a scene or a recording, offline"
     demo = command("demo", about, "--workspace --quiet --step --record")
-    demo.add_argument("scene", nargs="?", default="fizzbuzz", metavar="SCENE|FILE")
+    demo.add_argument("scene", nargs="?", metavar="SCENE|FILE")
     demo.add_argument("--list", action="store_true", help="list the scenes")
     demo.add_argument("--minimal", action="store_true", help="play it through minimal_agent.py")
     demo.add_argument("--agent", **OWN_AGENT)
     add_own_agent_flags(demo)
+
+    talk = command("talk", "give a talk, with slides and scenes")
+    talk.add_argument("deck", nargs="?", type=Path, metavar="DECK.md", help="in place of ours")
+    talk.add_argument("--from", **NUMBER, dest="start", default=1, help="start at this slide")
+    talk.add_argument("--notes", action="store_true", help="print the speaker's notes")
+    talk.add_argument("--live", action="store_true", help="let a slide chat with a real model")
 
     export = command("export", "make a web page that steps through a scene or a recording")
     export.add_argument("scene", metavar="SCENE|FILE")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from full_agent.console.display import Display
 from full_agent.console.step.stepper import Stepper
+from full_agent.console.terminal import echo
 from full_agent.console.text import safe
 from full_agent.conversation import Watchers
 from full_agent.events import AgentError
@@ -25,18 +26,31 @@ from full_agent.workspace import Workspace
 
 SCRIPTED = "The replies are scripted. The loop, the HTTP and the files are real."
 REPLAY = "This is a replay: the replies are recorded. The loop and the files are real."
+WHAT_NEXT = (
+    "To make each move yourself: full-agent demo --step\nFor the whole story: full-agent talk"
+)
 
 
 def main(flags: Namespace) -> bool:
     watchers = Watchers(Display(quiet=flags.quiet), stepper=Stepper(on=flags.step))
     folder = new_folder(flags.workspace)
-    scene, workspace = open_scene(flags.scene, folder)
+    is_own = flags.minimal or flags.agent or flags.arguments
+    scene, workspace = open_scene(scene_name(flags), folder)
+    paced = sys.stdout.isatty() and not flags.step
     try:
-        is_own = flags.minimal or flags.agent or flags.arguments
-        habits = habits_of(flags, workspace) if is_own else None
-        return play(scene, workspace, watchers, sys.stdout.isatty(), flags.record, habits)
+        with echo(on=False):  # The speaker's clicker must not write among our words.
+            habits = habits_of(flags, workspace) if is_own else None
+            return play(scene, workspace, watchers, paced, flags.record, habits)
     finally:
         watchers.display.console.out(f"\nThe files are in {folder}")
+        if scene.narrated:
+            watchers.display.say(WHAT_NEXT, "bold")
+
+
+def scene_name(flags: Namespace) -> str:
+    """A newcomer's first command must fit on one screen."""
+    is_bare = not (flags.step or flags.quiet or flags.minimal or flags.agent or flags.arguments)
+    return flags.scene or ("intro" if is_bare else "fizzbuzz")
 
 
 def new_folder(name: str | None) -> Path:
@@ -68,6 +82,9 @@ def play(
 ) -> bool:
     """`habits` are those of an agent other than ours. Returns False if the recording failed."""
     playback, display = Playback(scene, workspace, own_agent=bool(habits)), watchers.display
+    display.quiet |= scene.narrated
+    if habits:
+        scene.turns = scene.turns[: scene.own_turns]
     scene.check_agent(playback.own_agent, (habits.tools if habits else Toolbox()).like)
     start = partial(own_agent, habits) if habits else OurAgent
     display.say(REPLAY if scene.recorded else SCRIPTED, "bold")
@@ -76,9 +93,13 @@ def play(
     with (
         Recorder(workspace, display, record) as recorder,
         start(playback, watchers, recorder, paced) as agent,
+        watchers.stepper.staying(),
     ):
         for turn in playback.turns():
             display.label, recorder.source = scene.label(turn), turn.prompt.source
+            watchers.stepper.note = f"{scene.note} {turn.note}"
+            if turn.note:
+                display.say(turn.note, "bold")
             if turn.prompt.command == "/resume":  # Nobody typed this.
                 display.say("Here the chat was resumed.", "dim")
             else:

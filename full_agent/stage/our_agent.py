@@ -3,11 +3,14 @@
 import time
 from typing import Self
 
+from rich.text import Text
+
 from full_agent.console import views
 from full_agent.console.keyboard import load_in_background
-from full_agent.console.step.steps import is_worth_a_pause
+from full_agent.console.step.steps import is_worth_a_pause, narrate
+from full_agent.console.text import cropped
 from full_agent.conversation import Conversation, Watchers
-from full_agent.events import News
+from full_agent.events import End, News, Reply, Request, ToolCall
 from full_agent.loop import Agent
 from full_agent.recording.resume import resumable
 from full_agent.recording.write import Recorder
@@ -21,9 +24,11 @@ class OurAgent:
     def __init__(
         self, playback: Playback, watchers: Watchers, recorder: Recorder, paced: bool
     ) -> None:
-        self.watchers, self.paced = watchers, paced
+        self.scene, self.watchers, self.paced = playback.scene, watchers, paced
         self.replay = Replay(playback) if playback.scene.recorded else None
-        watchers.others += [playback.watch, self.pace]
+        watchers.others += [playback.watch, self.deny, self.pace]
+        if self.scene.narrated:
+            watchers.others.append(self.narrate)
         if self.replay:
             watchers.others.append(self.replay.watch)
         self.agent = Agent(with_tools(playback.workspace, playback.scene.toolsets), model=MODEL)
@@ -61,6 +66,16 @@ class OurAgent:
             self.chat.journal.to_keep = turn.prompt.kept
             self.chat.enter(turn.prompt.text, turn.end.stopped)
 
+    def deny(self, news: News) -> None:
+        if isinstance(news, ToolCall) and news.id in self.scene.denials:
+            self.agent.deny()
+
+    def narrate(self, news: News) -> None:
+        if isinstance(news, Request | Reply | ToolCall | End):
+            step = narrate(news)
+            self.watchers.display.waiting.stop()
+            self.watchers.display.console.print(cropped(Text(f"  {step.said}", "blue")))
+
     def pace(self, news: News) -> None:
-        if self.paced and not self.watchers.stepper.on and is_worth_a_pause(news):
+        if self.paced and is_worth_a_pause(news):
             time.sleep(0.7)

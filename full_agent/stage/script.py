@@ -17,6 +17,7 @@ from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinkin
 from full_agent.workspace import Workspace
 
 MODEL = "the stand-in"
+DONT_KNOW = "I don't know. You haven't told me."
 Files = dict[str, bytes | None]  # By path. None: there is no such file.
 
 
@@ -35,6 +36,7 @@ class Exchange:
     reply: Reply
     results: list[Result] = field(default_factory=list)
     files: Files = field(default_factory=dict)  # As the calls find them.
+    needs: str = ""  # The reply rests on these words. Without them in the request, we can't know.
 
 
 @dataclass
@@ -45,6 +47,7 @@ class Turn:
     error: str = ""  # What ended it, such as a request that the API refused.
     was_dropped: bool = False  # The user stopped it, and the history stayed as it was.
     end: TurnOver = field(default_factory=lambda: TurnOver([], undoable=True))
+    note: str = ""  # Shown before it.
 
 
 @dataclass
@@ -60,6 +63,9 @@ class Scene:
     example: str = ""  # The command that plays it through an agent that has them.
     rule: str = ""  # From its AGENTS.md. The replies follow it, so a request must hold it.
     expected: dict[str, Result] = field(default_factory=dict)  # By the id that `call` gave.
+    denials: list[str] = field(default_factory=list)  # The ids of calls that the scene denies.
+    own_turns: int | None = None  # An agent of the user's plays only this many turns.
+    narrated: bool = False  # The loop's moves are shown in place of requests and responses.
 
     def label(self, turn: Turn) -> str:
         source = turn.prompt.source
@@ -82,11 +88,11 @@ class Scene:
                 problem = f'This scene needs a tool "{name}". Add that to your agent, or use ours:'
                 raise AgentError(f"{problem}\n  {self.example}")
 
-    def turn(self, prompt: str, *replies: Reply) -> None:
+    def turn(self, prompt: str, *replies: Reply, needs: str = "") -> None:
         self.turns.append(Turn(Prompt(prompt, "scripted")))
         for reply in replies:
             results = [self.expected[call.id] for call in reply.calls]
-            self.turns[-1].exchanges.append(Exchange(with_thinking(reply), results))
+            self.turns[-1].exchanges.append(Exchange(with_thinking(reply), results, needs=needs))
 
     def call(self, name: str, /, *, expect: str, error: bool = False, **arguments: object) -> Json:
         """A tool_use block whose result must hold `expect`."""
@@ -119,7 +125,7 @@ class Playback:
                 raise AgentError(self.surprise or "The agent stopped before the scene's end.")
 
     def watch(self, news: News) -> None:
-        if isinstance(news, ToolResult) and news.denied:
+        if isinstance(news, ToolResult) and news.denied and news.call.id not in self.scene.denials:
             self.denied = True
 
     def answer(self, request: Json) -> Reply:
@@ -132,6 +138,8 @@ class Playback:
                 last.reply.calls, results, last.results, strict=False
             ):
                 self.check(call.name, result, expected)
+            if len(results) < len(last.results) and not self.surprise:
+                self.surprise = "The scene expects a tool_result for each call, and one is missing."
         if self.scene.rule and self.scene.rule not in str(request):
             self.surprise = "This scene needs an agent that sends the workspace's AGENTS.md."
         if not self.coming and self.own_agent and not self.surprise:
@@ -144,6 +152,8 @@ class Playback:
             raise AgentError("The scene has no further reply.")
         self.last = self.coming.pop(0)
         lay_out(self.workspace, self.last.files)
+        if self.last.needs and self.last.needs not in str(request):
+            return with_thinking(scripted(text(DONT_KNOW)))
         return self.last.reply
 
     def check(self, tool: str, result: Json, expected: Result) -> None:

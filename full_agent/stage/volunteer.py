@@ -77,7 +77,7 @@ def show_request(console: Console, request: Json) -> None:
     rows = [
         *labelled("system", fitted(console, system, most=3, indent=8)),
         *tool_rows(console, own_tools(request)),
-        *map(Text, reversed(views.stack(messages, 0, first_new, most=console.height // 6))),
+        *map(Text, views.last_rows(messages, 0, first_new, most=console.height // 6)),
     ]
     rows += newest_rows(console, messages, first_new, console.height - 1 - len(rows) - ROWS_BELOW)
     console.rule(f"You are Claude, and these {size(weight(request))} are all you get", style="blue")

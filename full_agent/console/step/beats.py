@@ -33,6 +33,11 @@ class Beat:
     json: object  # What is new on the wire.
     deniable: bool = False
     refusal: str = ""  # Why the API would refuse this request.
+    note: str = ""  # What a scene wants the audience to keep in view.
+
+    @property
+    def keys(self) -> str:
+        return f"n: deny  {KEYS}" if self.deniable else KEYS
 
 
 def json_of(event: Event, new: Json) -> object:
@@ -76,12 +81,14 @@ def screen(beat: Beat, width: int, height: int, keys: str) -> Group:
         Text(f"> {line.plain} ", MARK) if number == step.line else Text.assemble("  ", line)
         for number, line in enumerate(highlighted(), 1)
     ]
-    said = textwrap.wrap(one_line(beat.refusal), width) or [f"{step.sentence} {step.quote}".strip()]
+    said = textwrap.wrap(one_line(beat.refusal), width) or [step.said]
     style = "bold red" if beat.refusal else "bold"
-    footer = cropped(*(Text(line, style) for line in said), Text(keys, "dim"))
-    rows = min(height - len(lines) - len(said) - 5, MAX_ROWS)  # The borders, and the keys.
+    noted = textwrap.wrap(one_line(beat.note), width)
+    footer = [Text(line, "italic") for line in noted]
+    footer += [*(Text(line, style) for line in said), Text(keys, "dim")]
+    rows = min(height - len(lines) - len(footer) - 4, MAX_ROWS)  # Each box has two borders.
     below = [history_and_files(beat, rows)] if rows > 0 else []
-    return Group(views.box(lines, f"the loop: {step.title}", "blue"), *below, footer)
+    return Group(views.box(lines, f"the loop: {step.title}", "blue"), *below, cropped(*footer))
 
 
 def json_screen(beat: Beat, width: int, height: int) -> Group:

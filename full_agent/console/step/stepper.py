@@ -1,24 +1,25 @@
 """Stepping is only waiting before we ask the loop for its next event."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from rich.console import Group
-lazy from prompt_toolkit import ANSI, Application
-lazy from prompt_toolkit.key_binding import KeyBindings
-lazy from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 
-from full_agent.console.step.beats import KEYS, Beat, json_of, json_screen, listing, screen
+from full_agent.console.display import Display
+from full_agent.console.step.beats import Beat, json_of, json_screen, listing, screen
+from full_agent.console.step.full_screen import FullScreen
 from full_agent.console.step.steps import AFTER_COMMAND, Step, Steps, is_worth_a_pause
-from full_agent.console.terminal import drop_typed_keys
-from full_agent.console.text import need_terminal, new_console
+from full_agent.console.text import need_terminal
+from full_agent.console.views import innermost
 from full_agent.console.wire import whats_new
-from full_agent.events import Event, Json, News, Request, ToolCall, Watcher
+from full_agent.events import Closed, Delta, Event, Json, News, Request, ToolCall, Watcher
 from full_agent.loop import Agent
 from full_agent.workspace import Workspace
 
 ON = (" ", "enter", "right", "pagedown")
 BACK = ("left", "pageup")
+STOP = ("q", "ctrl-c")
 
 
 @dataclass
@@ -35,109 +36,113 @@ class View:
             return json_screen(beat, width, height)
         if self.back:
             return screen(beat, width, height, f"Looking back {self.back}: nothing runs again.")
-        return screen(beat, width, height, f"n: deny  {KEYS}" if beat.deniable else KEYS)
+        return screen(beat, width, height, beat.keys)
 
     def press(self, key: str) -> bool:
-        """Returns whether this key lets the loop move."""
+        """Returns whether this key ends the pause."""
         if key == "j":
             self.as_json = not self.as_json
         elif key in BACK:
             self.back = min(self.back + 1, len(self.beats) - 1)
         elif key in ON and self.back:
             self.back -= 1
+        elif key == "n":
+            return self.beats[-1].deniable and not self.back
         else:
-            return key != "n" or (self.beats[-1].deniable and not self.back)
+            return key in (*ON, *STOP, "c")
         return False
 
 
 @dataclass
 class Stepper:
     on: bool = False
+    display: Display = field(init=False)  # Of the chat. `Watchers` sets it.
 
     def __post_init__(self) -> None:
         if self.on:
             need_terminal("--step")
-        self.view, self.steps = View(), Steps()
+        self.view, self.steps, self.screen = View(), Steps(), FullScreen()
         self.hurrying = False  # To the end of this turn.
+        self.stays = False  # On the step screen, from one turn to the next.
+        self.note = ""  # It stands under each beat.
         self.request: Request | None = None  # The last one.
         self.new: Json = {}  # What that added to the one before it.
+        self.received = 0  # Characters, since the last pause.
+
+    @contextlib.contextmanager
+    def staying(self) -> Iterator[None]:
+        """For a scene, in which nobody needs the chat to type the next prompt."""
+        self.stays = True
+        try:
+            yield
+        finally:
+            self.stays = False
+            self.back_to_chat()
+
+    def back_to_chat(self) -> None:
+        if not self.stays:
+            self.screen.leave()
 
     def start_turn(self) -> None:
         self.hurrying = False
 
-    def watcher(self, agent: Agent, workspace: Workspace, label: str) -> Watcher:
+    def watcher(self, agent: Agent, workspace: Workspace) -> Watcher:
         """For one turn."""
         self.start_turn()
 
         def watch(news: News) -> None:
             if isinstance(news, Event) and is_worth_a_pause(news):
-                can_deny = isinstance(news, ToolCall)
-                if self.show(news, workspace, label, can_deny) == "n":
+                if self.show(news, workspace, deniable=isinstance(news, ToolCall)) == "n":
                     agent.deny()
+            elif isinstance(piece := innermost(news), Delta):
+                self.received += len(piece.text)
+                self.say_while_waiting(f"Receiving, {self.received:,} characters so far")
+            elif isinstance(news, Closed):
+                self.back_to_chat()
 
         return watch
 
     def show(
-        self,
-        event: Event,
-        workspace: Workspace,
-        label: str,
-        deniable: bool = False,
-        refusal: str = "",
+        self, event: Event, workspace: Workspace, deniable: bool = False, refusal: str = ""
     ) -> str:
         """Returns the key that ended the pause, if there was one."""
         if not self.on:
             return ""
         if isinstance(event, Request) and not event.again:
             self.new, self.request = whats_new(event, self.request), event
-        step = self.steps.step(event)
+        step, label = self.steps.step(event), self.display.label
         title = f"{step.title} ({label})" if label else step.title
         # While a sub-agent works, the screen shows that our own history stays as it is.
         step = replace(step, title=title, history=self.steps.first.messages)
         json = json_of(event, self.new)
-        return self.pause(Beat(step, listing(workspace), json, deniable, refusal))
+        return self.pause(Beat(step, listing(workspace), json, deniable, refusal, self.note))
 
     def after_command(self, command: str, history: list[Json], workspace: Workspace) -> None:
         if self.on:
             self.start_turn()
             step = Step(command, AFTER_COMMAND[command], history=list(history))
-            self.pause(Beat(step, listing(workspace), {"messages": history[-2:]}))
+            try:
+                self.pause(
+                    Beat(step, listing(workspace), {"messages": history[-2:]}, note=self.note)
+                )
+            finally:
+                self.back_to_chat()
 
     def pause(self, beat: Beat) -> str:
         """Returns the key that ended the pause."""
         self.view.beats.append(beat)
-        self.view.back = 0
-        key = "c" if self.hurrying else look(self.view)
-        self.hurrying = key == "c"
-        if key == "q":
+        self.view.back = self.received = 0
+        if self.hurrying:
+            return "c"
+        key = self.screen.look(self.view.picture, self.view.press, self.display.console)
+        if key in STOP:
             raise KeyboardInterrupt
+        if key == "c":
+            self.hurrying = True
+            self.back_to_chat()
+        self.say_while_waiting("Waiting")
         return key
 
-
-def look(view: View) -> str:
-    """Show the view until a key lets the loop move. Returns that key."""
-
-    def draw() -> ANSI:
-        height, width = app.output.get_size()
-        return ANSI(as_ansi(view.picture(width, height), width))
-
-    def press(key: str, _: object) -> None:
-        if view.press(key):
-            app.exit(result="q" if key == "c-c" else key)
-
-    bindings = KeyBindings()
-    for key in (*ON, *BACK, "j", "c", "n", "q", "c-c"):
-        bindings.add(key)(partial(press, key))
-    layout = Layout(Window(FormattedTextControl(draw, show_cursor=False)))
-    app: Application[str] = Application(layout, key_bindings=bindings, full_screen=True)
-    drop_typed_keys()  # A click made before the room could see this beat must not skip it.
-    return app.run()
-
-
-def as_ansi(picture: Group, width: int) -> str:
-    console = new_console(
-        width=width, force_terminal=True, color_system="standard", legacy_windows=False
-    )
-    with console.capture() as captured:
-        console.print(picture)
-    return captured.get().rstrip("\n")
+    def say_while_waiting(self, words: str) -> None:
+        if not self.display.label:  # A scripted reply comes at once.
+            self.screen.say(f"{words} (Ctrl-C stops)")

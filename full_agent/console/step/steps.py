@@ -37,6 +37,10 @@ class Step:
     line: int = 0  # Of the loop, or 0 for none.
     history: list[Json] = field(default_factory=list)  # Of the loop that makes this move.
 
+    @property
+    def said(self) -> str:
+        return f"{self.sentence} {self.quote}".strip()
+
 
 @dataclass
 class Steps:
@@ -113,8 +117,19 @@ def line_with(words: str) -> int:
 @functools.cache
 def loop_source() -> str:
     """The plain loop, from minimal_agent.py: `run`, from its first append to its last."""
-    source = MINIMAL_AGENT.read_text()
-    functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
-    run = next(function for function in functions if function.name == "run")
+    source = source_of("run")
+    run = ast.parse(source).body[0]
+    assert isinstance(run, ast.FunctionDef)
     first, last = run.body[1], run.body[-2]  # Not the docstring, nor the print after the loop.
     return textwrap.dedent("\n".join(source.splitlines()[first.lineno - 1 : last.end_lineno]))
+
+
+@functools.cache
+def source_of(function: str) -> str:
+    source = MINIMAL_AGENT.read_text()
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.FunctionDef) and node.name == function:
+            return "\n".join(source.splitlines()[node.lineno - 1 : node.end_lineno])
+    raise ValueError(
+        f"minimal_agent.py has no function {one_line(function)}. Name one, such as run."
+    )

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from full_agent.console.terminal import echo
 from full_agent.console.text import at_terminal
 from full_agent.conversation import Watchers
 from full_agent.events import AgentError, Event, Json, Reply, Request
@@ -30,7 +31,7 @@ def own_agent(
         display.console.out(f"The files are in {playback.workspace.root}")
     prompts = [turn.prompt.text for turn in scene.turns]
     with on_screen(habits, recorder, prompts) as runner:
-        runner.inbox.paced = paced and not watchers.stepper.on
+        runner.inbox.paced = paced
         runner.inbox.checks_fields = not scene.recorded
         runner.mirror.wanted = scene.paths()
         if scene.subfolder != ".":
@@ -88,7 +89,9 @@ class OwnAgent:
     def person_says(self) -> str:
         """With nobody there, we agree only in a scene that is meant to run code of ours."""
         if at_terminal():
-            return sys.stdin.readline()
+            self.watchers.stepper.screen.leave()  # Its question is in the chat.
+            with echo(on=True):
+                return sys.stdin.readline()
         if self.playback.scene.own_tools:
             self.watchers.display.say(f"{self.runner.spelled('y')} (scripted)")
             return self.runner.spelled("y")
@@ -108,8 +111,7 @@ class OwnAgent:
     def pause(self, event: Event) -> None:
         refusal = isinstance(event, Request) and self.runner.inbox.current.refusal
         words = f"The API would refuse this. {refusal}" if refusal else ""
-        label = self.watchers.display.label
-        self.watchers.stepper.show(event, self.playback.workspace, label, refusal=words)
+        self.watchers.stepper.show(event, self.playback.workspace, refusal=words)
 
     def in_its_own_tools(self, reply: Reply) -> Reply:
         content = [self.translated(block) for block in reply.message["content"]]

@@ -1,0 +1,84 @@
+"""What a slide can run: a scene, which pauses at each page, and a chat, which has the keyboard."""
+
+import contextlib
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from full_agent.claude import Client
+from full_agent.console.budget import MAX_COST, Budget
+from full_agent.console.display import Display
+from full_agent.console.keyboard import Keyboard
+from full_agent.console.step.beats import Beat
+from full_agent.console.step.stepper import Stepper
+from full_agent.conversation import Conversation, Watchers
+from full_agent.loop import Agent
+from full_agent.recording.write import Recorder
+from full_agent.stage import demo
+from full_agent.stage.own_agent.on_screen import habits_of
+from full_agent.stage.talk.pages import Chat, Transcript
+from full_agent.tools import file_tools
+from full_agent.workspace import Workspace
+
+MAX_EARLIER = 200  # Prints that a page keeps from before it. More would fill no screen.
+
+
+class ScenePlayer(Stepper):
+    """Where --step would pause, it adds a page to the talk, and waits there."""
+
+    def __init__(
+        self, flags: Namespace, add: Callable[[Beat | Chat], None], wait: Callable[[], str]
+    ) -> None:
+        super().__init__(on=True)
+        self.flags, self.add, self.wait = flags, add, wait
+        self.transcript = Transcript()
+        self.shown = 0  # How many of its prints are on a page.
+
+    def play(self) -> None:
+        flags = self.flags
+        display = Display(self.transcript, quiet=flags.quiet or flags.step, live=False)
+        with tempfile.TemporaryDirectory(prefix="glassloop-") as folder:
+            scene, workspace = demo.open_scene(demo.scene_name(flags), Path(folder).resolve())
+            habits = habits_of(flags, workspace) if flags.minimal else None
+            demo.play(scene, workspace, Watchers(display, stepper=self), False, habits=habits)
+        self.add_chat()
+
+    def pause(self, beat: Beat) -> str:
+        if self.flags.step:
+            self.add(beat)
+        elif not self.add_chat():
+            return ""
+        key = "c" if self.hurrying else self.wait()
+        self.hurrying = key == "c"
+        return key
+
+    def add_chat(self) -> bool:
+        """Returns False if nothing new has been printed, so that no press is spent on it."""
+        printed, shown = self.transcript.printed, self.shown
+        self.shown = len(printed)
+        if new := printed[shown:]:
+            self.add(Chat(printed[max(0, shown - MAX_EARLIER) : shown], new, self.display.label))
+        return bool(new)
+
+
+def new_chat(volunteer: Client | None) -> Conversation:
+    """With the model, or with a volunteer in its place. Its files stay after the talk."""
+    workspace = Workspace(demo.new_folder(None))
+    agent = Agent(file_tools(workspace), client=volunteer)
+    display = Display()
+    if volunteer:
+        agent.model, display.label, display.live = "a volunteer", "volunteer", False
+    recorder = Recorder(workspace, display)
+    chat = Conversation(agent, workspace, Watchers(display, Budget(MAX_COST)), recorder)
+    chat.commands.add("/save", recorder.save)
+    return chat
+
+
+def go_on_with(chat: Conversation, heading: str) -> None:
+    """Until Ctrl-C or exit. The chat then waits, with its history, for the speaker to return."""
+    chat.display.console.clear()
+    chat.display.say(heading, "bold")
+    with contextlib.suppress(EOFError, KeyboardInterrupt), Keyboard(chat.commands) as keyboard:
+        while True:
+            chat.enter(keyboard.read())

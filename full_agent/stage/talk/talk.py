@@ -1,0 +1,207 @@
+"""A talk is a list of pages. At first those are the slides, and each scene adds its own."""
+
+import bisect
+import contextlib
+import tempfile
+from argparse import Namespace
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+
+from prompt_toolkit.application import get_app_session
+from rich.console import Group
+from rich.segment import SegmentLines
+from rich.text import Text
+
+from full_agent.claude import Client
+from full_agent.console.keyboard import load_in_background
+from full_agent.console.step import beats
+from full_agent.console.step.beats import Beat
+from full_agent.console.step.full_screen import FullScreen
+from full_agent.console.step.stepper import BACK, ON, STOP
+from full_agent.console.text import count, cropped, need_terminal, new_console, safe
+from full_agent.conversation import Conversation
+from full_agent.events import AgentError
+from full_agent.options.settings import open_settings
+from full_agent.stage.api.stand_in import StandIn
+from full_agent.stage.talk.deck import Slide, read_deck
+from full_agent.stage.talk.pages import Chat, Page
+from full_agent.stage.talk.play import ScenePlayer, go_on_with, new_chat
+from full_agent.stage.volunteer import volunteer
+
+OUR_DECK = Path(__file__).with_name("talk.md")
+HEADINGS = {
+    "live": "This is live: a model answers. Ctrl-C goes back to the slide.",
+    "be-claude": "Type a prompt, then hand the keyboard to Claude. exit goes back to the slide.",
+}
+
+
+def main(flags: Namespace) -> bool:
+    deck = flags.deck or OUR_DECK
+    slides = read_deck(deck)
+    if flags.start > len(slides):
+        raise AgentError(f"The deck has {count(len(slides), 'slide')}. Give a lower --from.")
+    if flags.notes:
+        print_notes(deck, slides[flags.start - 1 :])
+        return True
+    need_terminal("talk")
+    if flags.live:  # A missing key must show now, and not in the middle of the talk.
+        with tempfile.TemporaryDirectory() as folder:
+            open_settings(folder)
+    with StandIn(volunteer) as stand_in:
+        Talk(slides, flags.live, load_in_background(stand_in.client)).give(flags.start)
+    return True
+
+
+def print_notes(deck: Path, slides: list[Slide]) -> None:
+    console = new_console()
+    console.out(safe(f"The notes of {deck}"))
+    for slide in slides:
+        title = next((token.content for token in slide.tokens if token.type == "inline"), "")
+        console.print(Text(f"\n{slide.number}. {title}", "bold"))
+        console.print("\n".join(slide.notes) or "(no notes)")
+
+
+class Talk:
+    def __init__(self, slides: list[Slide], live: bool, volunteer: Future[Client]) -> None:
+        self.pages = [Page(slide) for slide in slides]
+        self.live, self.volunteer = live, volunteer
+        self.at = 0
+        self.scroll = 0  # Rows, of a page that is taller than the screen.
+        self.rows_shown = self.rows_below = 0
+        self.as_json = False
+        self.played: set[int] = set()  # By the slide's number, as are the chats.
+        self.chats: dict[int, Conversation] = {}
+        self.screen, self.keyboard = FullScreen(), get_app_session().input
+
+    @property
+    def page(self) -> Page:
+        return self.pages[self.at]
+
+    def give(self, start: int) -> None:
+        self.go_to(start - 1)
+        try:
+            with self.keyboard.raw_mode():  # No key is echoed, and Ctrl-C is a key like any other.
+                self.wait(None)
+        finally:
+            self.screen.leave()
+            for number, chat in self.chats.items():
+                print(f"The files of slide {number} are in {chat.workspace.root}")
+
+    def wait(self, paused: Page | None) -> str:
+        """Act on keys until one moves the scene that is paused at that page. Returns that key."""
+        while True:
+            key = self.screen.look(self.picture, partial(self.press, paused))
+            if self.page.scene and key in STOP:
+                raise KeyboardInterrupt
+            if self.page is paused:
+                return key
+            if key == "q":
+                raise SystemExit
+            if key == "enter" and self.can_chat():
+                self.chat(self.page)
+            else:
+                self.play(self.page.slide)
+
+    def press(self, paused: Page | None, key: str) -> bool:
+        """Turn the page. Returns True if this key runs or stops something instead."""
+        if key in BACK and self.scroll:
+            self.scroll = max(0, self.scroll - self.rows_shown)
+        elif key in BACK:
+            self.go_to(self.at - 1)
+        elif key in ON and self.rows_below:
+            self.scroll += self.rows_shown
+            self.rows_below = max(0, self.rows_below - self.rows_shown)
+        elif key in self.keys_that_act(paused):
+            return True
+        elif key in ON:
+            self.go_to(self.at + 1)
+        elif key in STOP and self.page.scene:
+            self.go_to([page.slide for page in self.pages].index(self.page.slide))
+        elif key == "j" and isinstance(self.page.scene, Beat):
+            self.as_json = not self.as_json
+        return False
+
+    def keys_that_act(self, paused: Page | None) -> list[str]:
+        page = self.page
+        if page is paused:
+            can_deny = isinstance(page.scene, Beat) and page.scene.deniable
+            return [*ON, *STOP, "c", *(["n"] if can_deny else [])]
+        if page.scene:
+            return [*STOP] if paused and paused.slide is page.slide else []
+        if self.can_chat():
+            return ["q", "enter", *(["r"] if self.can_play() else [])]
+        return ["q", *(ON if self.can_play() else [])]
+
+    def can_chat(self) -> bool:
+        chat = self.page.slide.chat
+        return chat == "be-claude" or (chat == "live" and self.live)
+
+    def can_play(self) -> bool:
+        return bool(self.page.slide.demo) and self.page.slide.number not in self.played
+
+    def go_to(self, at: int) -> None:
+        if 0 <= at < len(self.pages):
+            self.at, self.scroll, self.rows_below = at, 0, 0
+            self.as_json &= isinstance(self.page.scene, Beat)
+
+    def add(self, slide: Slide, scene: Beat | Chat | None, problem: str = "") -> None:
+        at = bisect.bisect(self.pages, slide.number, key=lambda page: page.slide.number)
+        self.pages.insert(at, Page(slide, scene, problem))
+        self.go_to(at)
+
+    def play(self, slide: Slide) -> None:
+        assert slide.demo
+        self.played.add(slide.number)
+        self.screen.say("Starting the scene...")
+        try:
+            ScenePlayer(slide.demo, partial(self.add, slide), lambda: self.wait(self.page)).play()
+        except KeyboardInterrupt:
+            self.add(slide, None, "The scene was stopped.")
+        except Exception as error:  # Whatever it is, the talk goes on.
+            self.add(slide, None, f"The scene failed. {error}")
+
+    def chat(self, page: Page) -> None:
+        slide = page.slide
+        page.problem = ""
+        self.screen.leave()
+        try:
+            with self.keyboard.cooked_mode(), contextlib.suppress(KeyboardInterrupt):
+                if slide.number not in self.chats:
+                    client = self.volunteer.result() if slide.chat == "be-claude" else None
+                    self.chats[slide.number] = new_chat(client)
+                go_on_with(self.chats[slide.number], HEADINGS[slide.chat])
+        except Exception as error:
+            page.problem = f"The chat failed. {error}"
+
+    def picture(self, width: int, height: int) -> Group:
+        page = self.page
+        place = f"{page.slide.number}/{self.pages[-1].slide.number}"
+        if isinstance(page.scene, Beat) and self.as_json:
+            return beats.json_screen(page.scene, width, height)
+        if isinstance(page.scene, Beat):
+            return beats.screen(page.scene, width, height, f"{place}  {page.scene.keys}")
+        self.rows_shown = room = max(height - 1, 1)
+        rows = page.rows(width, room)
+        self.scroll = min(self.scroll, max(len(rows) - 1, 0) // room * room)
+        self.rows_below = max(0, len(rows) - self.scroll - room)
+        shown = (rows[self.scroll :] + [[]] * room)[:room]
+        footer = cropped(Text(f"{place}  {self.hint()}", "dim"))
+        return Group(SegmentLines(shown, new_lines=True), footer)
+
+    def hint(self) -> str:
+        page = self.page
+        if self.rows_below:
+            return "Space: the rest of this page"
+        if isinstance(page.scene, Chat):
+            return f"({page.scene.label})  Space: next  Left: back  q: stop"
+        if self.can_chat():
+            start = "start the live chat" if page.slide.chat == "live" else "start"
+            fallback = "r: play the recording  " if self.can_play() else ""
+            return f"Enter: {start}  {fallback}Space: pass  q: quit"
+        if page.slide.chat:
+            move = "play the recording" if self.can_play() else "next"
+            return f"Not live, since there is no --live.  Space: {move}  q: quit"
+        if self.can_play():
+            return "Space: play the scene  Left: back  q: quit"
+        return f"{'The end.' if page is self.pages[-1] else 'Space: next'}  Left: back  q: quit"
