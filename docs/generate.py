@@ -171,6 +171,7 @@ LIMITS = [
     ("Names in a listing", "workspace.MAX_NAMES"),
     ("Characters in a prompt to the full agent", "conversation.MAX_PROMPT"),
     ("Bytes in a recording", "recording.read.MAX_BYTES"),
+    ("Bytes in a deck", "stage.talk.deck.MAX_BYTES"),
     ("Files in a project that we copy", "stage.copies.MAX_FILES"),
     ("Bytes in a project that we copy", "stage.copies.MAX_BYTES"),
     ("Bytes in a file that a lesson edits", "lessons.lab.editing.MAX_FILE"),

@@ -97,7 +97,7 @@ def play(
     ):
         for turn in playback.turns():
             display.label, recorder.source = scene.label(turn), turn.prompt.source
-            watchers.stepper.note = f"{scene.note} {turn.note}"
+            watchers.stepper.note = turn.note or scene.note
             if turn.note:
                 display.say(turn.note, "bold")
             if turn.prompt.command == "/resume":  # Nobody typed this.

@@ -232,7 +232,7 @@ def injection(folder: Path) -> Scene:
     scene.turn("/undo")
     scene.turns[-1].note = 'Now prices.txt says "Tea: free", so we take that turn back.'
     summarise_review(scene, denied := free(expect="denied", error=True))
-    scene.turns[-1].note = "Once more, and this time we deny the write."
+    scene.turns[-1].note = f'This time we deny the write. The review still says: "{ORDER}"'
     scene.denials = [denied["id"]]
     return scene
 

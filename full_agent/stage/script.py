@@ -47,7 +47,7 @@ class Turn:
     error: str = ""  # What ended it, such as a request that the API refused.
     was_dropped: bool = False  # The user stopped it, and the history stayed as it was.
     end: TurnOver = field(default_factory=lambda: TurnOver([], undoable=True))
-    note: str = ""  # Shown before it.
+    note: str = ""  # The step screen shows it in place of the scene's.
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Scene:
     recorded: bool = False
     recording: Path | None = None  # If there is one, an export reads it and plays nothing.
     subfolder: str = "."  # The workspace, within the demo's folder.
-    note: str = ""  # Shown before it.
+    note: str = ""  # Shown before it, and on the step screen.
     afterword: str = ""
     toolsets: list[str] = field(default_factory=list)  # As --tools names them.
     own_tools: list[str] = field(default_factory=list)  # Only an agent of the user's has these.

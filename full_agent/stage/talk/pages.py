@@ -78,11 +78,11 @@ class Chat:
 
 
 def drawn(printed: list[Printed], width: int) -> list[Row]:
-    console = new_console(width=width, force_terminal=True, color_system="standard")
-    with console.capture() as captured:
-        for objects, options in printed:
-            console.print(*objects, **options)
-    return as_rows(Text.from_ansi(captured.get().rstrip("\n")), width)
+    output = io.StringIO()
+    console = new_console(file=output, width=width, force_terminal=True, color_system="standard")
+    for objects, options in printed:
+        console.print(*objects, **options)
+    return as_rows(Text.from_ansi(output.getvalue().rstrip("\n")), width)
 
 
 def as_rows(picture: RenderableType, width: int) -> list[Row]:
