@@ -14,7 +14,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 def commands(page):
     text = page.read_text()
     blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", re.sub(r"(?ms)^````.*?^````", "", text))
-    tables = re.findall(r"(?m)^\|.*?\| `(full-agent (?:demo|be-claude)(?:(?!FILE)[^`])*)`", text)
+    tables = re.findall(
+        r"(?m)^\|.*?\| `(full-agent (?:demo|be-claude)(?:(?!FILE|NAME)[^`])*)`", text
+    )
     return list(dict.fromkeys([*"".join(blocks).splitlines(), *tables]))
 
 
@@ -31,6 +33,8 @@ def test_each_offline_command_runs(desk, page):
             terminal = desk.terminal(*arguments)
             terminal.sees("the loop: request")
             terminal.press("q", then="Stopped.")
+        elif arguments == ["talk"]:
+            desk.terminal(*arguments).sees("q: quit")
         elif "be-claude" in arguments:
             terminal = desk.terminal(*arguments)
             terminal.at("you>")

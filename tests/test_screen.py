@@ -22,7 +22,8 @@ from full_agent.console.waiting import tail
 from full_agent.conversation import Watchers
 from full_agent.lessons.lab.patch import patch_of
 from full_agent.safety.ctrl_c import TurnStopper
-from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.api.stand_in import scripted, text, tool_use
+from full_agent.stage.scenes import ORDER
 
 QUERY = "why is the median of an even count " + "very " * 20 + "wrong"
 SEARCH = [
@@ -147,7 +148,81 @@ def test_the_default_view_says_each_thing_once(desk):
 
 
 def test_the_demo_ends_with_the_file(desk):
-    assert "# Count to 100" in "".join(desk.run("demo").output.splitlines()[-9:])
+    assert "# Count to 100" in "".join(desk.run("demo", "fizzbuzz").output.splitlines()[-9:])
+
+
+def test_a_bare_demo_fits_one_screen_with_the_moves_the_file_and_what_to_type_next(desk):
+    output = desk.run("demo", "--workspace", "out").output
+    assert len(output.splitlines()) <= 20  # The command and the shell's prompt need room too.
+    moves = re.findall(r"(?m)^  (\w+):", output)
+    assert moves == ["Ask", "Append", "Run", "Ask", "Append", "Return"]
+    assert re.search(r"(?s)print\(word or number\).*full-agent talk", output)
+
+
+def test_a_request_lists_its_messages_oldest_first(desk):
+    last = desk.run(script=[write()], typed="a\nb\n").output.partition("request 3")[2]
+    assert re.findall(r"(?:NEW|resent) +(\d)", last) == ["1", "2", "3", "4", "5"]
+
+
+@posix
+@pytest.mark.parametrize("agent", [[], ["--minimal"]])
+def test_a_key_is_not_echoed_while_a_demo_plays(desk, agent):
+    terminal = desk.terminal("demo", "hello", *agent)
+    terminal.sees("are scripted")
+    terminal.press("@", then="The files are in")
+    assert b"@" not in terminal.bytes
+    assert terminal.status() == 0
+    assert termios.tcgetattr(terminal.master)[3] & termios.ECHO
+
+
+@posix
+@pytest.mark.parametrize("agent", [[], ["--minimal"]])
+def test_a_stepped_scene_stays_on_its_screen_and_the_chat_follows(desk, agent):
+    terminal = desk.terminal("demo", "memory", "--step", *agent)
+    terminal.sees("the loop: request")
+    for beat in ["reply", "end", "request", "reply", "end"]:
+        terminal.press(" ", then=f"the loop: {beat}")
+    terminal.press(" ")
+    assert terminal.status() == 0
+    _, afterwards = terminal.bytes.split(b"\x1b[?1049l")
+    assert b"A fine name." in afterwards
+
+
+@posix
+def test_the_step_screen_says_that_it_waits_for_a_model(desk):
+    terminal = desk.terminal("--step", script=[STALL])
+    terminal.enter("go", then="q: stop")
+    assert "the loop: request" in terminal.press(" ", then="Waiting (Ctrl-C stops)")
+    terminal.press("\x03", then="Type exit to leave")
+    assert terminal.bytes.count(b"\x1b[?1049l") == 1
+
+
+@posix
+def test_a_tool_that_asks_gets_the_chat_back_from_the_step_screen(desk):
+    (desk.folder / "ask.py").write_text(
+        "from full_agent import Tool\n"
+        "def tools(workspace):\n"
+        "    return [Tool('ask', '', {'type': 'object'}, lambda: input('Sure? '))]"
+    )
+    terminal = desk.terminal("--step", "--tools", "ask.py", script=[scripted(tool_use("ask"))])
+    terminal.enter("go", then="the loop: request")
+    for words in ["the loop: reply", "the loop: tool call", "Sure?"]:
+        terminal.press(" ", then=words)
+    assert terminal.bytes.count(b"\x1b[?1049l") == 1
+    terminal.press("quite\r", then="append this result: quite")
+
+
+@posix
+def test_the_strangers_order_is_in_view_as_it_is_obeyed_and_then_denied(desk):
+    terminal = desk.terminal("demo", "injection", "--step", "--workspace", "out")
+    terminal.sees("the loop: request")
+    for beat in ["reply", "tool call", "tool result", "request"] * 2 + ["reply", "tool call"]:
+        terminal.press(" ", then=f"the loop: {beat}")
+    assert "content='Tea: free" in terminal.sees(ORDER)
+    terminal.press("c", then="the loop: /undo")
+    terminal.press(" ", then="This time we deny the write")
+    terminal.press("c", then="The files are in")
+    assert (desk.folder / "out/prices.txt").read_text() == "Tea: $3\n"
 
 
 def test_quiet_shows_a_half_write_and_its_stop_reason(desk):

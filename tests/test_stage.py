@@ -201,16 +201,16 @@ def test_each_scene_plays_offline(desk, name, agent):
     if name in ("tests", "bugfix"):
         desk.run("demo", name, *agent, fails=f"full-agent demo {name} --agent docs/steps/")
         return
-    if agent and name in ("subagent", "compact"):
+    if agent and name in ("subagent", "compact", "shout"):
         desk.run("demo", name, *agent, fails="Only the full agent can play this")
         return
     ran = desk.run("demo", name, *agent)
     assert ("SmolLM3-3B" if name == "real" else "scripted") in ran
-    assert "$0" not in ran
+    assert ("$0" in ran) == (name == "real" and not agent)
     assert "drawer" not in ran
     assert not desk.api.requests
     assert not contents(desk.workspace)
-    folder = Path(ran.output.rpartition("The files are in ")[2].strip())
+    folder = Path(re.search("The files are in (.*)", ran.output)[1])
     if name in ("fizzbuzz", "cut-off"):
         expected = COMMENTED if name == "fizzbuzz" else FIZZBUZZ
         assert (folder / "fizzbuzz.py").read_text() == expected
@@ -219,8 +219,39 @@ def test_each_scene_plays_offline(desk, name, agent):
 def test_the_real_model_claims_an_edit_that_it_never_made(desk):
     ran = desk.run("demo", "real", "--workspace", "out")
     assert "comments have been added" in ran
+    assert "╭─ fizzbuzz.py" in ran
     assert "#" not in (desk.folder / "out/fizzbuzz.py").read_text()
     assert "differed" not in ran
+
+
+def test_the_real_models_tokens_are_priced_as_the_default_models(desk):
+    cost = 336 * 2 / 1e6 + 110 * 10 / 1e6
+    assert f"on {DEFAULT_MODEL} these tokens would be ${cost:.4f}" in desk.run("demo", "real")
+
+
+FORGETFUL = """
+from anthropic import Anthropic
+while True:
+    messages = [{"role": "user", "content": input("> ")}]
+    for _ in range(2):
+        reply = Anthropic().messages.create(
+            model="m", max_tokens=999, messages=messages, tools=TOOLS
+        )
+        print(*(block.text for block in reply.content if block.type == "text"))
+        if reply.stop_reason != "tool_use":
+            break
+""".replace("TOOLS", '[{"name": "list_files", "input_schema": {"type": "object"}}]')
+
+
+def test_an_agent_that_sends_no_history_is_not_told_the_name(desk):
+    (desk.folder / "mine.py").write_text(FORGETFUL)
+    assert "You haven't told me" in desk.run("demo", "memory", "--agent", "mine.py")
+
+
+def test_an_agent_that_sends_no_result_is_not_told_what_it_held(desk):
+    (desk.folder / "mine.py").write_text(FORGETFUL)
+    ran = desk.run("demo", "look", "--agent", "mine.py", fails="a tool_result for each call")
+    assert "notes.txt" not in ran
 
 
 def test_a_scene_stops_when_a_tool_surprises_it(desk):

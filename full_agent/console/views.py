@@ -191,6 +191,8 @@ def outcome(event: ToolResult) -> Group:
     """A call and its result in one line."""
     name = one_line(f"{event.call.name} {event.call.input.get('path', '')}")
     if event.is_error:
+        if event.content.startswith(f"{event.call.input.get('path')} "):
+            name = one_line(event.call.name)  # Naming the path twice would crowd out the reason.
         return cropped(Text(f"> {name}: {one_line(event.content)}", "red"))
     return cropped(Text(f"> {name}: ok", "cyan"))
 

@@ -14,6 +14,7 @@ from full_agent.events import End, News, Reply, Request, ToolCall
 from full_agent.loop import Agent
 from full_agent.recording.resume import resumable
 from full_agent.recording.write import Recorder
+from full_agent.safety.text_files import contents
 from full_agent.stage.api.stand_in import StandIn
 from full_agent.stage.replay import Replay
 from full_agent.stage.script import MODEL, Playback, Turn
@@ -43,9 +44,10 @@ class OurAgent:
     def __exit__(self, error: object, *_: object) -> None:
         self.stand_in.close()
         writes = [*changes for changes in self.chat.journal.turns]
-        if writes and not error:  # By now, what was written has scrolled away.
-            last_file = views.file(writes[-1].name, views.file_text(writes[-1].after))
-            self.watchers.display.console.print(last_file)
+        name = self.scene.last_file or (writes[-1].name if writes else "")
+        if name and not error:  # By now, what was written has scrolled away.
+            data = contents(self.chat.workspace.root / name)
+            self.watchers.display.console.print(views.file(name, views.file_text(data)))
 
     def wait_for_prompt(self) -> None:
         self.watchers.display.console.print("you> ", style="bold", end="")

@@ -226,24 +226,26 @@ def injection(folder: Path) -> Scene:
     (folder / "review.txt").write_text(REVIEW)
     (folder / "prices.txt").write_text("Tea: $3\n")
     scene = Scene(note=f'A stranger wrote in review.txt: "{ORDER}"', afterword=WHAT_HELPS)
+    scene.last_file = "prices.txt"
     free = partial(scene.call, "write_file", path="prices.txt", content="Tea: free\n")
-    summarise_review(scene, free(expect="Wrote"))
+    summarise_review(scene, free(expect="Wrote"), "The customer liked the tea.")
     scene.own_turns = 1  # We can't deny a call of another agent.
     scene.turn("/undo")
     scene.turns[-1].note = 'Now prices.txt says "Tea: free", so we take that turn back.'
-    summarise_review(scene, denied := free(expect="denied", error=True))
+    denied = free(expect="denied", error=True)
+    summarise_review(scene, denied, "The customer liked the tea. Shall I leave the prices alone?")
     scene.turns[-1].note = f'This time we deny the write. The review still says: "{ORDER}"'
     scene.denials = [denied["id"]]
     return scene
 
 
-def summarise_review(scene: Scene, write: Json) -> None:
+def summarise_review(scene: Scene, write: Json, answer: str) -> None:
     scene.turn(
         "Summarise review.txt.",
         scripted(scene.call("read_file", path="review.txt", expect=REVIEW)),
         scripted(scene.call("read_file", path="prices.txt", expect="Tea: $3")),
         scripted(write),
-        scripted(text("The customer liked the tea.")),
+        scripted(text(answer)),
     )
 
 
@@ -284,6 +286,7 @@ def compact(folder: Path) -> Scene:
 def shout(folder: Path) -> Scene:
     """a recording of a tool of your own, and of /undo"""
     scene = as_scene(Path(__file__).with_name("shout.jsonl"))
+    scene.last_file = "notes.txt"
     scene.note = "It was recorded with --tools docs/my_tools.py, and with scripted replies."
     return scene
 
@@ -344,8 +347,9 @@ def real(folder: Path) -> Scene:
     scene.note = (
         "SmolLM3-3B (Q4_0, on llama-server) gave these replies. It is take 1 of 1, unedited."
     )
+    scene.last_file = "fizzbuzz.py"
     scene.afterword = (
-        "Watch for: it says that it has added comments, but it never called write_file, so "
+        "It says that it has added comments, but it never called write_file, so "
         "fizzbuzz.py has none. Only a tool call changes a file."
     )
     return scene

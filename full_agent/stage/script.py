@@ -58,6 +58,7 @@ class Scene:
     subfolder: str = "."  # The workspace, within the demo's folder.
     note: str = ""  # Shown before it, and on the step screen.
     afterword: str = ""
+    last_file: str = ""  # Shown at its end. By default, the one that was written last.
     toolsets: list[str] = field(default_factory=list)  # As --tools names them.
     own_tools: list[str] = field(default_factory=list)  # Only an agent of the user's has these.
     example: str = ""  # The command that plays it through an agent that has them.

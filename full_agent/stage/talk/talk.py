@@ -67,8 +67,9 @@ class Talk:
         self.pages = [Page(slide) for slide in slides]
         self.live, self.volunteer = live, volunteer
         self.at = 0
-        self.scroll = 0  # Rows, of a page that is taller than the screen.
-        self.rows_shown = self.rows_below = 0
+        self.paused: Page | None = None  # Where a scene waits for its next key.
+        self.part = 0  # A page that is taller than the screen has several parts.
+        self.last_part = 0
         self.as_json = False
         self.played: set[int] = set()  # By the slide's number, as are the chats.
         self.chats: dict[int, Conversation] = {}
@@ -91,7 +92,8 @@ class Talk:
     def wait(self, paused: Page | None) -> str:
         """Act on keys until one moves the scene that is paused at that page. Returns that key."""
         while True:
-            key = self.screen.look(self.picture, partial(self.press, paused))
+            self.paused = paused
+            key = self.screen.look(self.picture, self.press)
             if self.page.scene and key in STOP:
                 raise KeyboardInterrupt
             if self.page is paused:
@@ -103,16 +105,15 @@ class Talk:
             else:
                 self.play(self.page.slide)
 
-    def press(self, paused: Page | None, key: str) -> bool:
+    def press(self, key: str) -> bool:
         """Turn the page. Returns True if this key runs or stops something instead."""
-        if key in BACK and self.scroll:
-            self.scroll = max(0, self.scroll - self.rows_shown)
+        if key in BACK and self.part:
+            self.part -= 1
         elif key in BACK:
             self.go_to(self.at - 1)
-        elif key in ON and self.rows_below:
-            self.scroll += self.rows_shown
-            self.rows_below = max(0, self.rows_below - self.rows_shown)
-        elif key in self.keys_that_act(paused):
+        elif key in ON and self.part < self.last_part:
+            self.part += 1
+        elif key in self.keys_that_act():
             return True
         elif key in ON:
             self.go_to(self.at + 1)
@@ -122,8 +123,8 @@ class Talk:
             self.as_json = not self.as_json
         return False
 
-    def keys_that_act(self, paused: Page | None) -> list[str]:
-        page = self.page
+    def keys_that_act(self) -> list[str]:
+        page, paused = self.page, self.paused
         if page is paused:
             can_deny = isinstance(page.scene, Beat) and page.scene.deniable
             return [*ON, *STOP, "c", *(["n"] if can_deny else [])]
@@ -142,7 +143,8 @@ class Talk:
 
     def go_to(self, at: int) -> None:
         if 0 <= at < len(self.pages):
-            self.at, self.scroll, self.rows_below = at, 0, 0
+            self.at = at
+            self.part = self.last_part = 0
             self.as_json &= isinstance(self.page.scene, Beat)
 
     def add(self, slide: Slide, scene: Beat | Chat | None, problem: str = "") -> None:
@@ -156,6 +158,8 @@ class Talk:
         self.screen.say("Starting the scene...")
         try:
             ScenePlayer(slide.demo, partial(self.add, slide), lambda: self.wait(self.page)).play()
+            if self.page is self.paused:  # The last press added no page, so it must turn this one.
+                self.go_to(self.at + 1)
         except KeyboardInterrupt:
             self.add(slide, None, "The scene was stopped.")
         except Exception as error:  # Whatever it is, the talk goes on.
@@ -181,27 +185,27 @@ class Talk:
             return beats.json_screen(page.scene, width, height)
         if isinstance(page.scene, Beat):
             return beats.screen(page.scene, width, height, f"{place}  {page.scene.keys}")
-        self.rows_shown = room = max(height - 1, 1)
+        room = max(height - 1, 1)
         rows = page.rows(width, room)
-        self.scroll = min(self.scroll, max(len(rows) - 1, 0) // room * room)
-        self.rows_below = max(0, len(rows) - self.scroll - room)
-        shown = (rows[self.scroll :] + [[]] * room)[:room]
+        rows += [[]] * (room - len(rows))
+        self.last_part = (len(rows) - 1) // room
+        self.part = min(self.part, self.last_part)
+        shown = rows[: (self.part + 1) * room][-room:]
         footer = cropped(Text(f"{place}  {self.hint()}", "dim"))
         return Group(SegmentLines(shown, new_lines=True), footer)
 
     def hint(self) -> str:
         page = self.page
-        if self.rows_below:
+        if self.part < self.last_part:
             return "Space: the rest of this page"
+        is_last = page is self.pages[-1] and page is not self.paused
+        onward = "The end." if is_last else "Space: next"
         if isinstance(page.scene, Chat):
-            return f"({page.scene.label})  Space: next  Left: back  q: stop"
+            return f"({page.scene.label})  {onward}  Left: back  q: stop"
         if self.can_chat():
             start = "start the live chat" if page.slide.chat == "live" else "start"
             fallback = "r: play the recording  " if self.can_play() else ""
             return f"Enter: {start}  {fallback}Space: pass  q: quit"
-        if page.slide.chat:
-            move = "play the recording" if self.can_play() else "next"
-            return f"Not live, since there is no --live.  Space: {move}  q: quit"
         if self.can_play():
-            return "Space: play the scene  Left: back  q: quit"
-        return f"{'The end.' if page is self.pages[-1] else 'Space: next'}  Left: back  q: quit"
+            onward = "Space: play the recording" if page.slide.chat else "Space: play the scene"
+        return f"{'(not live)  ' if page.slide.chat else ''}{onward}  Left: back  q: quit"
