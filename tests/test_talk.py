@@ -126,8 +126,35 @@ def test_a_stopped_scene_leaves_the_speaker_on_its_slide(desk, keys, flags):
 def test_a_scene_that_fails_leaves_the_speaker_on_its_slide(desk):
     (desk.folder / "bad.jsonl").write_text("{}")
     terminal = talk(desk, "First\n\n" + block("full-agent demo bad.jsonl"), "Second")
-    assert "First" in terminal.press(" ", then="not a Glassloop recording")
+    assert "First" in terminal.press(" ", then="The scene failed")
+    assert "not a Glassloop recording" in " ".join(terminal.text.split())
     assert "Second" in turn(terminal)
+
+
+@posix
+@pytest.mark.parametrize("words", ["bad.jsonl", "tests", "subagent --minimal"])
+def test_a_scene_that_is_sure_to_fail_is_named_before_the_talk(desk, words):
+    (desk.folder / "bad.jsonl").touch()
+    talk(desk, "First", block(f"full-agent demo {words}")).sees("slide 2 will fail")
+    desk.run("talk", "deck.md", "--notes", fails="slide 2 will fail")
+
+
+@posix
+@pytest.mark.parametrize("key", ["q", LEFT])
+def test_r_plays_a_stopped_or_paused_scene_from_its_start(desk, key):
+    terminal = talk(desk, block("full-agent demo hello --quiet"))
+    first = turn(terminal)
+    assert "r: play again" in turn(terminal, key)
+    assert turn(terminal, "r") == first
+    assert "An agent is a loop" in turn(terminal)
+    assert "The end" in turn(terminal)
+    assert "r: play again" in [turn(terminal, LEFT) for _ in range(2)][-1]
+
+
+@posix
+def test_a_long_line_of_code_is_wrapped(desk):
+    code = " + ".join(f"word_{number}" for number in range(20))
+    assert code in " ".join(talk(desk, f"```python\n{code}\n```").text.split())
 
 
 @posix
@@ -198,6 +225,8 @@ def test_any_other_demo_or_chat_is_refused_as_the_deck_loads(desk, command, caus
         (b"", "is empty"),
         ("café au lait".encode("cp1252"), "Save it as UTF-8"),
         (b"One\n---\n<!-- Psst\n---\nThree", "slide 2: A note starts"),
+        (b"<!-- Psst\n---\nTwo <!-- b -->", "slide 1: A note starts"),
+        (b"```python mine.py:run\n```", "Only minimal_agent.py"),
         (b"```python minimal_agent.py:nothing\n```", "no function nothing"),
         pytest.param(b"a" * (MAX_BYTES + 1), "Split it", id="long"),
     ],
@@ -224,7 +253,7 @@ def test_a_deck_reads_the_same_however_it_was_saved(desk, encoding, newline):
 
 def test_notes_and_rules_count_only_outside_code(desk):
     first = "---\nmarp: true\n---\n# One <!-- a\n\n---\nb -->\n```\n---\n<!-- code -->\n```\n`<!--`"
-    assert notes(desk, deck(desk, first, "Two\n<!-- c -->", "")).split() == (
+    assert notes(desk, deck(desk, first, "Two\n-----\n<!-- c -->", "")).split() == (
         ["1.", "One", "a", "---", "b", "2.", "Two", "c"]
     )
 
@@ -268,7 +297,7 @@ def test_a_live_chat_falls_back_and_is_still_there_afterwards(rehearsed, trouble
     terminal.press("\x03", then="r: play the recording")
     assert "(replay)" in turn(terminal, "r")
     turn(terminal, LEFT)
-    terminal.press("\r", then="This is live")
+    terminal.press("\r", then='assistant "Live words."')
     terminal.enter("three", then="Again.")
     assert rehearsed.api.prompts == ["one", "three"]
     terminal.enter("exit", then="q: quit")
@@ -282,7 +311,7 @@ def test_a_live_talk_without_a_key_stops_before_its_first_slide(desk):
     del desk.env["ANTHROPIC_API_KEY"]
     terminal = desk.terminal("talk", "--live")
     assert terminal.status() == 1
-    assert "ANTHROPIC_API_KEY" in terminal.text
+    assert "drop --live" in terminal.text
 
 
 @posix

@@ -83,8 +83,6 @@ def play(
     """`habits` are those of an agent other than ours. Returns False if the recording failed."""
     playback, display = Playback(scene, workspace, own_agent=bool(habits)), watchers.display
     display.quiet |= scene.narrated
-    if habits:
-        scene.turns = scene.turns[: scene.own_turns]
     scene.check_agent(playback.own_agent, (habits.tools if habits else Toolbox()).like)
     start = partial(own_agent, habits) if habits else OurAgent
     display.say(REPLAY if scene.recorded else SCRIPTED, "bold")

@@ -81,7 +81,7 @@ class Scene:
         return {posixpath.normpath(str(call.input.get("path"))) for call in calls}
 
     def check_agent(self, is_own: bool, has_tool: Callable[[str], object]) -> None:
-        commands = {turn.prompt.command for turn in self.turns}
+        commands = {turn.prompt.command for turn in self.turns[: self.own_turns]}
         if is_own and (self.toolsets or commands & {"/undo", "/compact"}):
             raise AgentError("Only the full agent can play this. Drop --minimal or --agent.")
         for name in self.own_tools:
@@ -139,7 +139,7 @@ class Playback:
                 last.reply.calls, results, last.results, strict=False
             ):
                 self.check(call.name, result, expected)
-            if len(results) < len(last.results) and not self.surprise:
+            if self.own_agent and len(results) < len(last.results) and not self.surprise:
                 self.surprise = "The scene expects a tool_result for each call, and one is missing."
         if self.scene.rule and self.scene.rule not in str(request):
             self.surprise = "This scene needs an agent that sends the workspace's AGENTS.md."

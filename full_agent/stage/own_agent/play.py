@@ -26,7 +26,8 @@ def own_agent(
     habits: Habits, playback: Playback, watchers: Watchers, recorder: Recorder, paced: bool
 ) -> Iterator[OwnAgent]:
     scene, display = playback.scene, watchers.display
-    scene.turns = [turn for turn in scene.turns if turn.prompt.command in ("", "/clear")]
+    turns = scene.turns[: scene.own_turns]
+    scene.turns = [turn for turn in turns if turn.prompt.command in ("", "/clear")]
     if scene.own_tools:  # So that the user can read the code before it runs.
         display.console.out(f"The files are in {playback.workspace.root}")
     prompts = [turn.prompt.text for turn in scene.turns]

@@ -24,8 +24,8 @@ MARKS = re.compile(
     r"""
     ^[ ]* (?P<fence> `{3,} (?=[^`\n]*$) | ~{3,}) .*? (^[ ]* (?P=fence) [`~]* [ ]*$ | \Z)
     | `[^`\n]+`  # In a code block or in backticks, --- and <!-- are only text.
-    | <!-- (?P<note> .*?) (?P<closed> --> | \Z)
-    | ^[ ]{0,3} (?P<end> -{3,}) [ \t]*$
+    | <!-- (?P<note> .*?) ((?P<closed> -->) | <!-- | \Z)
+    | ^[ ]{0,3} (?P<end> ---) [ \t]*$
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
@@ -92,8 +92,11 @@ def split(text: str) -> Iterator[tuple[str, list[str]]]:
 def read_blocks(slide: Slide, folder: Path) -> None:
     for block in slide.tokens:
         match block.info.split() if block.type == "fence" else []:
-            case ["python", place] if place.startswith("minimal_agent.py:"):
-                block.content = source_of(place.partition(":")[2])
+            case ["python", place] if ":" in place and not block.content.strip():
+                file, _, function = place.partition(":")
+                if file != "minimal_agent.py":
+                    raise ValueError("Only minimal_agent.py can fill a block. Paste other code in.")
+                block.content = source_of(function)
             case ["sh", *_]:
                 for line in block.content.splitlines():
                     read_command(slide, line.strip().removeprefix("$ "), folder)

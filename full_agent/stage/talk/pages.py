@@ -39,10 +39,12 @@ class Page:
 
 
 class PlainCode(CodeBlock):
-    """With no margin, a line of 80 columns fits."""
+    """With no margin, a line of 80 columns fits. A longer one is wrapped."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield highlighted(Part("code", [self.text.plain.rstrip()], self.lexer_name))
+        code = highlighted(Part("code", [self.text.plain.rstrip()], self.lexer_name))
+        code.no_wrap, code.tab_size = False, 4
+        yield code
 
 
 class SlideMarkdown(Markdown):

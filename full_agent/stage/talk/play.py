@@ -3,7 +3,7 @@
 import contextlib
 import tempfile
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from full_agent.claude import Client
@@ -13,15 +13,35 @@ from full_agent.console.keyboard import Keyboard
 from full_agent.console.step.beats import Beat
 from full_agent.console.step.stepper import Stepper
 from full_agent.conversation import Conversation, Watchers
+from full_agent.events import AgentError
 from full_agent.loop import Agent
 from full_agent.recording.write import Recorder
 from full_agent.stage import demo
 from full_agent.stage.own_agent.on_screen import habits_of
+from full_agent.stage.script import Scene
+from full_agent.stage.talk.deck import Slide
 from full_agent.stage.talk.pages import Chat, Transcript
 from full_agent.tools import file_tools
 from full_agent.workspace import Workspace
 
 MAX_EARLIER = 200  # Prints that a page keeps from before it. More would fill no screen.
+
+
+@contextlib.contextmanager
+def opened(flags: Namespace) -> Iterator[tuple[Scene, Workspace]]:
+    with tempfile.TemporaryDirectory(prefix="glassloop-") as folder:
+        yield demo.open_scene(demo.scene_name(flags), Path(folder).resolve())
+
+
+def foreseen_failures(slides: list[Slide]) -> Iterator[str]:
+    """The speaker must hear of a damaged fallback before the Wi-Fi dies."""
+    for slide in slides:
+        if slide.demo:
+            try:
+                with opened(slide.demo) as (scene, _):
+                    scene.check_agent(slide.demo.minimal, has_tool=lambda name: False)
+            except (AgentError, OSError) as error:
+                yield f"The scene of slide {slide.number} will fail. {error}"
 
 
 class ScenePlayer(Stepper):
@@ -38,8 +58,7 @@ class ScenePlayer(Stepper):
     def play(self) -> None:
         flags = self.flags
         display = Display(self.transcript, quiet=flags.quiet or flags.step, live=False)
-        with tempfile.TemporaryDirectory(prefix="glassloop-") as folder:
-            scene, workspace = demo.open_scene(demo.scene_name(flags), Path(folder).resolve())
+        with opened(flags) as (scene, workspace):
             habits = habits_of(flags, workspace) if flags.minimal else None
             demo.play(scene, workspace, Watchers(display, stepper=self), False, habits=habits)
         self.add_chat()
@@ -79,6 +98,8 @@ def go_on_with(chat: Conversation, heading: str) -> None:
     """Until Ctrl-C or exit. The chat then waits, with its history, for the speaker to return."""
     chat.display.console.clear()
     chat.display.say(heading, "bold")
+    if chat.agent.messages:
+        chat.commands.history()
     with contextlib.suppress(EOFError, KeyboardInterrupt), Keyboard(chat.commands) as keyboard:
         while True:
             chat.enter(keyboard.read())

@@ -26,13 +26,13 @@ from full_agent.options.settings import open_settings
 from full_agent.stage.api.stand_in import StandIn
 from full_agent.stage.talk.deck import Slide, read_deck
 from full_agent.stage.talk.pages import Chat, Page
-from full_agent.stage.talk.play import ScenePlayer, go_on_with, new_chat
+from full_agent.stage.talk.play import ScenePlayer, foreseen_failures, go_on_with, new_chat
 from full_agent.stage.volunteer import volunteer
 
 OUR_DECK = Path(__file__).with_name("talk.md")
 HEADINGS = {
     "live": "This is live: a model answers. Ctrl-C goes back to the slide.",
-    "be-claude": "Type a prompt, then hand the keyboard to Claude. exit goes back to the slide.",
+    "be-claude": "Type a prompt, and hand the keyboard over. At you>, Ctrl-C goes to the slide.",
 }
 
 
@@ -41,16 +41,30 @@ def main(flags: Namespace) -> bool:
     slides = read_deck(deck)
     if flags.start > len(slides):
         raise AgentError(f"The deck has {count(len(slides), 'slide')}. Give a lower --from.")
+    failures = "\n".join(foreseen_failures(slides))
     if flags.notes:
         print_notes(deck, slides[flags.start - 1 :])
+        if failures:
+            raise AgentError(f"\n{failures}")
         return True
     need_terminal("talk")
-    if flags.live:  # A missing key must show now, and not in the middle of the talk.
+    if flags.live:
+        load_key()
+    with StandIn(volunteer) as stand_in:
+        talk = Talk(slides, flags.live, load_in_background(stand_in.client))
+        talk.go_to(flags.start - 1)
+        talk.page.problem = failures
+        talk.give()
+    return True
+
+
+def load_key() -> None:
+    """A missing key must show now, and not in the middle of the talk."""
+    try:
         with tempfile.TemporaryDirectory() as folder:
             open_settings(folder)
-    with StandIn(volunteer) as stand_in:
-        Talk(slides, flags.live, load_in_background(stand_in.client)).give(flags.start)
-    return True
+    except AgentError as error:
+        raise AgentError(f"{error}\nTo give the talk with its recordings, drop --live.") from error
 
 
 def print_notes(deck: Path, slides: list[Slide]) -> None:
@@ -60,6 +74,10 @@ def print_notes(deck: Path, slides: list[Slide]) -> None:
         title = next((token.content for token in slide.tokens if token.type == "inline"), "")
         console.print(Text(f"\n{slide.number}. {title}", "bold"))
         console.print("\n".join(slide.notes) or "(no notes)")
+
+
+def slide_number(page: Page) -> int:
+    return page.slide.number
 
 
 class Talk:
@@ -79,8 +97,7 @@ class Talk:
     def page(self) -> Page:
         return self.pages[self.at]
 
-    def give(self, start: int) -> None:
-        self.go_to(start - 1)
+    def give(self) -> None:
         try:
             with self.keyboard.raw_mode():  # No key is echoed, and Ctrl-C is a key like any other.
                 self.wait(None)
@@ -118,7 +135,7 @@ class Talk:
         elif key in ON:
             self.go_to(self.at + 1)
         elif key in STOP and self.page.scene:
-            self.go_to([page.slide for page in self.pages].index(self.page.slide))
+            self.go_to(self.start_of(self.page.slide))
         elif key == "j" and isinstance(self.page.scene, Beat):
             self.as_json = not self.as_json
         return False
@@ -130,16 +147,23 @@ class Talk:
             return [*ON, *STOP, "c", *(["n"] if can_deny else [])]
         if page.scene:
             return [*STOP] if paused and paused.slide is page.slide else []
+        keys = ["q", "r"] if page.slide.demo else ["q"]
         if self.can_chat():
-            return ["q", "enter", *(["r"] if self.can_play() else [])]
-        return ["q", *(ON if self.can_play() else [])]
+            return [*keys, "enter"]
+        return [*keys, *ON] if self.is_unplayed() else keys
 
     def can_chat(self) -> bool:
         chat = self.page.slide.chat
         return chat == "be-claude" or (chat == "live" and self.live)
 
-    def can_play(self) -> bool:
+    def is_unplayed(self) -> bool:
         return bool(self.page.slide.demo) and self.page.slide.number not in self.played
+
+    def start_of(self, slide: Slide) -> int:
+        return bisect.bisect_left(self.pages, slide.number, key=slide_number)
+
+    def end_of(self, slide: Slide) -> int:
+        return bisect.bisect_right(self.pages, slide.number, key=slide_number)
 
     def go_to(self, at: int) -> None:
         if 0 <= at < len(self.pages):
@@ -148,12 +172,19 @@ class Talk:
             self.as_json &= isinstance(self.page.scene, Beat)
 
     def add(self, slide: Slide, scene: Beat | Chat | None, problem: str = "") -> None:
-        at = bisect.bisect(self.pages, slide.number, key=lambda page: page.slide.number)
+        at = self.end_of(slide)
         self.pages.insert(at, Page(slide, scene, problem))
         self.go_to(at)
 
     def play(self, slide: Slide) -> None:
+        """From its start. A scene that is paused only goes back to its first page."""
         assert slide.demo
+        start = self.start_of(slide)
+        if self.paused and self.paused.slide is slide:
+            self.go_to(start + 1)
+            return
+        del self.pages[start + 1 : self.end_of(slide)]
+        self.go_to(start)
         self.played.add(slide.number)
         self.screen.say("Starting the scene...")
         try:
@@ -204,8 +235,10 @@ class Talk:
             return f"({page.scene.label})  {onward}  Left: back  q: stop"
         if self.can_chat():
             start = "start the live chat" if page.slide.chat == "live" else "start"
-            fallback = "r: play the recording  " if self.can_play() else ""
+            fallback = "r: play the recording  " if page.slide.demo else ""
             return f"Enter: {start}  {fallback}Space: pass  q: quit"
-        if self.can_play():
+        if self.is_unplayed():
             onward = "Space: play the recording" if page.slide.chat else "Space: play the scene"
+        elif page.slide.demo:
+            onward += "  r: play again"
         return f"{'(not live)  ' if page.slide.chat else ''}{onward}  Left: back  q: quit"
