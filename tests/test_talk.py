@@ -226,6 +226,7 @@ def test_any_other_demo_or_chat_is_refused_as_the_deck_loads(desk, command, caus
         ("café au lait".encode("cp1252"), "Save it as UTF-8"),
         (b"One\n---\n<!-- Psst\n---\nThree", "slide 2: A note starts"),
         (b"<!-- Psst\n---\nTwo <!-- b -->", "slide 1: A note starts"),
+        (b"```\ncode\n---\nTwo <!-- Psst -->", "A code block never ends"),
         (b"```python mine.py:run\n```", "Only minimal_agent.py"),
         (b"```python minimal_agent.py:nothing\n```", "no function nothing"),
         pytest.param(b"a" * (MAX_BYTES + 1), "Split it", id="long"),
@@ -256,6 +257,11 @@ def test_notes_and_rules_count_only_outside_code(desk):
     assert notes(desk, deck(desk, first, "Two\n-----\n<!-- c -->", "")).split() == (
         ["1.", "One", "a", "---", "b", "2.", "Two", "c"]
     )
+
+
+def test_a_block_in_a_list_ends_and_what_only_looks_like_front_matter_stays(desk):
+    first = "---\nAgenda:\n" + "    item\n" * 40 + "\n- ```\n  code\n  ```"
+    assert "2. Two" in notes(desk, deck(desk, first, "Two"))
 
 
 LIVE = "Try it\n\n" + block("full-agent", "full-agent demo rehearsal.jsonl")

@@ -39,7 +39,7 @@ def echo(on: bool) -> Iterator[None]:
         return
     usual, changed = termios.tcgetattr(0), termios.tcgetattr(0)
     changed[3] = usual[3] | termios.ECHO if on else usual[3] & ~termios.ECHO
-    termios.tcsetattr(0, termios.TCSAFLUSH if on else termios.TCSANOW, changed)
+    termios.tcsetattr(0, termios.TCSANOW, changed)
     try:
         yield
     finally:

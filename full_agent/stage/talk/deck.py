@@ -19,13 +19,15 @@ from full_agent.stage.scenes import SCENES
 
 MAX_BYTES = 200_000
 MARKDOWN = MarkdownIt("js-default")  # It has tables, and shows HTML as text.
-FRONT_MATTER = re.compile(r"\A---\n(\w[\w-]*:.*\n( +.*\n)*)+---\n")  # Settings for other tools.
+FRONT_MATTER = re.compile(r"\A---\n(\w[\w-]*:.*\n( .*\n)*)+---\n")  # Settings for other tools.
 MARKS = re.compile(
     r"""
-    ^[ ]* (?P<fence> `{3,} (?=[^`\n]*$) | ~{3,}) .*? (^[ ]* (?P=fence) [`~]* [ ]*$ | \Z)
-    | `[^`\n]+`  # In a code block or in backticks, --- and <!-- are only text.
-    | <!-- (?P<note> .*?) ((?P<closed> -->) | <!-- | \Z)
-    | ^[ ]{0,3} (?P<end> ---) [ \t]*$
+    ^[ ]{0,3} (?P<end> ---) [ \t]*$
+    | <!-- (?P<note> .*?) (--> | (?P<open_note> <!-- | \Z))
+    # In backticks or in a code block, those two are only text. A block may stand in a list.
+    | ^[-*+\d.) \t]* (?P<fence> `{3,} (?=[^`\n]*$) | ~{3,}) .*?
+      (^[ \t]* (?P=fence) [`~]* [ \t]*$ | (?P<open_block> \Z))
+    | `[^`\n]+`
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
@@ -77,15 +79,17 @@ def split(text: str) -> Iterator[tuple[str, list[str]]]:
     markdown, start = "", 0
     notes: list[str] = []
     for mark in MARKS.finditer(text):
+        if mark["open_note"] is not None:
+            raise ValueError("A note starts with <!-- and never ends. End it with -->.")
+        if mark["open_block"] is not None:
+            raise ValueError(f"A code block never ends. End it with a line of {mark['fence']}.")
         if mark["end"]:
             yield markdown + text[start : mark.start()], notes
             markdown, notes, start = "", [], mark.end()
-        elif mark["closed"]:
+        elif mark["note"] is not None:
             markdown += text[start : mark.start()]
             notes.append(" ".join(mark["note"].split()))
             start = mark.end()
-        elif mark["note"] is not None:
-            raise ValueError("A note starts with <!-- and never ends. End it with -->.")
     yield markdown + text[start:], notes
 
 

@@ -1,4 +1,4 @@
-"""What the talk shows: a slide, a beat of a scene, or a scene's chat up to some moment."""
+"""What the talk shows: a slide, a beat of a scene, or what a scene has printed so far."""
 
 import io
 from dataclasses import dataclass
@@ -25,12 +25,12 @@ STYLES = {"markdown.code": "cyan", "markdown.h1": "bold", "markdown.h2": "bold b
 @dataclass(eq=False)
 class Page:
     slide: Slide
-    scene: Beat | Chat | None = None  # With none, the page is the slide itself.
+    scene: Beat | Printout | None = None  # With none, the page is the slide itself.
     problem: str = ""
 
     def rows(self, width: int, room: int) -> list[Row]:
         """For all but a beat. There may be more than there is room for."""
-        if isinstance(self.scene, Chat):
+        if isinstance(self.scene, Printout):
             return self.scene.rows(width, room)
         rows = as_rows(SlideMarkdown(self.slide.tokens), width)
         if self.problem:
@@ -68,7 +68,7 @@ class Transcript(Console):
 
 
 @dataclass
-class Chat:
+class Printout:
     earlier: list[Printed]
     new: list[Printed]
     label: str  # Who answers.

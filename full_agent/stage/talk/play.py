@@ -20,11 +20,11 @@ from full_agent.stage import demo
 from full_agent.stage.own_agent.on_screen import habits_of
 from full_agent.stage.script import Scene
 from full_agent.stage.talk.deck import Slide
-from full_agent.stage.talk.pages import Chat, Transcript
+from full_agent.stage.talk.pages import Printout, Transcript
 from full_agent.tools import file_tools
 from full_agent.workspace import Workspace
 
-MAX_EARLIER = 200  # Prints that a page keeps from before it. More would fill no screen.
+MAX_EARLIER = 200  # A page keeps this many earlier prints, which is enough to fill a screen.
 
 
 @contextlib.contextmanager
@@ -48,7 +48,7 @@ class ScenePlayer(Stepper):
     """Where --step would pause, it adds a page to the talk, and waits there."""
 
     def __init__(
-        self, flags: Namespace, add: Callable[[Beat | Chat], None], wait: Callable[[], str]
+        self, flags: Namespace, add: Callable[[Beat | Printout], None], wait: Callable[[], str]
     ) -> None:
         super().__init__(on=True)
         self.flags, self.add, self.wait = flags, add, wait
@@ -61,23 +61,25 @@ class ScenePlayer(Stepper):
         with opened(flags) as (scene, workspace):
             habits = habits_of(flags, workspace) if flags.minimal else None
             demo.play(scene, workspace, Watchers(display, stepper=self), False, habits=habits)
-        self.add_chat()
+        self.add_printout()
 
     def pause(self, beat: Beat) -> str:
         if self.flags.step:
             self.add(beat)
-        elif not self.add_chat():
+        elif not self.add_printout():
             return ""
         key = "c" if self.hurrying else self.wait()
         self.hurrying = key == "c"
         return key
 
-    def add_chat(self) -> bool:
+    def add_printout(self) -> bool:
         """Returns False if nothing new has been printed, so that no press is spent on it."""
         printed, shown = self.transcript.printed, self.shown
         self.shown = len(printed)
         if new := printed[shown:]:
-            self.add(Chat(printed[max(0, shown - MAX_EARLIER) : shown], new, self.display.label))
+            self.add(
+                Printout(printed[max(0, shown - MAX_EARLIER) : shown], new, self.display.label)
+            )
         return bool(new)
 
 

@@ -25,7 +25,7 @@ from full_agent.events import AgentError
 from full_agent.options.settings import open_settings
 from full_agent.stage.api.stand_in import StandIn
 from full_agent.stage.talk.deck import Slide, read_deck
-from full_agent.stage.talk.pages import Chat, Page
+from full_agent.stage.talk.pages import Printout, Page
 from full_agent.stage.talk.play import ScenePlayer, foreseen_failures, go_on_with, new_chat
 from full_agent.stage.volunteer import volunteer
 
@@ -171,7 +171,7 @@ class Talk:
             self.part = self.last_part = 0
             self.as_json &= isinstance(self.page.scene, Beat)
 
-    def add(self, slide: Slide, scene: Beat | Chat | None, problem: str = "") -> None:
+    def add(self, slide: Slide, scene: Beat | Printout | None, problem: str = "") -> None:
         at = self.end_of(slide)
         self.pages.insert(at, Page(slide, scene, problem))
         self.go_to(at)
@@ -231,7 +231,7 @@ class Talk:
             return "Space: the rest of this page"
         is_last = page is self.pages[-1] and page is not self.paused
         onward = "The end." if is_last else "Space: next"
-        if isinstance(page.scene, Chat):
+        if isinstance(page.scene, Printout):
             return f"({page.scene.label})  {onward}  Left: back  q: stop"
         if self.can_chat():
             start = "start the live chat" if page.slide.chat == "live" else "start"
