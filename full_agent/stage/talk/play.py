@@ -24,7 +24,7 @@ from full_agent.stage.talk.pages import Printout, Transcript
 from full_agent.tools import file_tools
 from full_agent.workspace import Workspace
 
-MAX_EARLIER = 200  # A page keeps this many earlier prints, which is enough to fill a screen.
+MAX_EARLIER = 60  # A page keeps this many earlier prints, which is enough to fill a screen.
 
 
 @contextlib.contextmanager

@@ -25,7 +25,7 @@ from full_agent.events import AgentError
 from full_agent.options.settings import open_settings
 from full_agent.stage.api.stand_in import StandIn
 from full_agent.stage.talk.deck import Slide, read_deck
-from full_agent.stage.talk.pages import Printout, Page
+from full_agent.stage.talk.pages import Page, Printout
 from full_agent.stage.talk.play import ScenePlayer, foreseen_failures, go_on_with, new_chat
 from full_agent.stage.volunteer import volunteer
 
