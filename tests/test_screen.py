@@ -167,11 +167,12 @@ def test_a_request_lists_its_messages_oldest_first(desk):
 @posix
 @pytest.mark.parametrize("agent", [[], ["--minimal"]])
 def test_a_key_is_not_echoed_while_a_demo_plays(desk, agent):
-    terminal = desk.terminal("demo", "hello", *agent)
+    terminal = desk.terminal("demo", "fizzbuzz", *agent)
     terminal.sees("are scripted")
-    terminal.press("@", then="The files are in")
-    assert b"@" not in terminal.bytes
-    assert terminal.status() == 0
+    terminal.press("^", then="I'll write it")
+    terminal.press("\x03")
+    assert terminal.status() == 130
+    assert b"^" not in terminal.bytes
     assert termios.tcgetattr(terminal.master)[3] & termios.ECHO
 
 

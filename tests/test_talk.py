@@ -34,9 +34,11 @@ def turn(terminal, key=" "):
     """Press a key, and return the next whole screen. A screen that stays fails the test."""
     before = terminal.text
     terminal.press(key)
-    return terminal.until(
-        lambda: terminal.text != before and re.search("Space|The end", terminal.screen.display[-1])
-    )
+    return terminal.until(lambda: terminal.text != before and is_drawn(terminal.screen))
+
+
+def is_drawn(screen):
+    return screen.cursor.y == screen.lines - 1 and re.search("Space|The end", screen.display[-1])
 
 
 def notes(desk, file):

@@ -76,7 +76,7 @@ class OurAgent:
         if isinstance(news, Request | Reply | ToolCall | End):
             step = narrate(news)
             self.watchers.display.waiting.stop()
-            self.watchers.display.console.print(cropped(Text(f"  {step.said}", "blue")))
+            self.watchers.display.console.print(cropped(Text(f"  {step.said}", "magenta")))
 
     def pace(self, news: News) -> None:
         if self.paced and is_worth_a_pause(news):

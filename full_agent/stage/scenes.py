@@ -349,7 +349,7 @@ def real(folder: Path) -> Scene:
     )
     scene.last_file = "fizzbuzz.py"
     scene.afterword = (
-        "It says that it has added comments, but it never called write_file, so "
+        "The model says that it has added comments, but it never called write_file, so "
         "fizzbuzz.py has none. Only a tool call changes a file."
     )
     return scene

@@ -19,7 +19,7 @@ from full_agent.stage.talk.deck import Slide
 type Row = list[Segment]
 type Printed = tuple[tuple[Any, ...], dict[str, Any]]  # The arguments of one `print`.
 # None of these has a background, so that a projector's white terminal shows them too.
-STYLES = {"markdown.code": "cyan", "markdown.h1": "bold", "markdown.h2": "bold blue"}
+STYLES = {"markdown.code": "cyan", "markdown.h1": "bold", "markdown.h2": "bold magenta"}
 
 
 @dataclass(eq=False)
