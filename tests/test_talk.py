@@ -198,14 +198,18 @@ def test_a_deck_stays_text_and_runs_no_shell(desk):
         *(
             (f"full-agent{rest}", "can't play")
             for rest in (
-                *(
-                    " demo --agent a.py",
-                    " demo -- touch ran",
-                    " demo --workspace .",
-                    " demo --rec r",
-                ),
-                *(" demo look; touch ran", " demo;touch ran", " demo look && touch ran", " | sh"),
-                *(" --tools a.py", " -p go", " be-claude --listen", " be-claude --tools a.py"),
+                " demo --agent a.py",
+                " demo -- touch ran",
+                " demo --workspace .",
+                " demo --rec r",
+                " demo look; touch ran",
+                " demo;touch ran",
+                " demo look && touch ran",
+                " | sh",
+                " --tools a.py",
+                " -p go",
+                " be-claude --listen",
+                " be-claude --tools a.py",
             )
         ),
         ("$ full-agent demo --list", "can't play"),

@@ -26,7 +26,8 @@ def innermost(news: News) -> News:
 
 def request(event: Request, new: Json, resent: int, number: int, length: int) -> Panel:
     """The history, oldest first. The system prompt and the tools show only when they are new."""
-    messages, lines = event.body["messages"], []
+    messages = event.body["messages"]
+    lines = []
     if "system" in new:
         lines.append(marked("NEW", f"    system     {one_line(new['system'])}"))
     if "tools" in new:

@@ -34,12 +34,11 @@ WHAT_NEXT = (
 def main(flags: Namespace) -> bool:
     watchers = Watchers(Display(quiet=flags.quiet), stepper=Stepper(on=flags.step))
     folder = new_folder(flags.workspace)
-    is_own = flags.minimal or flags.agent or flags.arguments
     scene, workspace = open_scene(scene_name(flags), folder)
     paced = sys.stdout.isatty() and not flags.step
     try:
         with echo(on=False):  # The speaker's clicker must not write among our words.
-            habits = habits_of(flags, workspace) if is_own else None
+            habits = habits_of(flags, workspace) if names_an_agent(flags) else None
             return play(scene, workspace, watchers, paced, flags.record, habits)
     finally:
         watchers.display.console.out(f"\nThe files are in {folder}")
@@ -47,9 +46,13 @@ def main(flags: Namespace) -> bool:
             watchers.display.say(WHAT_NEXT, "bold")
 
 
+def names_an_agent(flags: Namespace) -> bool:
+    return bool(flags.minimal or flags.agent or flags.arguments)
+
+
 def scene_name(flags: Namespace) -> str:
     """A newcomer's first command must fit on one screen."""
-    is_bare = not (flags.step or flags.quiet or flags.minimal or flags.agent or flags.arguments)
+    is_bare = not (flags.step or flags.quiet or names_an_agent(flags))
     return flags.scene or ("intro" if is_bare else "fizzbuzz")
 
 

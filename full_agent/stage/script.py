@@ -36,7 +36,7 @@ class Exchange:
     reply: Reply
     results: list[Result] = field(default_factory=list)
     files: Files = field(default_factory=dict)  # As the calls find them.
-    needs: str = ""  # The reply rests on these words. Without them in the request, we can't know.
+    needs: str = ""  # If the request lacks these words, DONT_KNOW is sent in place of the reply.
 
 
 @dataclass

@@ -61,7 +61,8 @@ class Stepper:
     def __post_init__(self) -> None:
         if self.on:
             need_terminal("--step")
-        self.view, self.steps, self.screen = View(), Steps(), FullScreen()
+        self.view, self.steps = View(), Steps()
+        self.screen = FullScreen()
         self.hurrying = False  # To the end of this turn.
         self.stays = False  # On the step screen, from one turn to the next.
         self.note = ""  # It stands under each beat.
@@ -110,7 +111,8 @@ class Stepper:
             return ""
         if isinstance(event, Request) and not event.again:
             self.new, self.request = whats_new(event, self.request), event
-        step, label = self.steps.step(event), self.display.label
+        step = self.steps.step(event)
+        label = self.display.label
         title = f"{step.title} ({label})" if label else step.title
         # While a sub-agent works, the screen shows that our own history stays as it is.
         step = replace(step, title=title, history=self.steps.first.messages)
@@ -121,10 +123,9 @@ class Stepper:
         if self.on:
             self.start_turn()
             step = Step(command, AFTER_COMMAND[command], history=list(history))
+            json = {"messages": history[-2:]}
             try:
-                self.pause(
-                    Beat(step, listing(workspace), {"messages": history[-2:]}, note=self.note)
-                )
+                self.pause(Beat(step, listing(workspace), json, note=self.note))
             finally:
                 self.back_to_chat()
 

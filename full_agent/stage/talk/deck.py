@@ -51,7 +51,7 @@ class Slide:
 def read_deck(file: Path) -> list[Slide]:
     slides: list[Slide] = []
     try:
-        for markdown, notes in split(text_of(file)):
+        for markdown, notes in split(read_markdown(file)):
             if markdown.strip() or notes:
                 slide = Slide(len(slides) + 1, MARKDOWN.parse(markdown), notes)
                 read_blocks(slide, file.parent)
@@ -63,7 +63,7 @@ def read_deck(file: Path) -> list[Slide]:
     return slides
 
 
-def text_of(file: Path) -> str:
+def read_markdown(file: Path) -> str:
     if not file.is_file():
         raise AgentError(f"There is no file {file}. Name a Markdown file, or none for our talk.")
     if file.stat().st_size > MAX_BYTES:

@@ -63,7 +63,8 @@ class Transcript(Console):
         self.printed: list[Printed] = []
 
     def print(self, *objects: Any, **options: Any) -> None:
-        if objects != ("",) or options.get("end") != "":
+        prints_nothing = objects == ("",) and options.get("end") == ""
+        if not prints_nothing:
             self.printed.append((objects, options))
 
 

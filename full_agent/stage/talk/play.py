@@ -60,7 +60,8 @@ class ScenePlayer(Stepper):
         display = Display(self.transcript, quiet=flags.quiet or flags.step, live=False)
         with opened(flags) as (scene, workspace):
             habits = habits_of(flags, workspace) if flags.minimal else None
-            demo.play(scene, workspace, Watchers(display, stepper=self), False, habits=habits)
+            watchers = Watchers(display, stepper=self)
+            demo.play(scene, workspace, watchers, paced=False, habits=habits)
         self.add_printout()
 
     def pause(self, beat: Beat) -> str:
@@ -74,12 +75,12 @@ class ScenePlayer(Stepper):
 
     def add_printout(self) -> bool:
         """Returns False if nothing new has been printed, so that no press is spent on it."""
-        printed, shown = self.transcript.printed, self.shown
+        printed = self.transcript.printed
+        earlier = printed[max(0, self.shown - MAX_EARLIER) : self.shown]
+        new = printed[self.shown :]
         self.shown = len(printed)
-        if new := printed[shown:]:
-            self.add(
-                Printout(printed[max(0, shown - MAX_EARLIER) : shown], new, self.display.label)
-            )
+        if new:
+            self.add(Printout(earlier, new, self.display.label))
         return bool(new)
 
 
@@ -89,7 +90,8 @@ def new_chat(volunteer: Client | None) -> Conversation:
     agent = Agent(file_tools(workspace), client=volunteer)
     display = Display()
     if volunteer:
-        agent.model, display.label, display.live = "a volunteer", "volunteer", False
+        agent.model = "a volunteer"
+        display = Display(label="volunteer", live=False)
     recorder = Recorder(workspace, display)
     chat = Conversation(agent, workspace, Watchers(display, Budget(MAX_COST)), recorder)
     chat.commands.add("/save", recorder.save)

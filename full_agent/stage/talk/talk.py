@@ -89,9 +89,9 @@ class Talk:
         self.part = 0  # A page that is taller than the screen has several parts.
         self.last_part = 0
         self.as_json = False
-        self.played: set[int] = set()  # By the slide's number, as are the chats.
-        self.chats: dict[int, Conversation] = {}
-        self.screen, self.keyboard = FullScreen(), get_app_session().input
+        self.chats: dict[int, Conversation] = {}  # By the slide's number.
+        self.screen = FullScreen()
+        self.keyboard = get_app_session().input
 
     @property
     def page(self) -> Page:
@@ -157,7 +157,9 @@ class Talk:
         return chat == "be-claude" or (chat == "live" and self.live)
 
     def is_unplayed(self) -> bool:
-        return bool(self.page.slide.demo) and self.page.slide.number not in self.played
+        """A scene that has been played has left pages after its slide."""
+        slide = self.page.slide
+        return bool(slide.demo) and self.end_of(slide) == self.start_of(slide) + 1
 
     def start_of(self, slide: Slide) -> int:
         return bisect.bisect_left(self.pages, slide.number, key=slide_number)
@@ -185,7 +187,6 @@ class Talk:
             return
         del self.pages[start + 1 : self.end_of(slide)]
         self.go_to(start)
-        self.played.add(slide.number)
         self.screen.say("Starting the scene...")
         try:
             ScenePlayer(slide.demo, partial(self.add, slide), lambda: self.wait(self.page)).play()
@@ -241,4 +242,5 @@ class Talk:
             onward = "Space: play the recording" if page.slide.chat else "Space: play the scene"
         elif page.slide.demo:
             onward += "  r: play again"
-        return f"{'(not live)  ' if page.slide.chat else ''}{onward}  Left: back  q: quit"
+        label = "(not live)  " if page.slide.chat else ""
+        return f"{label}{onward}  Left: back  q: quit"
