@@ -31,10 +31,9 @@ from full_agent.console.step.stepper import Stepper
 from full_agent.console.text import new_console
 from full_agent.console.wire import as_json
 from full_agent.conversation import Watchers
-from full_agent.stage import demo
+from full_agent.stage import demo, grader
 from full_agent.stage.api import stand_in
 from full_agent.stage.copies.project import alone
-from full_agent.stage.grader import grade
 from full_agent.stage.own_agent.scripted_chat import ScriptedChat
 from full_agent.stage.script import Scene
 
@@ -161,7 +160,7 @@ def solution(chapter: int) -> None:
 
 def stage_table(part: int) -> None:
     print("| Stage | Your agent |\n| --- | --- |")
-    for number, stage in grade.choose(None, part).items():
+    for number, stage in grader.choose(None, part).items():
         print(f"| {number} | {stage.title} |")
 
 

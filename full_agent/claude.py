@@ -10,14 +10,14 @@ from typing import Any
 lazy from anthropic import Anthropic, DefaultHttpxClient
 
 from full_agent.events import Delta, Event, Json, Reply, Request
+from full_agent.safety import windows
 from full_agent.safety.advice import cannot_start, need_credential
 from full_agent.safety.history import call_ids, with_unique_ids
 from full_agent.safety.retries import Retries
 from full_agent.safety.stream import assemble
-from full_agent.safety.windows import interruptible
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
-type Client = Anthropic  # A dataclass loads the type of each field, but not what an alias names.
+type Client = Anthropic  # Agent names this alias, since naming the class would load the SDK.
 
 
 def ask(client: Anthropic, body: Json) -> Generator[Event, None, Reply]:
@@ -26,25 +26,25 @@ def ask(client: Anthropic, body: Json) -> Generator[Event, None, Reply]:
     while True:
         request = Request(retries.body, again=retries.reason)
         yield request
+        time.sleep(retries.wait)  # 0 for the first try.
         try:
-            time.sleep(retries.wait)
             request.note_sent()
-            return (yield from receive(client, retries.body))
+            return (yield from windows.interruptible(receive(client, request.body)))
         except Exception as error:
             retries.prepare_next(error)  # Raises an AgentError if no further try would help.
 
 
-@interruptible
 def receive(client: Anthropic, body: Json) -> Generator[Delta, None, Reply]:
-    once = client.with_options(max_retries=0)  # The SDK's own retries would be silent.
-    start, first_token = time.perf_counter(), 0.0
+    start = time.perf_counter()
+    first_token = 0.0
     message: Json = {}
+    once = client.with_options(max_retries=0)  # The SDK's own retries would be silent.
     stream: Any = once.messages.create(**body)
     for delta in assemble(stream, into=message):
         first_token = first_token or time.perf_counter() - start
         yield delta
     seconds = time.perf_counter() - start
-    earlier_ids = set(call_ids(body["messages"]))
+    earlier_ids = set(call_ids(body["messages"]))  # Some servers reuse one, which the API refuses.
     message["content"] = with_unique_ids(message["content"], earlier_ids)
     return Reply(message, first_token or seconds, seconds)
 
@@ -55,7 +55,7 @@ def with_live_output(body: Json) -> Json:
     if re.match(r"claude-[a-z]+-([5-9]|4-[6-9])", body["model"]):  # Version 4.6 or later.
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
     if body["model"].startswith("claude-"):
-        eager = {"eager_input_streaming": True}
+        eager = {"eager_input_streaming": True}  # For our own tools, which have an input_schema.
         body["tools"] = [tool | eager if "input_schema" in tool else tool for tool in body["tools"]]
     return body
 

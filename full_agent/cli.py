@@ -1,12 +1,11 @@
-"""The command `full-agent`. Read on in this order: conversation.py, loop.py, claude.py, tools.py,
-workspace.py and events.py. The folders hold details, which those files name where they use them.
-"""
+"""The command `full-agent`. This is the last of the seven files, which begin with events.py."""
 
 import importlib
 import sys
 from argparse import Namespace
 
-from full_agent.console.process import errors_in_words
+from full_agent.claude import default_model
+from full_agent.console.terminal import errors_in_words
 from full_agent.conversation import chat
 from full_agent.loop import Agent
 from full_agent.options.flags import LESSON_SCENES, parse
@@ -15,17 +14,17 @@ from full_agent.toolsets import with_tools
 
 COMMANDS = {  # Each is the function `main` of a module, which is imported only when it is run.
     "demo": "stage.demo",
-    "talk": "stage.talk.talk",
-    "export": "stage.handout.page",
+    "talk": "stage.talk",
+    "export": "stage.handout",
     "be-claude": "stage.be_claude",
-    "grade": "stage.grader.grade",
+    "grade": "stage.grader",
     "check": "stage.check",
-    "fix": "lessons.fix.flags",
-    "web": "lessons.fix.web.flags",
-    "solve": "lessons.solve.flags",
-    "debug": "lessons.debug.flags",
-    "mcp": "lessons.mcp_chat.flags",
-    "codemode": "lessons.codemode.flags",
+    "fix": "lessons.fix",
+    "web": "lessons.fix.web",
+    "solve": "lessons.solve",
+    "debug": "lessons.debug",
+    "mcp": "lessons.mcp_chat",
+    "codemode": "lessons.codemode",
 }
 
 
@@ -36,8 +35,9 @@ def main() -> None:
             sys.exit(0 if run_command(flags) else 1)
         workspace = open_settings(flags.workspace)  # Also loads the key from .env.
         tools = with_tools(workspace, flags.tools)  # The three file tools, and any of your own.
-        agent = Agent(tools, flags.system, max_tokens=flags.max_tokens, max_steps=flags.max_steps)
-        agent.model, agent.effort = flags.model or agent.model, flags.effort
+        model = flags.model or default_model()
+        agent = Agent(tools, flags.system, model, flags.max_tokens, flags.max_steps)
+        agent.effort = flags.effort
         all_well = chat(
             agent,
             workspace,

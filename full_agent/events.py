@@ -1,4 +1,16 @@
-"""The few things that can happen in a turn."""
+"""What can happen in a turn. Read this file first, and loop.py next.
+
+A turn is one prompt and all that follows from it. If Claude calls one tool, these events happen:
+
+    Request, Delta..., Reply, ToolCall, ToolResult, Request, Delta..., Reply, End
+
+The history is a list of messages, whose content is a string or a list of blocks. That turn adds:
+
+    {"role": "user",      "content": "What is in a.txt?"}
+    {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": ..., "input": ...}]}
+    {"role": "user",      "content": [{"type": "tool_result", "tool_use_id": "1", "content": "Hi"}]}
+    {"role": "assistant", "content": [{"type": "text", "text": "It says Hi."}]}
+"""
 
 import itertools
 from collections.abc import Callable
@@ -7,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
-FINISHED = ("end_turn", "stop_sequence")  # The stop reasons of a model that has finished.
+FINISHED = ("end_turn", "stop_sequence")  # Each is a stop_reason of a reply that came to its end.
 
 
 @dataclass(frozen=True)
@@ -16,7 +28,7 @@ class Request:
 
     body: Json = field(repr=False)
     again: str = ""
-    # Each is called as it really goes out. Until then, a watcher or Ctrl-C may stop the turn.
+    # Ctrl-C may yet stop this request, so a recording adds a function here to hear when it is sent.
     on_send: list[Callable[[], None]] = field(default_factory=list, repr=False, compare=False)
 
     def note_sent(self) -> None:
@@ -34,19 +46,20 @@ class Delta:
 
 @dataclass(frozen=True)
 class Reply:
-    """The whole reply has arrived, as the API's message. Times count from the request."""
+    """The whole reply has arrived, as the API's message."""
 
     message: Json
-    first_token: float = 0
-    seconds: float = 0
+    first_token: float = 0  # Seconds from the request to the first Delta.
+    seconds: float = 0  # From the request to the reply's end.
 
     @property
     def stop_reason(self) -> str:
+        """Why the reply ended, such as "end_turn", "tool_use", or "max_tokens" if it was cut."""
         return str(self.message["stop_reason"])
 
     @property
     def text(self) -> str:
-        """Neighbouring text blocks are one paragraph, which the API has split at a citation."""
+        """All that Claude said. The API may split one paragraph into neighbouring text blocks."""
         runs = itertools.groupby(self.message["content"], lambda block: block["type"] == "text")
         paragraphs = ["".join(block["text"] for block in run) for is_text, run in runs if is_text]
         return "\n\n".join(filter(str.strip, paragraphs))
@@ -78,6 +91,15 @@ class ToolResult:
     is_error: bool
     denied: bool = False
 
+    @property
+    def block(self) -> Json:
+        return {
+            "type": "tool_result",
+            "tool_use_id": self.call.id,
+            "content": self.content,
+            "is_error": self.is_error,
+        }
+
 
 @dataclass(frozen=True)
 class End:
@@ -92,9 +114,12 @@ class End:
 
 @dataclass(frozen=True)
 class Nested:
-    """This happened in a second loop, which the current tool call is running."""
+    """This happened in a sub-agent: a second loop, which the current tool call is running."""
 
     event: Event
+
+
+Event = Request | Delta | Reply | ToolCall | ToolResult | End | Nested  # What the loop yields.
 
 
 @dataclass(frozen=True)
@@ -103,7 +128,7 @@ class Change:
 
     file: Path
     name: str  # Its path within the workspace.
-    before: bytes | None
+    before: bytes | None  # None: the file is new.
     after: bytes
     new_folders: list[Path]
 
@@ -113,7 +138,7 @@ class Read:
     """The workspace has read this file."""
 
     name: str
-    data: bytes | None  # A recording keeps it only if the tool's result holds all of it.
+    data: bytes | None  # None in a recording, if Claude was sent only a part of the file.
 
 
 @dataclass(frozen=True)
@@ -123,9 +148,8 @@ class Closed:
     error: str = ""
 
 
-Event = Request | Delta | Reply | ToolCall | ToolResult | End | Nested  # What the agent yields.
-News = Event | Change | Read | Closed  # What a watcher is told.
-Watcher = Callable[[News], None]
+News = Event | Change | Read | Closed
+Watcher = Callable[[News], None]  # A function that is told of all news, such as the screen's.
 
 
 class AgentError(Exception):
@@ -135,7 +159,3 @@ class AgentError(Exception):
         """`in_terminal` is more advice, such as a /command, which a web page leaves out."""
         super().__init__(f"{message} {in_terminal}".strip())
         self.message = message
-
-
-class ContextFull(AgentError):
-    """The request was too long for the model."""

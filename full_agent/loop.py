@@ -1,4 +1,8 @@
-"""The loop. It yields events and never prints: all else in Glassloop only watches it."""
+"""The loop. It yields events and never prints: the console only watches it.
+
+`x = yield from f()` passes on each event that f yields, and then gives us what f returns. The type
+`Generator[Event, None, Reply]` says the same: it yields events, and at its end returns a Reply.
+"""
 
 import copy
 from collections.abc import Generator
@@ -7,20 +11,13 @@ from typing import Any, Self
 
 from full_agent import claude
 from full_agent.events import End, Event, Json, Reply, ToolCall, ToolResult
-from full_agent.safety.history import (
-    Progress,
-    note_stop,
-    repair,
-    sendable,
-    tool_result,
-    usable_blocks,
-)
+from full_agent.safety import history
 from full_agent.tools import Tool, run_tool
 
 SYSTEM = "You are a coding assistant in a workspace folder. You cannot run code. Answer briefly."
 DENIED = "The user denied this call, so it did not run. Ask what they want instead."
 MAX_TOKENS = 16_000
-MAX_TOKENS_AT = {"xhigh": 64_000, "max": 64_000}  # At these efforts, thinking takes more of them.
+MAX_TOKENS_AT = {"xhigh": 64_000, "max": 64_000}  # By Agent.effort: thinking uses up tokens too.
 MAX_STEPS = 50
 
 
@@ -34,35 +31,35 @@ class Agent:
     server_tools: list[Json] = field(default_factory=list)  # The API runs these, as for web search.
     messages: list[Json] = field(default_factory=list)  # The history.
     client: claude.Client | None = None
-    seen_from: int = 0  # An index into messages. Only a read from here on allows an overwrite.
     effort: str | None = None  # How much Claude thinks, from "low" to "max".
-    # Not arguments: the loop while it runs, how far it has got, and the histories for `rewind`.
-    turn: Generator[Event, None, str] | None = field(default=None, init=False)
-    progress: Progress = field(default_factory=Progress, init=False)
+    # write_file replaces only text that Claude has seen, in the messages from this index on.
+    files_seen_from: int = 0
+    # Not arguments: the turn that is under way, how far it has got, and the histories for `rewind`.
+    turn: Generator[Event] | None = field(default=None, init=False)
+    progress: history.Progress = field(default_factory=history.Progress, init=False)
     checkpoints: list[list[Json]] = field(default_factory=list, init=False)
 
     def loop(self, prompt: str) -> Generator[Event, None, str]:
         """Ask Claude, run the tools it calls, and ask again until it calls none."""
         self.messages.append({"role": "user", "content": prompt})
         for _ in range(self.max_steps):
-            reply = yield from self.ask()  # Passes its events on, and gives us what it returns.
-            self.messages.append({"role": "assistant", "content": usable_blocks(reply)})
+            reply = yield from self.ask()
+            self.progress.note(reply)
+            self.messages.append({"role": "assistant", "content": history.sendable_blocks(reply)})
             yield reply
             if reply.stop_reason == "pause_turn":  # One of the server_tools is not done yet.
                 continue
             if not reply.calls:
                 return reply.stop_reason
             results = yield from self.run_tools(reply.calls)
-            self.messages.append({"role": "user", "content": results})  # All but Claude is "user".
+            self.messages.append({"role": "user", "content": results})
         return "max_steps"
 
     def ask(self) -> Generator[Event, None, Reply]:
-        reply = yield from self.send(self.request())
-        self.progress.note(reply)  # This also starts a new list of results.
-        return reply
+        return (yield from claude.ask(self.connect(), self.request()))
 
-    def send(self, body: Json) -> Generator[Event, None, Reply]:
-        return claude.ask(self.client or claude.connect(), body)
+    def connect(self) -> claude.Client:
+        return self.client or claude.connect()
 
     def request(self) -> Json:
         body = {
@@ -78,40 +75,50 @@ class Agent:
         return body
 
     def run_tools(self, calls: list[ToolCall]) -> Generator[Event, None, list[Json]]:
+        results = []
         for call in calls:
             self.progress.denied = False
-            yield call  # We pause here. A watcher, such as that of --step, may now call `deny`.
+            yield call  # We pause here, so whoever gets this event has time to call `deny`.
             if self.progress.denied:
                 result = ToolResult(call, DENIED, is_error=True, denied=True)
             else:
-                self.progress.note_start()  # From here on, the call may have done its work.
-                history = self.messages[self.seen_from :]
-                result = yield from run_tool(self.tools, call, history, agent=self)
-            self.progress.results.append(tool_result(call.id, result.content, result.is_error))
+                self.progress.note(call)
+                seen = self.messages[self.files_seen_from :]
+                result = yield from run_tool(self.tools, call, seen, agent=self)
+            self.progress.note(result)
+            results.append(result.block)
             yield result
-        return self.progress.results
+        return results
+
+    # That was the whole loop. But a turn can stop anywhere: at Ctrl-C, an error or a `break`.
 
     def run(self, prompt: str) -> Generator[Event]:
-        """One turn: the loop, and then a repair of the history, wherever the loop stopped."""
+        """One turn. Wherever it stops, it leaves a history that the API will accept."""
         if not prompt.strip():
             raise ValueError("The prompt is blank, which the API would refuse.")
-        self.close_turn()  # The caller may have abandoned the last one.
-        self.seen_from = min(self.seen_from, len(self.messages))
-        self.progress = Progress(start=len(self.messages))
-        turn = self.turn = self.loop(sendable(prompt))
+        self.close_turn()  # The caller may have left the last one paused at an event.
+        self.files_seen_from = min(self.files_seen_from, len(self.messages))
+        self.turn = self.loop_and_repair(history.valid_text(prompt))
+        yield from self.turn
+
+    def loop_and_repair(self, prompt: str) -> Generator[Event]:
+        self.progress = history.Progress(start=len(self.messages))
         try:
-            reason = yield from turn
+            reason = yield from self.loop(prompt)
         finally:
-            if self.turn is turn:  # An abandoned turn may get here after the next has begun.
-                self.close_turn()
-        if reason:  # A loop that was closed from outside returns none.
-            yield End(reason)
+            self.repair()
+        yield End(reason)
 
     def close_turn(self) -> None:
         if self.turn:
             self.turn.close()
-        repair(self.messages, self.progress)  # Such as a call with no result: the API refuses that.
-        self.turn, self.progress = None, Progress()
+        self.repair()  # Ctrl-C may have stopped the turn's own repair too.
+
+    def repair(self) -> None:
+        """The API refuses a call with no result, for example, so each gets one."""
+        history.repair(self.messages, self.progress)
+        self.progress = history.Progress()
+        self.turn = None
 
     # What a person can do to an agent. The chat, a resume and a replay all use these.
 
@@ -121,7 +128,7 @@ class Agent:
 
     def note_stop(self) -> None:
         """Tell Claude that the user stopped the turn, or it would go on with that work."""
-        note_stop(self.messages)
+        history.note_stop(self.messages)
 
     def checkpoint(self) -> None:
         self.checkpoints.append(list(self.messages))
@@ -132,18 +139,21 @@ class Agent:
             self.go_on_from(self.checkpoints.pop())
 
     def clear(self) -> None:
-        """Forget the history, so that not even `rewind` brings it back."""
-        self.checkpoints = [[] for _ in self.checkpoints]  # /undo still counts the turns.
+        """Empty the history, and each checkpoint too, so that no `rewind` brings it back."""
+        for checkpoint in self.checkpoints:
+            checkpoint.clear()
         self.go_on_from([])
 
-    def go_on_from(self, history: list[Json]) -> None:
-        self.messages[:] = history
-        self.seen_from = len(history)  # The files may no longer be as that history shows them.
+    def go_on_from(self, messages: list[Json]) -> None:
+        self.messages[:] = messages
+        self.files_seen_from = len(messages)  # The files may have changed since those messages.
 
     def copy(self, **changes: Any) -> Self:
         """A second agent, such as a sub-agent. It shares nothing of this one's turn."""
         other = copy.copy(self)
         other.messages = list(self.messages)
-        other.turn, other.progress, other.checkpoints = None, Progress(), []
+        other.turn = None
+        other.progress = history.Progress()
+        other.checkpoints = []
         vars(other).update(changes)
         return other

@@ -8,7 +8,7 @@ from typing import Any
 from full_agent.events import Json, Nested, ToolCall, ToolResult
 from full_agent.safety.results import as_text, describe, wrong_types
 from full_agent.safety.seen import refuse_unseen
-from full_agent.safety.stream import INVALID_INPUT
+from full_agent.safety.stream import refuse_broken_input
 from full_agent.workspace import Workspace
 
 PATH = {"type": "string", "description": "Relative to the workspace."}
@@ -22,7 +22,7 @@ class Tool:
     description: str
     input_schema: Json
     function: Callable[..., Any]
-    # Runs first, with the call's input and the history. It too refuses by raising ValueError.
+    # Runs before `function`, with the call's input and the history. It too may raise ValueError.
     check: Callable[[Json, list[Json]], None] | None = None
     # For a sub-agent: `function` also gets the calling `agent`, and yields Nested events.
     runs_agent: bool = False
@@ -40,10 +40,9 @@ def run_tool(
     tools: list[Tool], call: ToolCall, history: list[Json], agent: object
 ) -> Generator[Nested, None, ToolResult]:
     """A failure is a result too: Claude reads it and tries something else."""
-    advice = ""
     try:
-        tool = find(tools, call)
-        advice = wrong_types(tool.input_schema, call.input)  # Some tools cope, so we still try.
+        tool = find(tools, call.name)
+        refuse_broken_input(call)
         if tool.check:
             tool.check(call.input, history)
         if tool.runs_agent:
@@ -52,16 +51,16 @@ def run_tool(
             output = tool.function(**call.input)
         return ToolResult(call, as_text(output), is_error=False)
     except (Exception, SystemExit) as error:  # Not even sys.exit() in a tool ends the chat.
-        return ToolResult(call, as_text(describe(error, advice)), is_error=True)
+        schemas = {tool.name: tool.input_schema for tool in tools}
+        hint = wrong_types(schemas.get(call.name, {}), call.input)
+        return ToolResult(call, as_text(describe(error, hint)), is_error=True)
 
 
-def find(tools: list[Tool], call: ToolCall) -> Tool:
+def find(tools: list[Tool], name: str) -> Tool:
     by_name = {tool.name: tool for tool in tools}
-    if call.name not in by_name:
-        raise ValueError(f"There is no tool {call.name}. Use one of: {', '.join(by_name)}.")
-    if INVALID_INPUT in call.input:
-        raise ValueError("The input is not a whole JSON object. Follow the input_schema.")
-    return by_name[call.name]
+    if name not in by_name:
+        raise ValueError(f"There is no tool {name}. Use one of: {', '.join(by_name)}.")
+    return by_name[name]
 
 
 def file_tools(workspace: Workspace) -> list[Tool]:

@@ -22,7 +22,7 @@ class Workspace:
 
     def resolve(self, path: str) -> Path:
         """The wall: every path from Claude passes through here, and must stay in the workspace."""
-        windows.refuse_odd_path(self.root, path)
+        windows.refuse_odd_path(self.root, path)  # Such as a device, or another drive.
         file = (self.root / path).resolve()  # Follows every link and "..".
         if not file.is_relative_to(self.root):
             raise ValueError(f"{path} is outside the workspace. Use a path inside it.")
@@ -38,7 +38,7 @@ class Workspace:
 
     def write_file(self, path: str, content: str) -> str:
         file = self.resolve(path)
-        names.refuse_home_name(file)  # Such as ~/notes.txt.
+        names.refuse_home_name(file)  # "~/a.txt" would make a folder named "~" in the workspace.
         before = text_files.read_to_replace(file, path, self.max_bytes)
         after = text_files.in_style_of(before or b"", content)  # Its encoding and line ends.
         self.put(file, before, after)
@@ -54,13 +54,13 @@ class Workspace:
     def find(self, path: str) -> Path:
         """For a path that should exist already."""
         file = self.resolve(path)
-        names.refuse_look_alike(self.root, file)
+        names.suggest_look_alike(self.root, file)  # Raises if only an odd character differs.
         return file
 
     def put(self, file: Path, before: bytes | None, after: bytes) -> None:
         new_folders = [folder for folder in file.parents if not folder.exists()]
         name = file.relative_to(self.root).as_posix()
-        with ctrl_c.held_back():  # So that /undo hears of every write.
+        with ctrl_c.held_back():  # Ctrl-C waits until this is done, so /undo hears of every write.
             drafts.replace(file, after)  # In one step, so a full disk never leaves half a file.
             self.tell(Change(file, name, before, after, new_folders))
 

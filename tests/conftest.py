@@ -10,8 +10,8 @@ from desk import PATIENCE, ROOT, Desk, need
 lazy from playwright.sync_api import expect, sync_playwright
 
 from full_agent.lessons.lab import engines
+from full_agent.stage import grader
 from full_agent.stage.copies.project import open_project
-from full_agent.stage.grader import grade
 from full_agent.stage.grader.stages import STAGES
 from full_agent.stage.grader.trial import Failed
 from full_agent.stage.own_agent.habits import find_habits
@@ -76,7 +76,7 @@ def failures(tmp_path):
         (file := tmp_path / "agent.py").write_text(source)
         habits = find_habits(open_project(str(file), []), [])
         with ThreadPoolExecutor(8) as pool:
-            graded = pool.map(lambda s: grade.run_stage(s, habits, threading.Event()), stages)
+            graded = pool.map(lambda s: grader.run_stage(s, habits, threading.Event()), stages)
             return [n for n, one in enumerate(graded, 1) if isinstance(one.problem, kind)]
 
     return run

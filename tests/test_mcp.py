@@ -10,7 +10,7 @@ import pytest
 from desk import ROOT, posix
 from mcp_servers import GIT
 
-from full_agent.lessons.mcp_chat.translation import flat_schema, result_text
+from full_agent.lessons.mcp_chat.translation import flat_schema, text_of_result
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.api.stand_in import tool_use as call
 
@@ -151,4 +151,4 @@ def test_a_choice_at_a_schemas_root_keeps_its_parameters(choice, required):
     ],
 )
 def test_a_result_loses_no_text_and_repeats_none(block, structured, text):
-    assert result_text({"content": [block], "structured_content": structured}) == text
+    assert text_of_result({"content": [block], "structured_content": structured}) == text

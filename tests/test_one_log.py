@@ -15,9 +15,9 @@ from full_agent.console.budget import Budget
 from full_agent.console.views import innermost
 from full_agent.conversation import Conversation
 from full_agent.events import Closed
-from full_agent.recording.entries import TurnOver
+from full_agent.recording import TurnOver
 from full_agent.recording.read import read as read_recording
-from full_agent.recording.resume import resume_from
+from full_agent.recording.read import resume_from
 from full_agent.recording.write import Recorder
 from full_agent.stage import demo
 from full_agent.stage.api.stand_in import scripted, tool_use, with_thinking

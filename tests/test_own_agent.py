@@ -8,7 +8,7 @@ from test_grader import APPEND, CHANGED_TO_EDIT, FINISHED, HABITS, STEPS, WALL, 
 from test_stage import contents
 
 from full_agent import Request
-from full_agent.recording.entries import Prompt
+from full_agent.recording import Prompt
 from full_agent.recording.read import read as read_recording
 from full_agent.stage.api.stand_in import scripted, tool_use
 from full_agent.stage.scenes import COMMENTED

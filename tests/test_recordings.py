@@ -22,10 +22,10 @@ from full_agent.console.display import Display
 from full_agent.console.text import new_console
 from full_agent.conversation import Watchers
 from full_agent.recording.read import read as read_recording
-from full_agent.recording.resume import resume_from
+from full_agent.recording.read import resume_from
 from full_agent.stage import demo
 from full_agent.stage.api.stand_in import scripted, tool_use
-from full_agent.stage.handout.page import export
+from full_agent.stage.handout import export
 from full_agent.stage.replay import as_scene
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -15,12 +15,11 @@ from desk import STALL, Api, need, posix, say, streamed, write
 
 from full_agent import Agent, Workspace
 from full_agent.console.diff import changed_lines
-from full_agent.console.display import Display
+from full_agent.console.display import Display, tail
 from full_agent.console.step.beats import history_rows
 from full_agent.console.text import new_console, size, weight
-from full_agent.console.waiting import tail
 from full_agent.conversation import Watchers
-from full_agent.lessons.lab.patch import patch_of
+from full_agent.lessons.lab.outcome import patch_of
 from full_agent.safety.ctrl_c import TurnStopper
 from full_agent.stage.api.stand_in import scripted, text, tool_use
 from full_agent.stage.scenes import ORDER

@@ -8,8 +8,8 @@ lazy import termios
 import pytest
 from desk import ROOT, STALL, failure, posix, say, write
 
+from full_agent.stage.talk import OUR_DECK
 from full_agent.stage.talk.deck import MAX_BYTES, read_deck
-from full_agent.stage.talk.talk import OUR_DECK
 
 LEFT = "\x1b[D"
 ENTER_SCREEN, LEAVE_SCREEN = b"\x1b[?1049h", b"\x1b[?1049l"

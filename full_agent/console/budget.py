@@ -53,4 +53,5 @@ class Budget:
         self.approved = self.spent
 
     def reset(self) -> None:
-        self.spent = self.approved = 0
+        self.spent = 0
+        self.approved = 0

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from full_agent.claude import connect
 from full_agent.console import cost, views, wire
 from full_agent.console.compact import compact
 from full_agent.console.display import Display
@@ -30,9 +29,7 @@ class Commands:
     display: Display
     stepper: Stepper
     journal: Journal
-    record: Callable[..., None]  # Starts a turn of the recording.
     run_watched: Callable[[Agent, str, Workspace], Iterable[Event]]
-    can_undo: bool = True  # Off in a replay, for a command that an older /undo skipped.
 
     def __post_init__(self) -> None:
         # A command with a parameter gets the rest of its line. Its docstring is its help.
@@ -46,9 +43,6 @@ class Commands:
             "/compact": self.compact,
             "/clear": self.clear,
         }
-
-    def add(self, name: str, command: Callable[[str], None]) -> None:
-        self.table[name] = command
 
     def is_command(self, line: str) -> bool:
         """A lone /word may be a typo, and counts. "/tmp is full, why?" is a prompt."""
@@ -82,14 +76,6 @@ class Commands:
         else:
             command()
 
-    def start_turn(self, line: str) -> None:
-        """For a prompt, /compact or /clear. /undo can then take it back, however it ends."""
-        with held_back():  # The recording, the agent and the journal must count the same turns.
-            self.record(line)
-            if self.can_undo:
-                self.agent.checkpoint()
-                self.journal.start_turn()
-
     def help(self) -> None:
         """show this list"""
         for name, command in self.table.items():
@@ -107,16 +93,16 @@ class Commands:
         if rest not in ("", "all"):
             raise AgentError("/raw takes no words but one: /raw all")
         display = self.display
-        request, reply = display.request, display.reply
-        if not request:
+        reply = display.reply
+        if not display.request:
             raise AgentError("Nothing has been sent yet. Type a prompt first.")
         if rest == "all":
-            whole = {"request": request.body, "response": reply and reply.message}
+            whole = {"request": display.request.body, "response": reply and reply.message}
             display.console.out(safe(json.dumps(whole, indent=2, ensure_ascii=False)))
             return
         width, height = display.console.size
         answer = wire.on_one_screen(reply and wire.of_reply(reply), width, height // 3)
-        server = (self.agent.client or connect()).base_url.copy_with(userinfo=b"")
+        server = self.agent.connect().base_url.copy_with(userinfo=b"")
         display.say(f"POST {str(server).rstrip('/')}/v1/messages", "bold")
         display.console.print(
             cropped(*wire.on_one_screen(display.new, width, height - 4 - len(answer)))
@@ -126,7 +112,7 @@ class Commands:
 
     def cost(self) -> None:
         """chart the input of each request, cached against fresh"""
-        self.record("/cost")
+        self.journal.start_turn("/cost", undoable=False)
         self.display.console.print(cost.chart(self.display.ledger, self.display.console.width))
 
     def step(self) -> None:
@@ -137,37 +123,29 @@ class Commands:
 
     def undo(self) -> None:
         """take back the last turn with its files, or a /clear or /compact"""
-        if not self.journal.turns:
-            raise AgentError("There is no turn to undo.")
         before = list(self.agent.messages)
-        with held_back():
-            report, put_back = self.journal.undo()
-            self.agent.rewind()
-            self.record("/undo", put_back, kept=report.keys() - put_back.keys())
-        lines = list(report.values())
+        lines = self.journal.undo()
         if self.agent.messages != before:
             lines.append(f"The history is back to {count(len(self.agent.messages), 'message')}.")
         nothing = "That turn had changed nothing. /undo again for the one before."
         self.display.say("\n".join(lines) or nothing)
-        self.stepper.after_command("/undo", self.agent.messages, self.workspace)
+        self.pause("/undo")
 
     def compact(self, wishes: str) -> None:
         """go on from a summary of the history: /compact keep the plan"""
         old = list(self.agent.messages)
         if not old:
             raise AgentError("The history is empty, so there is nothing to summarise.")
-        self.start_turn(f"/compact {wishes}".strip())
+        self.journal.start_turn(f"/compact {wishes}".strip())
         text, left_out = compact(self.agent, wishes, self.run_in_workspace)
         self.agent.go_on_from([{"role": "user", "content": text}])
-        before, after = size(weight(old)), size(weight(self.agent.messages))
-        self.display.say(
-            f"The history went from {before} to {after}. /undo brings it back.", "bold"
-        )
+        sizes = f"from {size(weight(old))} to {size(weight(self.agent.messages))}"
+        self.display.say(f"The history went {sizes}. /undo brings it back.", "bold")
         if left_out:
             self.display.say(
                 f"{left_out:.0%} of it, from its middle, did not fit and was left out."
             )
-        self.stepper.after_command("/compact", self.agent.messages, self.workspace)
+        self.pause("/compact")
 
     def run_in_workspace(self, agent: Agent, prompt: str) -> Iterable[Event]:
         return self.run_watched(agent, prompt, self.workspace)
@@ -175,10 +153,14 @@ class Commands:
     def clear(self) -> None:
         """start afresh; the files stay"""
         with held_back():
-            self.start_turn("/clear")
-            if self.can_undo:
+            self.journal.start_turn("/clear")
+            if self.journal.can_undo:
                 self.agent.go_on_from([])
             else:
                 self.agent.clear()
         self.display.say("The history is empty.")
-        self.stepper.after_command("/clear", self.agent.messages, self.workspace)
+        self.pause("/clear")
+
+    def pause(self, command: str) -> None:
+        self.stepper.start_turn(self.workspace, self.display)
+        self.stepper.show_command(command, self.agent.messages)

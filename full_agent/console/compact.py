@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable, Iterable
 
-from full_agent.events import AgentError, ContextFull, End, Event, Json, Reply
+from full_agent.events import AgentError, End, Event, Json, Reply
 from full_agent.loop import Agent
+from full_agent.safety.advice import ContextFull
 from full_agent.safety.history import blocks, is_thinking
 
 PROMPT = (
@@ -17,11 +18,10 @@ Turns = Callable[[Agent, str], Iterable[Event]]  # Runs one, with the chat's wat
 def compact(agent: Agent, wishes: str, run: Turns) -> tuple[str, float]:
     """The text that starts the new history, and the share of the old one that did not fit."""
     prompt = f"{PROMPT} The user adds: {wishes}" if wishes else PROMPT
-    # As one more prompt: all that comes before it is then read from the cache.
-    summary, left_out = summarise(agent.copy(max_steps=1), prompt, run), 0.0
-    if not summary:
-        summary, left_out = summarise_transcript(agent, prompt, run)
-    return f"A summary of our chat so far:\n\n{summary}", left_out
+    # We first ask with one more prompt, since the history is then read from the cache.
+    if summary := summarise(agent.copy(max_steps=1), prompt, run):
+        return summary, 0
+    return summarise_transcript(agent, prompt, run)
 
 
 def summarise(writer: Agent, prompt: str, run: Turns) -> str:
@@ -39,7 +39,7 @@ def summarise(writer: Agent, prompt: str, run: Turns) -> str:
         return ""
     if not (isinstance(event, End) and event.ok and summary):
         raise AgentError("Claude gave no whole summary, so the history is as it was. Try again.")
-    return summary
+    return f"A summary of our chat so far:\n\n{summary}"
 
 
 def summarise_transcript(agent: Agent, prompt: str, run: Turns) -> tuple[str, float]:
@@ -70,5 +70,5 @@ def without_middle(chat: str, room: int) -> str:
     """The start of a chat holds the task, and its end holds the state of the work."""
     if room >= len(chat):
         return chat
-    start, end = chat[: room // 4], chat[-room * 3 // 4 :]
-    return f"{start}\n[The middle of the chat did not fit. Say so in the summary.]\n{end}"
+    gap = "\n[The middle of the chat did not fit. Say so in the summary.]\n"
+    return chat[: room // 4] + gap + chat[-room * 3 // 4 :]

@@ -1,11 +1,10 @@
-"""Tokens and money. A server that counts no tokens gets no price."""
+"""Tokens and money."""
 
 from dataclasses import dataclass, replace
 
 from rich.console import Group
 from rich.text import Text
 lazy import genai_prices
-lazy from genai_prices.data_snapshot import get_snapshot
 
 from full_agent.claude import DEFAULT_MODEL
 from full_agent.console.text import cropped
@@ -29,11 +28,12 @@ def tokens(reply: Reply) -> Usage:
 
 
 def usage(reply: Reply) -> Usage:
-    """The tokens, with their price if it is known."""
+    """The tokens, with their price if it is known. A server that counts none gets no price."""
     used = tokens(reply)
     if not used.input:
         return used
-    counts, model = reply.message["usage"], reply.message.get("model") or "unknown"
+    counts = reply.message["usage"]
+    model = reply.message.get("model") or "unknown"
     billed = genai_prices.Usage(
         input_tokens=used.input,
         cache_read_tokens=used.cached,
@@ -51,10 +51,6 @@ def usage(reply: Reply) -> Usage:
 def default_price(counts: Json) -> float:
     """What these tokens would cost on our default model."""
     return usage(Reply({"model": DEFAULT_MODEL, "usage": counts})).dollars or 0
-
-
-def load_prices() -> None:
-    get_snapshot()
 
 
 def spent(ledger: list[Usage]) -> float:

@@ -20,7 +20,8 @@ class Matcher(difflib.SequenceMatcher[str]):
     def find_longest_match(
         self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
     ) -> difflib.Match:
-        old, new = self.a[alo:ahi], self.b[blo:bhi]
+        old = self.a[alo:ahi]
+        new = self.b[blo:bhi]
         if len(old) <= WINDOW:
             return super().find_longest_match(alo, ahi, blo, bhi)
         if size := equal_start(old, new):

@@ -1,16 +1,19 @@
 """The screen. It draws what it is told of, and has no hold on the agent."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from rich.console import Console, RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.live import Live
+from rich.segment import Segment
 from rich.text import Text
 
 from full_agent.console import views, wire
 from full_agent.console.cost import Usage, usage
-from full_agent.console.text import new_console, safe, weight
+from full_agent.console.markdown import Prose
+from full_agent.console.text import cropped, new_console, one_line, safe, weight
 from full_agent.console.views import innermost
-from full_agent.console.waiting import Waiting
 from full_agent.events import (
     AgentError,
     Change,
@@ -56,7 +59,6 @@ class Display:
                 self.console.print(picture, crop=False)  # The terminal wraps a line of code.
 
     def animate(self, news: News) -> None:
-        """This comes after all other watchers, which may first have a question for the user."""
         match innermost(news):
             case Request():
                 with held_back():
@@ -92,7 +94,9 @@ class Display:
                 self.complain(explain_end(news, self.reply))
 
     def request_pictures(self, request: Request) -> Iterator[RenderableType]:
-        earlier, self.request, self.reply = self.request, request, None
+        earlier = self.request
+        self.request = request
+        self.reply = None
         if request.again:
             self.complain(AgentError(request.again))
             return
@@ -109,3 +113,50 @@ class Display:
 
     def say(self, text: str, style: str = "") -> None:
         self.console.print(Text(safe(text), style))
+
+
+@dataclass
+class Waiting:
+    """The reply on its way. We draw only its last screenful, so a long one costs no more."""
+
+    console: Console
+    live: Live | None = None
+    since: float = 0
+    pieces: list[Delta] = field(default_factory=list)
+
+    def start(self, animate: bool) -> None:
+        self.since = time.monotonic()
+        self.pieces = []
+        if animate and self.console.is_terminal:
+            self.live = Live(self, console=self.console, transient=True, refresh_per_second=12)
+            self.live.start(refresh=True)
+
+    def stop(self) -> None:
+        if self.live:
+            self.pieces = []
+            self.live.stop()
+            self.live = None
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        pieces = self.pieces
+        kind = pieces[-1].kind if pieces else ""
+        shown = "thinking" if kind == "thinking" else "text"
+        height = max(console.height - 12, 4)
+        if text := tail("".join(piece.text for piece in pieces if piece.kind == shown), height):
+            view = Text(safe(text), "dim italic") if kind == "thinking" else Prose(text)
+            for line in console.render_lines(view, options.update(height=None))[-height:]:
+                yield from [*line, Segment.line()]
+        written = sum(len(piece.text) for piece in pieces if piece.kind == kind)
+        doing = {"": "Waiting for Claude", "text": "Answering", "thinking": "Thinking"}.get(
+            kind, f"Receiving {one_line(kind)}, {written:,} characters so far"
+        )
+        seconds = time.monotonic() - self.since
+        yield cropped(Text(f"{doing}, {seconds:.0f} s (Ctrl-C stops)", "dim"))
+
+
+def tail(text: str, height: int) -> str:
+    """The last lines of some Markdown. If they start inside a code block, it is opened again."""
+    lines = text.split("\n")
+    fences = [line for line in lines[:-height] if line.lstrip().startswith("```")]
+    opening = fences[-1:] if len(fences) % 2 else []
+    return "\n".join([*opening, safe("\n".join(lines[-height:])[-4000:])[-3500:]])

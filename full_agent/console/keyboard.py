@@ -8,24 +8,24 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Self
 
 lazy from anthropic import Anthropic
+lazy from genai_prices.data_snapshot import get_snapshot
 lazy from prompt_toolkit import PromptSession
 
-from full_agent.claude import connect
 from full_agent.console.commands import Commands
-from full_agent.console.cost import load_prices
 from full_agent.console.text import at_terminal, safe, short
 from full_agent.safety.ctrl_c import TurnStopper
 
 
 class Keyboard:
     def __init__(self, commands: Commands) -> None:
-        agent, workspace, display = commands.agent, commands.workspace, commands.display
-        self.commands, self.display, self.ctrl_c = commands, display, TurnStopper()
-        self.loading = functools.cache(
-            lambda: load_in_background(lambda: agent.client or connect())
-        )
+        self.commands = commands
+        self.display = commands.display
+        self.ctrl_c = TurnStopper()
+        agent = commands.agent
+        self.loading = functools.cache(lambda: load_in_background(agent.connect))
         self.read_line = line_editor(on_shown=self.loading) if at_terminal() else read_plain_line
-        display.say(f"Model: {agent.model}. Workspace: {short(workspace.root)}. Try /help.", "dim")
+        folder = short(commands.workspace.root)
+        self.display.say(f"Model: {agent.model}. Workspace: {folder}. Try /help.", "dim")
 
     def __enter__(self) -> Self:
         self.usual = signal.signal(signal.SIGINT, self.ctrl_c)
@@ -36,7 +36,7 @@ class Keyboard:
 
     def read(self) -> str:
         """The next line that is not blank. Raises EOFError when the user leaves."""
-        self.ctrl_c.armed = not at_terminal()  # There, the line editor takes Ctrl-C as a key.
+        self.ctrl_c.armed = not at_terminal()  # At a terminal, the line editor reads Ctrl-C itself.
         line = ""
         while not line:
             line = self.read_line().strip()
@@ -60,7 +60,7 @@ def load_in_background(new_client: Callable[[], Anthropic]) -> Future[Anthropic]
     def load() -> Anthropic:
         client = new_client()
         _ = client.messages  # The SDK loads each of its parts when that is first used.
-        load_prices()
+        get_snapshot()  # The price list.
         return client
 
     return ThreadPoolExecutor(1).submit(load)

@@ -61,7 +61,8 @@ class Part:
 
 
 def parts(text: str) -> Iterator[Part]:
-    lines, at = text.split("\n"), 0
+    lines = text.split("\n")
+    at = 0
     while at < len(lines):
         if fence := FENCE.fullmatch(lines[at]):
             margin = fence["margin"] + " " * len(fence["bullet"])
@@ -150,6 +151,12 @@ def highlighted(code: Part) -> Text:
     return text if text.plain == code.text else Text(code.text)  # A lexer may drop a character.
 
 
+def wrapping(code: Text) -> Text:
+    code.no_wrap = False
+    code.tab_size = 4
+    return code
+
+
 @dataclass
 class Prose:
     text: str
@@ -176,7 +183,6 @@ class Prose:
     def code(self, text: Text, console: Console) -> RenderResult:
         """A copy of it must run, so we add no indent, keep its tabs and let the terminal wrap."""
         if self.wrap_code:
-            text.no_wrap, text.tab_size = False, 4
-            yield text
+            yield wrapping(text)
         else:
             yield from text.render(console, end="\n")

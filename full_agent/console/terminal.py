@@ -1,8 +1,10 @@
-"""The terminal's own state: keys that wait in it, its echo, and its modes after a kill."""
+"""Leaving the terminal as we found it: its keys, its echo, and its modes after a kill."""
 
 import contextlib
+import io
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 lazy import termios
@@ -11,8 +13,43 @@ lazy from prompt_toolkit.application import get_app_or_none, get_app_session
 lazy from prompt_toolkit.input.typeahead import clear_typeahead
 lazy from prompt_toolkit.key_binding import KeyPress
 
+from full_agent.console.text import safe
+from full_agent.events import AgentError
+
+EXTRAS = {"mcp": "lessons", "streamlit": "web"}
 SHOW_CURSOR = b"\x1b[?25h"
 AT_KILL: list[Callable[[], None]] = []
+
+
+@contextlib.contextmanager
+def errors_in_words() -> Iterator[None]:
+    """Around a whole command."""
+    set_up_streams()
+    try:
+        with restored_if_killed():
+            yield
+    except KeyboardInterrupt:
+        print("\nStopped.", file=sys.stderr)
+        sys.exit(130)
+    except BrokenPipeError:  # Whoever read our output, such as `head`, has seen enough.
+        os._exit(1)
+    except ModuleNotFoundError as error:
+        if not (extra := EXTRAS.get((error.name or "").split(".")[0])):
+            raise
+        sys.exit(f'This needs the extra "{extra}". In the clone, run: pip install ".[{extra}]"')
+    except (AgentError, OSError) as error:
+        sys.exit(safe(str(error)))
+    finally:  # Python may yet wait for the SDK to finish loading. Ctrl-C then just leaves.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def set_up_streams() -> None:
+    """A closed stream counts as an empty one, and an odd character becomes "?"."""
+    sys.stdin = sys.stdin or io.StringIO()
+    sys.stdout = sys.stdout or io.StringIO()
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
 
 
 def drop_typed_keys() -> list[KeyPress]:
@@ -23,7 +60,7 @@ def drop_typed_keys() -> list[KeyPress]:
         return keyboard.read_keys()
 
 
-def is_ours() -> bool:
+def in_foreground() -> bool:
     """Whether we run at a POSIX terminal, and not in its background."""
     try:
         return os.name == "posix" and os.isatty(1) and os.tcgetpgrp(0) == os.getpgrp()
@@ -34,16 +71,17 @@ def is_ours() -> bool:
 @contextlib.contextmanager
 def echo(on: bool) -> Iterator[None]:
     """Whether keys show as they are pressed. Those that nobody has read by the end are dropped."""
-    if not is_ours():
+    if not in_foreground():
         yield
         return
-    usual, changed = termios.tcgetattr(0), termios.tcgetattr(0)
+    usual = termios.tcgetattr(0)
+    changed = termios.tcgetattr(0)
     changed[3] = usual[3] | termios.ECHO if on else usual[3] & ~termios.ECHO
     termios.tcsetattr(0, termios.TCSANOW, changed)
     try:
         yield
     finally:
-        if is_ours():
+        if in_foreground():
             termios.tcsetattr(0, termios.TCSAFLUSH, usual)
 
 
@@ -67,7 +105,7 @@ def restored_if_killed() -> Iterator[None]:
 
     def restore_and_die(number: int, _: object) -> None:
         try:
-            if is_ours():  # After Ctrl-Z, the terminal is the shell's.
+            if in_foreground():  # After Ctrl-Z, the terminal is the shell's.
                 termios.tcsetattr(0, termios.TCSANOW, modes)
                 os.write(1, SHOW_CURSOR)
                 if app := get_app_or_none():  # The prompt.

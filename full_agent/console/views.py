@@ -29,7 +29,7 @@ def request(event: Request, new: Json, resent: int, number: int, length: int) ->
     messages = event.body["messages"]
     lines = []
     if "system" in new:
-        lines.append(marked("NEW", f"    system     {one_line(new['system'])}"))
+        lines.append(marked("NEW", f"    system     {one_line(str(new['system']))}"))
     if "tools" in new:
         names = ", ".join(tool["name"] for tool in new["tools"]) or "(none)"
         lines.append(marked("NEW", f"    tools      {one_line(names)}"))
@@ -54,7 +54,8 @@ def last_rows(messages: list[Json], start: int, stop: int, most: int) -> list[st
 
 def rows(messages: list[Json], index: int) -> list[str]:
     """One for each block, but none for thinking that has no words to show."""
-    role, content = one_line(messages[index]["role"]), blocks(messages[index])
+    role = one_line(messages[index]["role"])
+    content = blocks(messages[index])
     shown = [block for block in content if not is_thinking(block) or block.get("thinking")]
     return [f"{index + 1:>3} {role:<10} {words}" for words in [*map(summary, shown)] or ["(empty)"]]
 

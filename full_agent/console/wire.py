@@ -19,20 +19,15 @@ COLOURS = ["green", "magenta", "cyan", "blue"]
 def whats_new(request: Request, earlier: Request | None) -> Json:
     """The fields of a request that the one before it lacked, and the messages that it adds."""
     before = earlier.body if earlier else {}
-    messages, resent = request.body["messages"], count_resent(request, earlier)
-    new = {
-        f: request.body[f]
-        for f in ("system", "tools")
-        if request.body.get(f) not in (None, before.get(f))
-    }
-    if resent:
-        return new | {"messages": [f"... {resent} resent", *messages[resent:]]}
-    return new | {"messages": messages}
+    body = request.body
+    new = {f: body[f] for f in ("system", "tools") if body.get(f) not in (None, before.get(f))}
+    if resent := count_resent(request, earlier):
+        return new | {"messages": [f"... {resent} resent", *body["messages"][resent:]]}
+    return new | {"messages": body["messages"]}
 
 
 def count_resent(request: Request, earlier: Request | None) -> int:
-    before = earlier.body["messages"] if earlier else []
-    return equal_start(before, request.body["messages"])
+    return equal_start(earlier.body["messages"], request.body["messages"]) if earlier else 0
 
 
 def of_reply(reply: Reply) -> Json:

@@ -13,7 +13,7 @@ ENCODINGS = [
 ]
 
 
-def version_in(file: Path, header: object) -> int:
+def format_version(file: Path, header: object) -> int:
     match header:
         case {"format": name, "version": int(version)} if name == FORMAT and version > VERSION:
             raise AgentError(

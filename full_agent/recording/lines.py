@@ -18,8 +18,8 @@ from full_agent.events import (
     ToolCall,
     ToolResult,
 )
+from full_agent.recording import Entry, File, Prompt, TurnOver
 from full_agent.recording.check import ENCODINGS, is_history, is_reply
-from full_agent.recording.entries import Entry, File, Prompt, TurnOver
 from full_agent.safety.history import equal_start
 from full_agent.safety.text_files import decode, encode, encoding_of
 
@@ -109,7 +109,8 @@ class Reader:
             case {"type": "read", "path": str(name), "whole": bool(whole)}:
                 return Read(name, self.files[name] if whole else None)
             case {"type": "change", "path": str(name), "text": str()}:
-                before, after = self.files[name], data_in(line) or b""
+                before = self.files[name]
+                after = data_in(line) or b""
                 self.files[name] = after
                 return Change(Path(name), name, before, after, [])
             case {"type": "history", "stopped": bool(stopped), "undoable": bool(undoable)}:
@@ -136,7 +137,8 @@ class Reader:
         raise ValueError(line)
 
     def changed_history(self, line: Json) -> list[Json]:
-        keep, add = line["keep"], line["add"]
+        keep = line["keep"]
+        add = line["add"]
         if not (0 <= keep <= len(self.history) and is_history(add)):
             raise ValueError(line)
         self.history = [*self.history[:keep], *add]

@@ -1,12 +1,14 @@
 """A chat, written down. It keeps the lines of its file, and gives each entry back when asked."""
 
+import posixpath
+import re
 from collections.abc import Iterable, Iterator
 
-from full_agent.events import Json, Request
-from full_agent.recording.entries import Entry, Prompt, TurnOver
+from full_agent.console.views import innermost
+from full_agent.events import Change, Event, Json, Read, Request, ToolResult
+from full_agent.recording import Entry, File, Prompt, TurnOver
 from full_agent.recording.lines import Reader, Writer
-from full_agent.safety.follower import Follower
-from full_agent.safety.history import Progress
+from full_agent.safety.history import Follower, Progress
 
 
 class Log:
@@ -81,3 +83,24 @@ class Log:
         standing = set(self.standing)
         gone = [prompt for number, prompt in enumerate(self.prompts, 1) if number not in standing]
         return sum(prompt.command in ("", "/compact") for prompt in gone)
+
+
+def what_it_holds(log: Log) -> str:
+    names = files_in(log)
+    return f"It holds text from: {', '.join(names)}." if names else ""
+
+
+def files_in(entries: Iterable[Entry]) -> list[str]:
+    return sorted({posixpath.normpath(name) for entry in entries for name in named_by(entry)})
+
+
+def named_by(entry: Entry) -> list[str]:
+    match innermost(entry) if isinstance(entry, Event) else entry:
+        case File(name=name) | Read(name=name) | Change(name=name):
+            return [name]
+        # A tool may go around the workspace, which then can't tell us what it read.
+        case ToolResult(call, content, is_error=False) if call.name == "search":
+            return re.findall(r"(?m)^(.+?):\d+: ", content)
+        case ToolResult(call, is_error=False) if call.name != "list_files" and "path" in call.input:
+            return [str(call.input["path"])]
+    return []

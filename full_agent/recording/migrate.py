@@ -4,7 +4,6 @@ They hold no requests and no histories, so we work both out by the rules of the 
 """
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from full_agent.events import (
@@ -20,12 +19,17 @@ from full_agent.events import (
     ToolResult,
 )
 from full_agent.loop import SYSTEM
+from full_agent.recording import File, Prompt, TurnOver
 from full_agent.recording.check import is_tool
-from full_agent.recording.entries import File, Prompt, TurnOver
 from full_agent.recording.lines import Reader, as_reply, data_in
 from full_agent.recording.log import Log
-from full_agent.safety.follower import Follower
-from full_agent.safety.history import answer_open_calls, note_stop, with_unique_ids
+from full_agent.safety.history import (
+    Follower,
+    answer_open_calls,
+    note_stop,
+    with_content,
+    with_unique_ids,
+)
 from full_agent.safety.text_files import decode, encode, encoding_of, in_style_of
 from full_agent.tools import file_tools
 from full_agent.workspace import Workspace
@@ -35,7 +39,8 @@ UNKNOWN = "(This recording does not hold it.)"
 
 class Migration:
     def __init__(self, log: Log, header: Json) -> None:
-        self.log, self.version = log, header["version"]
+        self.log = log
+        self.version = header["version"]
         # A replay that was itself recorded has a source such as "replay, scripted".
         self.source = header["source"].removeprefix("replay").lstrip(", ") or "model"
         our_tools = [tool.schema() for tool in file_tools(Workspace("."))]
@@ -102,8 +107,7 @@ class Migration:
         return Request(self.settings | {"messages": messages})
 
     def add_reply(self, reply: Reply) -> None:
-        content = with_unique_ids(reply.message["content"], self.ids)
-        reply = replace(reply, message=reply.message | {"content": content})
+        reply = with_content(reply, with_unique_ids(reply.message["content"], self.ids))
         self.log.add(self.request())
         self.log.add(reply)
         self.calls = reply.calls

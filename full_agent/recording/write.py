@@ -13,10 +13,9 @@ from full_agent.console.display import Display
 from full_agent.console.text import count, short
 from full_agent.console.views import file_text, innermost
 from full_agent.events import AgentError, Change, Json, News, Read, Request, ToolResult
+from full_agent.recording import Entry, File, Prompt, TurnOver
 from full_agent.recording.check import FORMAT, VERSION
-from full_agent.recording.contents import what_it_holds
-from full_agent.recording.entries import Entry, File, Prompt, TurnOver
-from full_agent.recording.log import Log
+from full_agent.recording.log import Log, what_it_holds
 from full_agent.safety.advice import hide_keys
 from full_agent.safety.ctrl_c import held_back
 from full_agent.safety.drafts import replace
@@ -36,7 +35,8 @@ class Recorder:
         earlier: Log | None = None,
     ) -> None:
         """`earlier` is a recording that the chat has resumed."""
-        self.workspace, self.display = workspace, display
+        self.workspace = workspace
+        self.display = display
         self.roots = [workspace.root]  # The file says "." in place of these folders' paths.
         self.source = display.label or "model"
         self.folder = Path.cwd()  # A tool may yet change the current folder.
@@ -118,7 +118,8 @@ class Recorder:
                 with self.file.open("a", newline="\n") as file:
                     self.size += file.write(self.encode(lines))
         except (AgentError, OSError) as error:
-            self.file, self.failed = None, True
+            self.file = None
+            self.failed = True
             self.display.say(f"Recording has stopped: {error}\n/save still has it all.", "red")
 
     def write(self, log: Log, file: Path) -> int:

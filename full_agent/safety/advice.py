@@ -5,7 +5,7 @@ import re
 
 lazy import anthropic
 
-from full_agent.events import AgentError, ContextFull, End, Reply
+from full_agent.events import AgentError, End, Reply
 from full_agent.safety.stream import StreamError, WebPage
 
 KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
@@ -25,6 +25,10 @@ MAKE_ROOM = (
 GO_ON = "In a chat, you can say 'go on'."
 
 
+class ContextFull(AgentError):
+    """The request was too long for the model."""
+
+
 class KeyRefused(AgentError):
     """The server did not take the credential."""
 
@@ -34,9 +38,8 @@ def explain(error: Exception) -> AgentError:
         case AgentError():
             return error
         case anthropic.AuthenticationError() | anthropic.CredentialsError():
-            return KeyRefused(
-                f"The key was refused.{request_id(error)}", "Check ANTHROPIC_API_KEY."
-            )
+            problem = f"The key was refused.{request_id(error)}"
+            return KeyRefused(problem, "Check ANTHROPIC_API_KEY.")
         case anthropic.APIStatusError():
             return explain_status(error)
         case anthropic.APIConnectionError():
@@ -74,9 +77,8 @@ def explain_status(error: anthropic.APIStatusError) -> AgentError:
     elif status == 404:
         step = "Check the model's name (AGENT_MODEL or --model) and ANTHROPIC_BASE_URL."
     else:
-        return AgentError(
-            f"{answer}Put that right and try again.", "In a chat, /clear starts afresh."
-        )
+        step = "Put that right and try again."
+        return AgentError(answer + step, "In a chat, /clear starts afresh.")
     return AgentError(answer + step)
 
 

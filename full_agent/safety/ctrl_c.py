@@ -58,6 +58,7 @@ class TurnStopper:
     def __call__(self, _: int, frame: FrameType | None) -> None:
         if frame and frame.f_code.co_name == "__del__":
             return  # From there, Python would print the exception and carry on.
-        before, self.last = self.last, time.monotonic()
-        if self.armed and self.last - before > 0.1:
+        is_repeat = time.monotonic() - self.last <= 0.1
+        self.last = time.monotonic()
+        if self.armed and not is_repeat:
             raise KeyboardInterrupt

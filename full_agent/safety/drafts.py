@@ -22,7 +22,8 @@ def replace(file: Path, data: bytes) -> None:
 
 
 def copy_owner(file: Path, draft: Path) -> None:
-    old, new = file.stat(), draft.stat()
+    old = file.stat()
+    new = draft.stat()
     if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
         with contextlib.suppress(PermissionError):
             os.chown(draft, old.st_uid, old.st_gid)

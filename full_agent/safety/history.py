@@ -5,9 +5,9 @@ what that leaves at the end of the history, so `repair` puts the end right.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from full_agent.events import Json, Reply
+from full_agent.events import Json, Reply, Request, ToolCall, ToolResult
 
 NOT_RUN = "Not run."
 CUT_OFF = "Not run: your reply was cut off at max_tokens. Write less in one reply."
@@ -25,12 +25,16 @@ class Progress:
     started: int = 0  # How many calls of the newest reply have begun to run.
     results: list[Json] = field(default_factory=list)  # Of those that have finished.
 
-    def note_start(self) -> None:
-        self.started = len(self.results) + 1
-
-    def note(self, reply: Reply) -> None:
-        self.started, self.results = 0, []
-        self.stop_reason = reply.stop_reason
+    def note(self, event: object) -> None:
+        match event:
+            case Reply():
+                self.started = 0
+                self.results = []
+                self.stop_reason = event.stop_reason
+            case ToolCall():
+                self.started = len(self.results) + 1
+            case ToolResult():
+                self.results.append(event.block)
 
 
 def repair(messages: list[Json], progress: Progress) -> None:
@@ -67,7 +71,8 @@ def answer_open_calls(messages: list[Json], progress: Progress) -> None:
     not_run = CUT_OFF if progress.stop_reason == "max_tokens" else NOT_RUN
     for number in range(len(results), len(calls)):
         text = MAY_HAVE_RUN if number < progress.started else not_run
-        results.append(tool_result(calls[number]["id"], text, is_error=True))
+        call = ToolCall(calls[number]["id"], name="", input={})
+        results.append(ToolResult(call, text, is_error=True).block)
     if calls:
         messages.append({"role": "user", "content": results})
 
@@ -78,7 +83,7 @@ def note_stop(messages: list[Json]) -> None:
         messages.append({"role": "user", "content": STOPPED})
 
 
-def usable_blocks(reply: Reply) -> list[Json]:
+def sendable_blocks(reply: Reply) -> list[Json]:
     """What goes into the history. A call that will never run loses its input, which may be long."""
     content = reply.message["content"]
     if reply.calls:
@@ -97,6 +102,10 @@ def with_unique_ids(content: list[Json], taken: set[str]) -> list[Json]:
             taken.add(block["id"])
         renamed.append(block)
     return without_broken_thinking(content, renamed)
+
+
+def with_content(reply: Reply, content: list[Json]) -> Reply:
+    return replace(reply, message=reply.message | {"content": content})
 
 
 def call_ids(messages: list[Json]) -> list[str]:
@@ -143,10 +152,28 @@ def blocks(message: Json) -> list[Json]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
 
 
-def tool_result(id: str, text: str, is_error: bool) -> Json:
-    return {"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error}
-
-
-def sendable(text: str) -> str:
+def valid_text(text: str) -> str:
     """A file's name or a typed byte need not be valid Unicode, and would spoil every request."""
     return text.encode(errors="replace").decode()
+
+
+@dataclass
+class Follower:
+    """Follows a loop's events, and so knows its history without a look inside the agent."""
+
+    messages: list[Json] = field(default_factory=list)  # The last request's, and then its reply.
+    progress: Progress = field(default_factory=Progress)
+
+    def watch(self, event: object) -> None:
+        self.progress.note(event)
+        if isinstance(event, Request):
+            self.messages = event.body["messages"]
+        elif isinstance(event, Reply):
+            reply = {"role": "assistant", "content": sendable_blocks(event)}
+            self.messages = [*self.messages, reply]
+
+    def repaired(self) -> list[Json]:
+        """The history that our loop would be left with, if its turn stopped here."""
+        messages = list(self.messages)
+        repair(messages, self.progress)
+        return messages

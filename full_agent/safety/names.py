@@ -17,7 +17,7 @@ def refuse_home_name(file: Path) -> None:
             )
 
 
-def refuse_look_alike(root: Path, file: Path) -> None:
+def suggest_look_alike(root: Path, file: Path) -> None:
     """A Mac puts a narrow space in a screenshot's name, and Claude types an ordinary one."""
     if file.exists():
         return

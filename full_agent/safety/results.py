@@ -8,8 +8,9 @@ lazy import asyncio
 
 lazy from anyio.from_thread import start_blocking_portal
 
-from full_agent.events import AgentError, ContextFull, Json
-from full_agent.safety.history import sendable
+from full_agent.events import AgentError, Json
+from full_agent.safety.advice import ContextFull
+from full_agent.safety.history import valid_text
 
 JSON_TYPES: dict[type, list[str]] = {
     str: ["string"],
@@ -25,7 +26,7 @@ JSON_TYPES: dict[type, list[str]] = {
 def as_text(output: object) -> str:
     if isinstance(output, Coroutine):  # Calling an `async def` function does none of its work.
         output = awaited(output)
-    return sendable(str(output))
+    return valid_text(str(output))
 
 
 def awaited(work: Coroutine[object, object, object]) -> object:

@@ -2,17 +2,21 @@
 
 import contextlib
 import email.utils
+import re
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 
 lazy import anthropic
 
 from full_agent.events import Json
 from full_agent.safety.advice import explain, is_spending_cap
-from full_agent.safety.gateways import REFUSED, refused_field, without
 from full_agent.safety.stream import StreamError
 
 DAY = 86_400
+# What a gateway may not know or an admin may have turned off, and we can do without.
+OPTIONAL = ["cache_control", "eager_input_streaming", "web_search", "thinking"]
+REFUSED: dict[str, set[str]] = defaultdict(set)  # Those that each server has refused, by its URL.
 
 
 class Retries:
@@ -21,7 +25,9 @@ class Retries:
     def __init__(self, client: anthropic.Anthropic, body: Json) -> None:
         self.client = client
         self.refused = REFUSED[str(client.base_url)]
-        self.body, self.reason, self.wait = without(self.refused, body), "", 0.0
+        self.body = without(self.refused, body)
+        self.reason = ""
+        self.wait = 0.0
         self.taken = 0
         self.left_out: set[str] = set()  # Because of this request.
 
@@ -29,7 +35,8 @@ class Retries:
         if field := refused_field(error, self.body):
             self.refused.add(field)
             self.left_out.add(field)
-            self.body, self.wait = without(self.refused, self.body), 0
+            self.body = without(self.refused, self.body)
+            self.wait = 0
             self.reason = f"This server does not take {field}, so we go on without it."
             return
         trouble = self.passing_trouble(error)
@@ -72,3 +79,24 @@ def retry_after(headers: Mapping[str, str]) -> float:
     with contextlib.suppress(KeyError, ValueError):
         return email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
     return 0
+
+
+def refused_field(error: Exception, body: Json) -> str:
+    """Which of OPTIONAL the server refuses. No error code says so, so we look in its words."""
+    if getattr(error, "status_code", None) not in (400, 422):
+        return ""
+    said = str(error).lower().replace(" ", "_")
+    if re.search(r"messages\.\d", said):  # The fault is in the history, as in a thinking block.
+        return ""
+    sent = (field for field in OPTIONAL if without({field}, body) != body)
+    return next((field for field in sent if field in said), "")
+
+
+def without(refused: set[str], body: Json) -> Json:
+    """Each is a field of the request, a field of a tool, or the name of a server tool."""
+
+    def kept(fields: Json) -> Json:
+        return {name: value for name, value in fields.items() if name not in refused}
+
+    tools = [t for t in body["tools"] if "input_schema" in t or t.get("name") not in refused]
+    return kept(body) | {"tools": [kept(tool) for tool in tools]}

@@ -13,7 +13,7 @@ from typing import Any
 
 lazy from anthropic import Stream
 
-from full_agent.events import Delta, Json
+from full_agent.events import Delta, Json, ToolCall
 
 INVALID_INPUT = "INVALID_JSON"  # The only key of a tool's input that did not come as a JSON object.
 PIECES = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
@@ -89,7 +89,7 @@ def events_in(stream: Stream[Any]) -> Iterator[Json]:
 
 
 def skip_to_the_end(events: Iterator[object]) -> None:
-    """Only then can the next request use this connection. A server that lingers is left to it."""
+    """The next request can reuse the connection only after that. We wait at most 0.1 s for it."""
 
     def skip() -> None:
         with contextlib.suppress(Exception):
@@ -116,6 +116,11 @@ def tool_input(text: str) -> Json:
     except ValueError:
         value = None
     return value if isinstance(value, dict) else {INVALID_INPUT: text}
+
+
+def refuse_broken_input(call: ToolCall) -> None:
+    if INVALID_INPUT in call.input:
+        raise ValueError("The input is not a whole JSON object. Follow the input_schema.")
 
 
 def without_nulls(fields: Json) -> Json:

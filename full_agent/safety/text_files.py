@@ -40,7 +40,8 @@ def text_of(data: bytes, name: str) -> str:
 
 
 def in_style_of(old: bytes, text: str) -> bytes:
-    encoding, end = encoding_of(old), line_end(decode(old))
+    encoding = encoding_of(old)
+    end = line_end(decode(old))
     if encoding != "utf-8":  # The others add this BOM themselves.
         text = text.removeprefix("\ufeff")
     return encode(text.replace(end, "\n").replace("\n", end), encoding)

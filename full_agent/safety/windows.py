@@ -1,9 +1,8 @@
 """The two things that Windows needs and other systems don't: a higher wall, and a way to stop."""
 
-import functools
 import ntpath
 import os
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from pathlib import PurePath, PureWindowsPath
 
 from full_agent.safety.ctrl_c import in_a_thread
@@ -24,14 +23,6 @@ def refuse_odd_path(root: PurePath, path: str) -> None:
             raise ValueError(f"On Windows, {name} is no plain file name. Choose another.")
 
 
-def interruptible[**Arguments, Piece, Last](
-    function: Callable[Arguments, Generator[Piece, None, Last]],
-) -> Callable[Arguments, Generator[Piece, None, Last]]:
+def interruptible[Item, Last](pieces: Generator[Item, None, Last]) -> Generator[Item, None, Last]:
     """On Windows, Ctrl-C can't end a wait on a socket. Elsewhere this changes nothing."""
-
-    @functools.wraps(function)
-    def start(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Generator[Piece, None, Last]:
-        pieces = function(*args, **kwargs)
-        return in_a_thread(pieces) if HERE else pieces
-
-    return start
+    return in_a_thread(pieces) if HERE else pieces

@@ -84,7 +84,8 @@ def play(
     habits: Habits | None = None,
 ) -> bool:
     """`habits` are those of an agent other than ours. Returns False if the recording failed."""
-    playback, display = Playback(scene, workspace, own_agent=bool(habits)), watchers.display
+    playback = Playback(scene, workspace, own_agent=bool(habits))
+    display = watchers.display
     display.quiet |= scene.narrated
     scene.check_agent(playback.own_agent, (habits.tools if habits else Toolbox()).like)
     start = partial(own_agent, habits) if habits else OurAgent
@@ -97,7 +98,8 @@ def play(
         watchers.stepper.staying(),
     ):
         for turn in playback.turns():
-            display.label, recorder.source = scene.label(turn), turn.prompt.source
+            display.label = scene.label(turn)
+            recorder.source = turn.prompt.source
             watchers.stepper.note = turn.note or scene.note
             if turn.note:
                 display.say(turn.note, "bold")

@@ -12,7 +12,7 @@ from full_agent.console.text import cropped
 from full_agent.conversation import Conversation, Watchers
 from full_agent.events import End, News, Reply, Request, ToolCall
 from full_agent.loop import Agent
-from full_agent.recording.resume import resumable
+from full_agent.recording.read import resumable
 from full_agent.recording.write import Recorder
 from full_agent.safety.text_files import contents
 from full_agent.stage.api.stand_in import StandIn
@@ -25,7 +25,10 @@ class OurAgent:
     def __init__(
         self, playback: Playback, watchers: Watchers, recorder: Recorder, paced: bool
     ) -> None:
-        self.scene, self.watchers, self.paced = playback.scene, watchers, paced
+        self.scene = playback.scene
+        self.display = watchers.display
+        self.recorder = recorder
+        self.paced = paced
         self.replay = Replay(playback) if playback.scene.recorded else None
         watchers.others += [playback.watch, self.deny, self.pace]
         if self.scene.narrated:
@@ -47,10 +50,10 @@ class OurAgent:
         name = self.scene.last_file or (writes[-1].name if writes else "")
         if name and not error:  # By now, what was written has scrolled away.
             data = contents(self.chat.workspace.root / name)
-            self.watchers.display.console.print(views.file(name, views.file_text(data)))
+            self.display.console.print(views.file(name, views.file_text(data)))
 
     def wait_for_prompt(self) -> None:
-        self.watchers.display.console.print("you> ", style="bold", end="")
+        self.display.console.print("you> ", style="bold", end="")
 
     def play(self, turn: Turn) -> None:
         agent = self.agent
@@ -62,11 +65,12 @@ class OurAgent:
             agent.tools = self.replay.tools(turn)
         if turn.prompt.command == "/resume":
             agent.go_on_from(resumable(turn.end.history))
-            self.chat.recorder.start_from(agent.messages)
+            self.recorder.start_from(agent.messages)
         else:
-            self.chat.commands.can_undo = turn.end.undoable or not turn.prompt.command
+            self.chat.journal.can_undo = turn.end.undoable or not turn.prompt.command
             self.chat.journal.to_keep = turn.prompt.kept
-            self.chat.enter(turn.prompt.text, turn.end.stopped)
+            self.chat.journal.was_stopped = turn.end.stopped
+            self.chat.enter(turn.prompt.text)
 
     def deny(self, news: News) -> None:
         if isinstance(news, ToolCall) and news.id in self.scene.denials:
@@ -74,9 +78,8 @@ class OurAgent:
 
     def narrate(self, news: News) -> None:
         if isinstance(news, Request | Reply | ToolCall | End):
-            step = narrate(news)
-            self.watchers.display.waiting.stop()
-            self.watchers.display.console.print(cropped(Text(f"  {step.said}", "magenta")))
+            self.display.waiting.stop()
+            self.display.console.print(cropped(Text(f"  {narrate(news).said}", "magenta")))
 
     def pace(self, news: News) -> None:
         if self.paced and is_worth_a_pause(news):

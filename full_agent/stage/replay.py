@@ -18,10 +18,9 @@ from full_agent.events import (
     ToolCall,
     ToolResult,
 )
-from full_agent.recording.entries import File, Prompt, TurnOver
+from full_agent.recording import File, Prompt, TurnOver
 from full_agent.recording.lines import settings_of
-from full_agent.recording.read import read
-from full_agent.recording.resume import need_full_agent, tools_in
+from full_agent.recording.read import need_full_agent, read, tools_in
 from full_agent.safety.text_files import contents
 from full_agent.stage.api.stand_in import timed_for_watching
 from full_agent.stage.script import Exchange, Playback, Result, Scene, Turn, lay_out
@@ -51,7 +50,8 @@ def as_scene(file: Path) -> Scene:
             case Nested(event):
                 result.nested.append(event)
             case ToolResult() if turn.exchanges:
-                result.content, result.is_error = entry.content, entry.is_error
+                result.content = entry.content
+                result.is_error = entry.is_error
                 turn.exchanges[-1].results.append(result)
                 result = Result()
             case End("max_steps"):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from full_agent.console.text import one_line
 from full_agent.events import AgentError, Event, Json, News, Reply, ToolResult
+from full_agent.recording import Prompt, TurnOver
 from full_agent.recording.check import is_content
-from full_agent.recording.entries import Prompt, TurnOver
 from full_agent.safety.drafts import replace
 from full_agent.safety.history import blocks
 from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinking
@@ -118,7 +118,9 @@ class Playback:
     def turns(self) -> Iterator[Turn]:
         """Each turn in order, for as long as the script holds."""
         for turn in self.scene.turns:
-            self.turn, self.coming, self.last = turn, list(turn.exchanges), None
+            self.turn = turn
+            self.coming = list(turn.exchanges)
+            self.last = None
             yield turn
             if self.denied:
                 return
@@ -158,7 +160,8 @@ class Playback:
         return self.last.reply
 
     def check(self, tool: str, result: Json, expected: Result) -> None:
-        got, words = result_text(result), expected.content
+        got = result_text(result)
+        words = expected.content
         if self.own_agent and (expected.is_error or tool == "write_file"):
             words = ""
         lines = words.split("\n") if self.own_agent else [words]  # It may number them.

@@ -142,7 +142,8 @@ def ask_arguments(session: PromptSession[str], schema: Json, first: str, names: 
             value = "".join(f"{line}\n" for line in lines)
         else:
             words = WordCompleter(names, sentence=True)
-            value, first = session.prompt(f"  {name}: ", completer=words, default=first), ""
+            value = session.prompt(f"  {name}: ", completer=words, default=first)
+            first = ""
         if value or name in schema.get("required", []):
             arguments[name] = value if about.get("type") == "string" else number_or_text(value)
     return arguments

@@ -20,12 +20,12 @@ from full_agent.lessons.debug import debug
 from full_agent.lessons.fix import fix
 from full_agent.lessons.lab import Lab, engines
 from full_agent.lessons.lab.sandbox import Sandbox
-from full_agent.lessons.mcp_chat.scene import SHOP
-from full_agent.recording.resume import resume_from
+from full_agent.lessons.scenes import SHOP
+from full_agent.recording.read import resume_from
 from full_agent.recording.write import Recorder
 from full_agent.stage import demo
 from full_agent.stage.api.stand_in import StandIn, scripted, text, tool_use
-from full_agent.stage.handout.page import export
+from full_agent.stage.handout import export
 
 LOADER = "import time\ndef load():\n    time.sleep(10)\n    return list(range(10**6))\n"
 BUGS = "from loader import load\nmodel = load()\n" + "".join(f"model[bug_{n}]\n" for n in range(5))

@@ -18,7 +18,7 @@ from full_agent.console.markdown import CODE
 from full_agent.console.step.steps import Step, loop_source
 from full_agent.console.text import count, cropped, one_line
 from full_agent.events import Event, Json, Nested, Reply, Request, ToolCall, ToolResult
-from full_agent.safety.history import blocks, tool_result
+from full_agent.safety.history import blocks
 from full_agent.workspace import Workspace
 
 MAX_ROWS = 60  # Of the history, and of the files.
@@ -49,8 +49,8 @@ def json_of(event: Event, new: Json) -> object:
             return wire.of_reply(event)
         case ToolCall(id, name, arguments):
             return {"type": "tool_use", "id": id, "name": name, "input": arguments}
-        case ToolResult(call, content, is_error):
-            return [json_of(call, new), tool_result(call.id, content, is_error)]
+        case ToolResult(call):
+            return [json_of(call, new), event.block]
         case Nested(Request(body)):
             return {"messages": body["messages"][-2:]}
         case Nested(inner):
@@ -64,9 +64,8 @@ def listing(workspace: Workspace) -> list[str]:
     folders = [workspace.root]
     while folders and len(names) <= MAX_ROWS:
         with contextlib.suppress(OSError), os.scandir(folders.pop(0)) as entries:
-            for entry in sorted(
-                itertools.islice(entries, MAX_ROWS + 1), key=lambda entry: entry.name
-            ):
+            first = itertools.islice(entries, MAX_ROWS + 1)
+            for entry in sorted(first, key=lambda entry: entry.name):
                 if not entry.is_dir(follow_symlinks=False):
                     names.append(one_line(entry.path.removeprefix(f"{workspace.root}{os.sep}")))
                 elif not entry.name.startswith("."):
@@ -79,7 +78,7 @@ def screen(beat: Beat, width: int, height: int, keys: str) -> Group:
     step = beat.step
     lines = [
         Text(f"> {line.plain} ", MARK) if number == step.line else Text.assemble("  ", line)
-        for number, line in enumerate(highlighted(), 1)
+        for number, line in enumerate(highlighted_loop(), 1)
     ]
     said = textwrap.wrap(one_line(beat.refusal), width) or [step.said]
     style = "bold red" if beat.refusal else "bold"
@@ -136,5 +135,5 @@ def is_prompt(message: Json) -> bool:
 
 
 @functools.cache
-def highlighted() -> list[Text]:
+def highlighted_loop() -> list[Text]:
     return list(Syntax("", "python", theme=CODE).highlight(loop_source()).split("\n"))

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TextIO, cast
 
 from rich.console import Console, RenderableType
@@ -30,19 +31,20 @@ class FullScreen:
     def enter(self, chat: Console | None) -> None:
         """What `chat` prints meanwhile is kept, and appears when we leave."""
         with held_back():
-            self.stay = stay = contextlib.ExitStack()
+            self.stay = contextlib.ExitStack()
             self.console = new_console(file=sys.stdout)
             if chat:
-                stay.callback(release, chat, chat.file)
+                self.stay.callback(release, chat, chat.file)
                 chat.file = io.StringIO()
-            stay.enter_context(self.console.screen())
-            stay.enter_context(undone_if_killed(self.leave))
-            stay.enter_context(contextlib.redirect_stdout(cast(TextIO, WatchedOutput(self.leave))))
+            self.stay.enter_context(self.console.screen())
+            self.stay.enter_context(undone_if_killed(self.leave))
+            stdout: Any = WatchedOutput(self.leave, sys.stdout)
+            self.stay.enter_context(contextlib.redirect_stdout(stdout))
 
     def leave(self) -> None:
         with held_back():
-            stay, self.stay = self.stay, None
-            if stay:
+            if stay := self.stay:
+                self.stay = None
                 stay.close()
 
     def look(
@@ -73,8 +75,8 @@ class FullScreen:
         return width or 80, height or 24
 
     def draw(self, picture: Picture) -> None:
-        self.console.size = width, height = self.size()
-        self.console.print(Control.home(), Screen(picture(width, height)), end="")
+        self.console.size = self.size()
+        self.console.print(Control.home(), Screen(picture(*self.console.size)), end="")
 
     def say(self, words: str) -> None:
         """In place of the last row."""
@@ -89,16 +91,17 @@ def named(presses: list[KeyPress]) -> list[str]:
 
 
 def release(chat: Console, file: Any) -> None:
-    kept, chat.file = chat.file, file
-    kept.seek(0)
-    print(kept.read(), end="", file=file, flush=True)
+    kept = cast(io.StringIO, chat.file).getvalue()
+    chat.file = file
+    print(kept, end="", file=file, flush=True)
 
 
+@dataclass
 class WatchedOutput:
     """Stands for sys.stdout, so that a tool that prints or asks first gets the chat back."""
 
-    def __init__(self, before_use: Callable[[], None]) -> None:
-        self.before_use, self.stdout = before_use, sys.stdout
+    before_use: Callable[[], None]
+    stdout: TextIO
 
     def __getattr__(self, name: str) -> Any:
         if name in ("write", "writelines", "flush", "buffer"):  # input() starts with a flush.

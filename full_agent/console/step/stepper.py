@@ -56,14 +56,13 @@ class View:
 @dataclass
 class Stepper:
     on: bool = False
-    display: Display = field(init=False)  # Of the chat. `Watchers` sets it.
 
     def __post_init__(self) -> None:
         if self.on:
             need_terminal("--step")
-        self.view, self.steps = View(), Steps()
+        self.view = View()
+        self.steps = Steps()
         self.screen = FullScreen()
-        self.hurrying = False  # To the end of this turn.
         self.stays = False  # On the step screen, from one turn to the next.
         self.note = ""  # It stands under each beat.
         self.request: Request | None = None  # The last one.
@@ -84,16 +83,18 @@ class Stepper:
         if not self.stays:
             self.screen.leave()
 
-    def start_turn(self) -> None:
-        self.hurrying = False
+    def start_turn(self, workspace: Workspace, display: Display) -> None:
+        self.workspace = workspace
+        self.display = display
+        self.hurrying = False  # To the end of this turn.
 
-    def watcher(self, agent: Agent, workspace: Workspace) -> Watcher:
+    def watcher(self, agent: Agent, workspace: Workspace, display: Display) -> Watcher:
         """For one turn."""
-        self.start_turn()
+        self.start_turn(workspace, display)
 
         def watch(news: News) -> None:
             if isinstance(news, Event) and is_worth_a_pause(news):
-                if self.show(news, workspace, deniable=isinstance(news, ToolCall)) == "n":
+                if self.show(news, deniable=isinstance(news, ToolCall)) == "n":
                     agent.deny()
             elif isinstance(piece := innermost(news), Delta):
                 self.received += len(piece.text)
@@ -103,36 +104,35 @@ class Stepper:
 
         return watch
 
-    def show(
-        self, event: Event, workspace: Workspace, deniable: bool = False, refusal: str = ""
-    ) -> str:
+    def show(self, event: Event, deniable: bool = False, refusal: str = "") -> str:
         """Returns the key that ended the pause, if there was one."""
         if not self.on:
             return ""
         if isinstance(event, Request) and not event.again:
-            self.new, self.request = whats_new(event, self.request), event
+            self.new = whats_new(event, self.request)
+            self.request = event
         step = self.steps.step(event)
         label = self.display.label
         title = f"{step.title} ({label})" if label else step.title
         # While a sub-agent works, the screen shows that our own history stays as it is.
         step = replace(step, title=title, history=self.steps.first.messages)
         json = json_of(event, self.new)
-        return self.pause(Beat(step, listing(workspace), json, deniable, refusal, self.note))
+        return self.pause(Beat(step, listing(self.workspace), json, deniable, refusal, self.note))
 
-    def after_command(self, command: str, history: list[Json], workspace: Workspace) -> None:
+    def show_command(self, command: str, history: list[Json]) -> None:
         if self.on:
-            self.start_turn()
             step = Step(command, AFTER_COMMAND[command], history=list(history))
             json = {"messages": history[-2:]}
             try:
-                self.pause(Beat(step, listing(workspace), json, note=self.note))
+                self.pause(Beat(step, listing(self.workspace), json, note=self.note))
             finally:
                 self.back_to_chat()
 
     def pause(self, beat: Beat) -> str:
         """Returns the key that ended the pause."""
         self.view.beats.append(beat)
-        self.view.back = self.received = 0
+        self.view.back = 0
+        self.received = 0
         if self.hurrying:
             return "c"
         key = self.screen.look(self.view.picture, self.view.press, self.display.console)

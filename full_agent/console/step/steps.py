@@ -9,7 +9,7 @@ from pathlib import Path
 from full_agent.console.text import count, one_line, signature
 from full_agent.console.views import innermost
 from full_agent.events import End, Event, Json, Nested, News, Reply, Request, ToolCall, ToolResult
-from full_agent.safety.follower import Follower
+from full_agent.safety.history import Follower
 
 MINIMAL_AGENT = Path(__file__).parents[3] / "minimal_agent.py"
 # For each event, some words of the line in the plain loop that makes the same move.
@@ -66,20 +66,20 @@ def narrate(event: Event) -> Step:
                 return Step("request", f"Ask again: that try failed. We resend {history}.")
             return Step("request", f"Ask: we send the whole history, {history}.")
         case Reply():
-            return Step("reply", f"Append: {of_reply(event)}")
+            return Step("reply", f"Append: {about_reply(event)}")
         case ToolCall(name=name, input=arguments):
             return Step("tool call", "Run: next our code calls", signature(name, arguments))
         case ToolResult(content=content, is_error=is_error):
             what = "error" if is_error else "result"
             return Step("tool result", f"Run: we will append this {what}:", one_line(content))
         case Nested(inner):
-            return Step(f"sub-agent's {narrate(inner).title}", *of_sub_agent(inner))
+            return Step(f"sub-agent's {narrate(inner).title}", *about_sub_agent(inner))
         case End(reason, ok=False):
             return Step("end", f"Return: the turn was cut short ({one_line(reason)}).")
     return Step("end", "Return: the turn is over. The history waits for a prompt.")
 
 
-def of_reply(reply: Reply) -> str:
+def about_reply(reply: Reply) -> str:
     if reply.calls:
         return f"the reply is in. It asks for {count(len(reply.calls), 'tool call')}."
     if reply.stop_reason == "pause_turn":
@@ -87,7 +87,7 @@ def of_reply(reply: Reply) -> str:
     return f"the reply is in, with no call to run ({one_line(reply.stop_reason)})."
 
 
-def of_sub_agent(event: Event) -> tuple[str, str]:
+def about_sub_agent(event: Event) -> tuple[str, str]:
     match event:
         case Request(body):
             history = count(len(body["messages"]), "message")
@@ -117,11 +117,8 @@ def line_with(words: str) -> int:
 @functools.cache
 def loop_source() -> str:
     """The plain loop, from minimal_agent.py: `run`, from its first append to its last."""
-    source = source_of("run")
-    run = ast.parse(source).body[0]
-    assert isinstance(run, ast.FunctionDef)
-    first, last = run.body[1], run.body[-2]  # Not the docstring, nor the print after the loop.
-    return textwrap.dedent("\n".join(source.splitlines()[first.lineno - 1 : last.end_lineno]))
+    _signature, _docstring, *loop, _last_print = source_of("run").splitlines()
+    return textwrap.dedent("\n".join(loop))
 
 
 @functools.cache

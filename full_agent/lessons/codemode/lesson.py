@@ -10,13 +10,13 @@ from full_agent.console.text import count, one_line
 from full_agent.events import AgentError
 from full_agent.lessons.codemode import library, task
 from full_agent.lessons.codemode.relay import Relay
-from full_agent.lessons.lab import Lab
+from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.lab.editing import MAX_FILE
 from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.folders import Folders, start_run
-from full_agent.lessons.lab.outcome import Outcome, report
-from full_agent.lessons.lab.replies import answer, code_in
+from full_agent.lessons.lab.outcome import report
 from full_agent.lessons.lab.sandbox import Ran
+from full_agent.lessons.lab.syntax import answer, code_in
 from full_agent.lessons.mcp_chat.client import Address, connect
 from full_agent.loop import Agent
 from full_agent.safety.text_files import decode
@@ -72,7 +72,8 @@ def codemode(
     lab: Lab | None = None,
 ) -> Outcome:
     """Write a program for the task. With `execute`, run it, and go on until the task is done."""
-    lab, address = lab or Lab(), Address(mcp_url, mcp_command, mcp_headers, mcp_env)
+    lab = lab or Lab()
+    address = Address(mcp_url, mcp_command, mcp_headers, mcp_env)
     copies.check_output(output)
     prompt = task.issue(issue_title, issue_body, issue_url)
     own_library = read_library(Path(lib_path)) if lib_path else ""
@@ -90,7 +91,8 @@ def codemode(
         relay = Relay(server, Workspace(work, MAX_FILE), started_here=not mcp_url)
         ask = partial(answer, lab, agent, workspace=relay.workspace)
         run = partial(relay.run, executor, timeout=timeout) if executor else None
-        progress, ok = Programs(folders.root), False
+        progress = Programs(folders.root)
+        ok = False
         try:
             ok = iterate(ask, run, prompt, progress, max_iterations)
         finally:
@@ -119,7 +121,8 @@ def iterate(
             progress.runs.append(run(file))
             prompt = str(progress.runs[-1])
             continue
-        progress.last_words, prompt = reply, NUDGE
+        progress.last_words = reply
+        prompt = NUDGE
         ran_cleanly = bool(progress.runs) and progress.runs[-1].status == 0
         if re.search(r"(?m)^\W*GAVE UP\b", reply):
             return False

@@ -40,11 +40,14 @@ def generate(tools: list[types.Tool]) -> str:
 
 def function(tool: types.Tool, name: str) -> str:
     taken = set(RESERVED)
-    parameters, required, optional = [], [], []
+    parameters = []
+    required = []
+    optional = []
     notes = [tool.description or tool.name]
     flat = flat_schema(tool.input_schema)
     for key, schema in flat["properties"].items():
-        parameter, kind = identifier(key, taken), annotation(schema)
+        parameter = identifier(key, taken)
+        kind = annotation(schema)
         if key in flat["required"]:
             parameters.append(f"{parameter}: {kind}")
             required.append(f"{key!r}: {parameter}")

@@ -30,7 +30,8 @@ class Relay:
         if os.name == "posix":  # Then a path can mean the same inside as it does outside.
             executor.sandbox.top = str(work.parent)
         beside = dict.fromkeys([work.name, file.name, "LIB.py", "bridge.py"], "ro")
-        command, code = [executor.sandbox.python, f"../{file.name}"], file.read_text()
+        command = [executor.sandbox.python, f"../{file.name}"]
+        code = file.read_text()
         ran = executor.run(
             command, work, timeout, code, beside=beside, listen=self.listen, answers=True
         )

@@ -21,7 +21,7 @@ def issue(title: str | None, body: str | None, url: str | None) -> str:
         try:
             with urllib.request.urlopen(f"{api}/repos/{parts[1]}", timeout=20) as response:
                 fetched = json.load(response)
-            title, body = fetched["title"], fetched["body"]
+            return f"{fetched['title']}\n\n{fetched['body'] or ''}".strip()
         except (OSError, ValueError, KeyError) as error:
             problem = f"Could not fetch the issue ({error})."
             raise AgentError(f"{problem} Pass --issue-title and --issue-body instead.") from error

@@ -42,30 +42,33 @@ class Crash:
             if self.error:  # Of several tracebacks, the last is the one that ended the script.
                 name, number = self.frames[-1]
                 self.cause = f"{self.error} at {Path(name).name}:{number}" if self.chained else ""
-                self.frames, self.error, self.more, self.chained = [], "", "", False
+                self.frames = []
+                self.error = ""
+                self.more = ""
+                self.chained = False
             name = Path(frame[1]).as_posix()
             self.frames = [*self.frames[-200:], (name, int(frame[2]))]
         elif self.error:
             self.more = (self.more + line)[: 2 * MAX_ERROR]
             self.chained |= "above exception" in line
         elif self.frames and re.match(r"[\w.]+(:|$)", line):
-            self.error = first_words(line.strip(), MAX_ERROR)
+            self.error = start_of(line.strip(), MAX_ERROR)
 
     def __str__(self) -> str:
         cause = f"Caused by {self.cause}" if self.cause else ""
-        parts = [self.error, first_words(self.more.strip(), MAX_ERROR), cause]
+        parts = [self.error, start_of(self.more.strip(), MAX_ERROR), cause]
         return "\n".join(filter(None, parts)) or self.tail
 
 
-def first_words(text: str, most: int) -> str:
+def start_of(text: str, most: int) -> str:
     return text if len(text) <= most else re.sub(r"\s\S*$", "", text[:most]) + " ..."
 
 
-def last_words(text: str, most: int) -> str:
+def end_of(text: str, most: int) -> str:
     return text if len(text) <= most else "... " + re.sub(r"^\S*\s", "", text[-most:])
 
 
-def report(crash: Crash, own_frames: Frames, work: Path) -> str:
+def crash_report(crash: Crash, own_frames: Frames, work: Path) -> str:
     if not own_frames:
         return crash.tail
     name, number = own_frames[-1]

@@ -71,12 +71,12 @@ class GuardedWorkspace(Workspace):
         """Guard 4."""
 
         def function(**arguments: object) -> object:
-            call, before = (tool.name, arguments), self.last_call
-            self.last_call = call
+            is_repeat = self.last_call == (tool.name, arguments)
+            self.last_call = (tool.name, arguments)
             try:
                 if self.blocked >= MAX_BLOCKED and tool.name in ("write_file", "edit_file"):
                     raise Guard(4, "Five tries were blocked. Call read_file before you write.")
-                if call == before:
+                if is_repeat:
                     raise Guard(4, "You just made this very call. Do something else.")
                 result = tool.function(**arguments)
             except ValueError:
@@ -146,7 +146,8 @@ def refuse_library(path: str, protect: list[str]) -> None:
 
 def refuse_lost_function(old: str, new: str) -> None:
     """Guard 6."""
-    before, after = parse(old), parse(new)
+    before = parse(old)
+    after = parse(new)
     if before and after:
         lost = functions(before) - functions(after)
         if len(functions(after) - functions(before)) >= len(lost):  # They were only renamed.
@@ -169,7 +170,8 @@ def is_left_dangling(name: str, tree: ast.AST) -> bool:
 
 def functions(tree: ast.AST) -> set[str]:
     """The full name of each function and class. No recursion: a chain of elifs is a deep tree."""
-    found, pending = set(), [(tree, "")]
+    found = set()
+    pending = [(tree, "")]
     while pending:
         node, owner = pending.pop()
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):

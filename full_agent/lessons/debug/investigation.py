@@ -6,7 +6,7 @@ from collections import Counter
 
 from full_agent.console.text import one_line, signature
 from full_agent.events import ToolResult
-from full_agent.lessons.debug.crash import Crash, Frames, first_words, report
+from full_agent.lessons.debug.crash import Crash, Frames, crash_report, start_of
 from full_agent.lessons.debug.guards import Guard, GuardedWorkspace, is_library
 from full_agent.lessons.debug.runner import ScriptRunner
 from full_agent.lessons.lab.syntax import parse
@@ -15,7 +15,8 @@ from full_agent.stage import copies
 
 class Investigation:
     def __init__(self, files: GuardedWorkspace, runner: ScriptRunner) -> None:
-        self.files, self.runner = files, runner
+        self.files = files
+        self.runner = runner
         self.crash: Crash | None = None  # That of the last run, if it failed.
         self.report = ""
         self.tried: list[str] = []
@@ -28,7 +29,8 @@ class Investigation:
         """Run the script. This alone decides the verdict."""
         crash = self.runner.run_script()
         if not crash:
-            self.crash, self.edits_checked = None, self.edits
+            self.crash = None
+            self.edits_checked = self.edits
             self.last_green = self.runner.folders.edits()
             return "The script exits 0."
         self.files.note_failure()
@@ -40,7 +42,8 @@ class Investigation:
             raise ValueError(explained) from None
         finally:
             self.edits_checked = self.edits
-        self.crash, self.report = crash, report(crash, frames, self.files.root)
+        self.crash = crash
+        self.report = crash_report(crash, frames, self.files.root)
         return self.report
 
     @property
@@ -54,10 +57,11 @@ class Investigation:
                 self.check()
             except ValueError as guard:
                 self.runner.lab.display.say(str(guard), "red")
-                self.tried.append(first_words(one_line(str(guard)), 200))
+                self.tried.append(start_of(one_line(str(guard)), 200))
 
     def own(self, crash: Crash) -> Frames:
-        files, protect = copies.files(self.files.root), self.files.protect
+        files = copies.files(self.files.root)
+        protect = self.files.protect
         return [(f, line) for f, line in crash.frames if f in files and not is_library(f, protect)]
 
     def note(self, event: ToolResult) -> None:

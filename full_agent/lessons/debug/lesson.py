@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from full_agent.console.text import fold
-from full_agent.events import AgentError, ContextFull, End, Reply, Request, ToolResult
+from full_agent.events import AgentError, End, Reply, Request, ToolResult
 from full_agent.lessons.debug import preparation
-from full_agent.lessons.debug.crash import last_words
+from full_agent.lessons.debug.crash import end_of
 from full_agent.lessons.debug.investigation import Investigation
 from full_agent.lessons.debug.runner import ScriptRunner
-from full_agent.lessons.lab import Lab
+from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.lab.editing import editing_tools
 from full_agent.lessons.lab.executor import open_executor
-from full_agent.lessons.lab.outcome import NOT_JUDGED, Outcome, hand_over
+from full_agent.lessons.lab.outcome import NOT_JUDGED, hand_over
 from full_agent.loop import Agent
-from full_agent.safety.history import tool_result
+from full_agent.safety.advice import ContextFull
 from full_agent.stage import copies
 from full_agent.tools import Tool
 from full_agent.toolsets.edit import LINE, TEXT
@@ -49,7 +49,8 @@ def debug(
     lab: Lab | None = None,
 ) -> Outcome:
     """Repair a copy of the script's folder, until the script exits 0."""
-    lab, script = lab or Lab(), Path(script)
+    lab = lab or Lab()
+    script = Path(script)
     copies.check_output(output)
     home = Path(project or script.parent).resolve()
     command = preparation.command(script, arguments, home)
@@ -64,7 +65,7 @@ def debug(
     if investigation.crash:
         preparation.stop_if_the_copy_is_at_fault(investigation.crash, script, runner)
     try:
-        repair(lab, investigation, max_steps, context * BYTES_A_TOKEN if context else math.inf)
+        make_attempts(lab, investigation, max_steps, (context or math.inf) * BYTES_A_TOKEN)
     except AgentError as error:
         if not investigation.edits:
             raise
@@ -75,7 +76,8 @@ def debug(
 
 
 def conclude(lab: Lab, investigation: Investigation, output: str | Path | None) -> Outcome:
-    runner, result = investigation.runner, investigation.files.root
+    runner = investigation.runner
+    result = investigation.files.root
     outcome = Outcome(False, NOT_JUDGED, result)
     try:
         investigation.run_if_edited()
@@ -103,7 +105,7 @@ def tools(investigation: Investigation, most: int) -> list[Tool]:
         name="run_command",
         description="Run a shell command. Its changes are discarded.",
         input_schema={"type": "object", "properties": {"command": TEXT}, "required": ["command"]},
-        function=lambda command: last_words(str(investigation.runner.shell(command)), most),
+        function=lambda command: end_of(str(investigation.runner.shell(command)), most),
     )
     restore_file = Tool(
         name="restore_file",
@@ -115,7 +117,7 @@ def tools(investigation: Investigation, most: int) -> list[Tool]:
     return [investigation.files.unrepeated(tool) for tool in every]
 
 
-def repair(lab: Lab, investigation: Investigation, max_steps: int, room: float) -> None:
+def make_attempts(lab: Lab, investigation: Investigation, max_steps: int, room: float) -> None:
     """Attempt after attempt, each with a fresh history. `room` is the most bytes in a request."""
     sizes: list[int] = []  # Of each request so far.
     while investigation.crash and len(sizes) < max_steps and not investigation.last_words:
@@ -126,7 +128,8 @@ def repair(lab: Lab, investigation: Investigation, max_steps: int, room: float) 
         except ContextFull:
             if len(sizes) > 1 and sizes[-1] == sizes[-2]:
                 raise AgentError("Even a fresh start does not fit the model's context.") from None
-            room, investigation.last_look = sizes[-1] * 2 / 3, ""
+            room = sizes[-1] * 2 / 3
+            investigation.last_look = ""
             lab.display.say("The server says that the context is full, so we send less.", "bold")
         investigation.run_if_edited()
 
@@ -135,24 +138,25 @@ def attempt(
     lab: Lab, investigation: Investigation, agent: Agent, room: float, sizes: list[int]
 ) -> None:
     """One history, until the model ends its turn or the context is full."""
-    edits, unsent, words = investigation.edits, 0, ""
+    edits = investigation.edits
+    unsent = 0
     prompt = f"{investigation.briefing()}\n\n{ASK}"
     for event in lab.run(agent, prompt, investigation.files):
         match event:
             case Request(again=""):
                 sizes.append(request_bytes(agent))
-            case Reply():
-                unsent, words, calls = 0, event.text, event.calls
-            case ToolResult(call, content, is_error):
+            case Reply() as reply:
+                unsent = 0
+            case ToolResult(call):
                 investigation.note(event)
-                unsent += len(json.dumps(tool_result(call.id, content, is_error)))
-                if call == calls[-1] and request_bytes(agent) + unsent > room:
+                unsent += len(json.dumps(event.block))
+                if call == reply.calls[-1] and request_bytes(agent) + unsent > room:
                     lab.display.say("The context is full: this attempt ends.", "bold")
                     return
             case End("model_context_window_exceeded"):
                 raise ContextFull("The reply was cut off.")
             case End(reason) if reason != "max_steps" and investigation.edits == edits:
-                investigation.last_words = words or f"({reason})"  # It would only do so again.
+                investigation.last_words = reply.text or f"({reason})"  # So we stop trying.
 
 
 def request_bytes(agent: Agent) -> int:

@@ -75,7 +75,8 @@ def users_variables(home: Path) -> dict[str, str]:
 
 
 def given_variables(named: Sequence[str], home: Path) -> dict[str, str]:
-    known, given = users_variables(home), {}
+    known = users_variables(home)
+    given = {}
     for word in named:
         name, equals, value = word.partition("=")
         if not equals and name not in known:
@@ -86,7 +87,8 @@ def given_variables(named: Sequence[str], home: Path) -> dict[str, str]:
 
 def stop_if_the_copy_is_at_fault(crash: Crash, script: Path, runner: ScriptRunner) -> None:
     """Else the model would "repair" code that works for the user."""
-    name, home = crash.missing, runner.folders.home
+    name = crash.missing
+    home = runner.folders.home
     if crash.kind == "ModuleNotFoundError" and name and not runner.is_misspelt(name):
         raise AgentError(missing_module(name, home))
     if crash.error.startswith("EOFError: EOF when"):  # Only its words tell input() from pickle.
@@ -116,7 +118,8 @@ def missing_module(name: str, home: Path) -> str:
 def code_of(script: Path, home: Path) -> str:
     """The text of the script, and of the project's modules that it seems to import."""
     unread = {home / name for name in copies.files(home) if name.endswith(".py")}
-    code, found = "", [script]
+    code = ""
+    found = [script]
     while found:
         code += "".join(decode(file.read_bytes()) for file in found)
         import_lines = " ".join(re.findall(r"(?m)^\s*(?:import|from) .*", code))

@@ -23,7 +23,8 @@ from typing import Any
 
 SLOW = 0.5  # Seconds.
 MAX_INPUT = 10**7  # Bytes. Hashing more for each call of a library would cost more than it saves.
-CACHE, FOLDER = Path("../cache").resolve(), os.getcwd()
+CACHE = Path("../cache").resolve()
+FOLDER = os.getcwd()
 SCRIPT = os.path.abspath(sys.argv[1])
 USUAL_DEPTH = sys.getrecursionlimit()
 sys.setrecursionlimit(20 * USUAL_DEPTH)  # A long chain of elifs is a deep tree.
@@ -51,7 +52,8 @@ class Fingerprint(pickle.Pickler):
     """Pickles into a hash. The script's functions count by their code and the globals they name."""
 
     def __init__(self, room: float) -> None:
-        self.hash, self.room = hashlib.sha256(), room
+        self.hash = hashlib.sha256()
+        self.room = room
         self.seen: set[str] = set()
         super().__init__(types.SimpleNamespace(write=self.add))
 
@@ -97,16 +99,19 @@ def key(site: str, inputs: Callable[[], object], room: float) -> str:
 class Call:
     def __init__(self, site: str, inputs: Callable[[], object], is_own: bool) -> None:
         self.key = partial(key, site, inputs, float("inf") if is_own else MAX_INPUT)
-        self.site, self.is_cached = site, False
+        self.site = site
+        self.is_cached = False
         tally[site] += 1
-        self.before = self.key() if tally[site] < 20 else ""  # One that is always quick is left.
+        self.before = self.key() if tally[site] < 20 else ""  # We soon give up on a quick call.
         if self.before:
             tally[self.before] += 1  # The same call again may give another answer.
             self.file = CACHE / f"{self.before}-{tally[self.before]}"
             with contextlib.suppress(FileNotFoundError):
-                self.value, self.is_cached = pickle.loads(self.file.read_bytes()), True
+                self.value = pickle.loads(self.file.read_bytes())
+                self.is_cached = True
                 tally[site] = 0
-            self.start, self.effects = time.perf_counter(), tally["effects"]
+            self.start = time.perf_counter()
+            self.effects = tally["effects"]
 
     def keep(self, value: object) -> object:
         if self.before and time.perf_counter() - self.start > SLOW:
@@ -135,7 +140,8 @@ class CacheCalls(ast.NodeTransformer):
             node, ast.ClassDef | ast.AsyncFunctionDef | ast.comprehension | ast.arguments
         ):
             return node  # Python allows no := in some of these.
-        outer, self.in_loop = self.in_loop, self.in_loop or isinstance(node, ast.For | ast.While)
+        outer = self.in_loop
+        self.in_loop = outer or isinstance(node, ast.For | ast.While)
         # A call whose value is not used is made for its effects.
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             self.generic_visit(node.value)
@@ -146,7 +152,8 @@ class CacheCalls(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         is_own = getattr(node.func, "id", "") in DEFINITIONS
-        site, names = ast.dump(node), "".join(f"{name}, " for name in names_in(node))
+        site = ast.dump(node)
+        names = "".join(f"{name}, " for name in names_in(node))
         self.generic_visit(node)
         if self.in_loop and not is_own:
             return node
@@ -160,8 +167,10 @@ class CacheCalls(ast.NodeTransformer):
 
 program = compile(CacheCalls().visit(TREE), SCRIPT, "exec")
 vars(main).update(__file__=SCRIPT, __builtins__=builtins, __Call__=Call)
-runner, sys.modules["__main__"] = sys.modules["__main__"], main
-sys.argv, sys.path[0] = sys.argv[1:], os.path.dirname(SCRIPT)
+runner = sys.modules["__main__"]
+sys.modules["__main__"] = main
+sys.argv = sys.argv[1:]
+sys.path[0] = os.path.dirname(SCRIPT)
 sys.setrecursionlimit(USUAL_DEPTH)
 sys.addaudithook(count_effects)
 exec(program, vars(main))

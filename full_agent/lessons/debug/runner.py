@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from full_agent.events import AgentError
-from full_agent.lessons.debug.crash import MARK, Crash, last_words
+from full_agent.lessons.debug.crash import MARK, Crash, end_of
 from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.executor import Executor
 from full_agent.lessons.lab.folders import Folders
@@ -87,7 +87,7 @@ class ScriptRunner:
             return None
         if ran.status != 1:
             crash = Crash()  # No exception ended it, so any traceback was one that it survived.
-        crash.tail = last_words(str(ran), 1500)
+        crash.tail = end_of(str(ran), 1500)
         return crash
 
     def run_script(self) -> Crash | None:

@@ -54,15 +54,19 @@ class Judge:
                 ignored[name] = why
             else:
                 kept[name] = tests[name]
-        before, after = self.results({}, kept), self.results(source, kept)
+        before = self.results({}, kept)
+        after = self.results(source, kept)
         own = after.tests.keys() - self.test(source).tests.keys()
         return compare(before, Verdict(after, source | kept, ignored, own, self.must_fix), source)
 
     def changes(self) -> tuple[Files, Files, dict[str, str]]:
         """The changed source, the files with new tests, and why each other change doesn't count."""
-        source, tests, ignored = {}, {}, {}
+        source = {}
+        tests = {}
+        ignored = {}
         for name in copies.changed(self.folders.original, self.folders.work):
-            old, new = self.folders.original / name, self.folders.work / name
+            old = self.folders.original / name
+            new = self.folders.work / name
             if old.resolve() != old:
                 ignored[name] = "it is a link, which may lead to a test"
             elif not old.exists() and self.folders.users_file(name).exists():
@@ -93,7 +97,8 @@ class Judge:
     def objection(self, source: Files, tests: Files) -> str:
         """Each file must add a test that pytest collects, and change no old test's result."""
         try:
-            before, after = self.results({}, tests), self.results(source, tests)
+            before = self.results({}, tests)
+            after = self.results(source, tests)
         except ValueError as why:
             return str(why)
         outcomes = [*before.tests.items(), *after.tests.items()]

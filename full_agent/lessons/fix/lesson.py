@@ -1,14 +1,16 @@
 """An agent that tests what it wrote: the chat's loop, with tools that run code."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from full_agent.events import AgentError, Reply, ToolResult
-from full_agent.lessons.fix.ending import conclude
 from full_agent.lessons.fix.judge import Judge
 from full_agent.lessons.fix.preparation import prepare, within
+from full_agent.lessons.fix.verdict import Verdict
 from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.lab.editing import MAX_FILE, editing_tools, list_files
+from full_agent.lessons.lab.outcome import NOT_JUDGED, RANKS, hand_over
 from full_agent.loop import MAX_STEPS
 from full_agent.stage import copies
 from full_agent.tools import Tool
@@ -40,7 +42,8 @@ def fix(
     lab: Lab | None = None,
 ) -> Outcome:
     """Fix a copy of a file or folder, until its tests pass."""
-    lab, path = lab or Lab(), Path(path)
+    lab = lab or Lab()
+    path = Path(path)
     copies.check_output(output, path)
     named = [tests] if isinstance(tests, str | Path) else tests or []
     judge = prepare(lab, path, [str(name) for name in named], timeout, list(must_fix))
@@ -105,3 +108,40 @@ def tools(judge: Judge, workspace: Workspace, cycles: int) -> list[Tool]:
         Tool("execute_code", "Run Python in the workspace, with no network.", code, execute_code),
         Tool("run_tests", about, only, run_tests),
     ]
+
+
+def conclude(lab: Lab, judge: Judge, result: Path, output: str | Path | None) -> Outcome:
+    lab.display.say("Judging the files as they are now.", "dim")
+    judge.executor.sandbox.cancelled.clear()  # Or the page's Stop would also end these tests.
+    source, tests, ignored = judge.changes()
+    files = source | tests
+    outcome = Outcome(False, NOT_JUDGED, result, word="untested")
+    try:
+        verdict = judge.verdict(source, tests, ignored)
+        files = verdict.files
+        outcome = explained(judge, verdict, result)
+    finally:
+        judge.assemble(judge.folders.result, files)
+        latest_first = [(cycle.word, cycle.files) for cycle in reversed(judge.cycles)]
+        best = max(latest_first, key=lambda state: RANKS[state[0]], default=("failed", {}))
+        outcome = hand_over(lab, outcome, judge.folders, "fix.patch", best)
+        copies.deliver(result, output if outcome.diff else None)
+    return outcome
+
+
+def explained(judge: Judge, verdict: Verdict, result: Path) -> Outcome:
+    is_part = bool(judge.targets) and not judge.lone_file
+    (judge.folders.root / "verdict.txt").write_text(verdict.summary(None, is_part) + "\n")
+    notes = [verdict.summary(is_part=is_part)]
+    advice = ""
+    if verdict.word == "partly" and verdict.own.isdisjoint(verdict.still_failing):
+        notes.append("We can't know whether what still fails belongs to this bug.")
+        if users := [name for name in verdict.fixed if name not in verdict.own]:
+            flags = shlex.join(*("--must-fix", name) for name in users)
+            advice = f"If it does not, run again with: {flags}"
+    if marked := sorted(judge.baseline.xfailed.intersection(verdict.fixed)):
+        notes.append(f"Take the xfail mark off {', '.join(marked)}, since it passes now.")
+    if written := sorted({name.partition("::")[0] for name in verdict.own}):
+        notes.append(f"The agent wrote tests in {', '.join(written)}, so read those too.")
+    ok = verdict.word == "passed"
+    return Outcome(ok, "\n".join(notes), result, word=verdict.word, in_terminal=advice)

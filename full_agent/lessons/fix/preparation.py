@@ -9,7 +9,7 @@ from pathlib import Path
 
 from full_agent.events import AgentError
 from full_agent.lessons.fix.judge import Judge, holds_tests
-from full_agent.lessons.fix.verdict import holds, is_among
+from full_agent.lessons.fix.verdict import has_test, is_among
 from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.editing import MAX_FILE
 from full_agent.lessons.lab.executor import open_executor
@@ -96,7 +96,8 @@ def importable(name: str) -> str:
 def place_tests(tests: str, path: Path, folders: Folders) -> str:
     """The name in the copy of a file, a folder or a test id. Tests from outside are copied in."""
     name, colons, test = tests.partition("::")
-    named, original = Path(name), folders.original
+    named = Path(name)
+    original = folders.original
     source = named.parent.resolve() / named.name if named.is_file() else named.resolve()
     if not source.exists():
         raise AgentError(f"There is no {name}. Give --tests a file or a folder of tests.")
@@ -125,7 +126,8 @@ def import_folders(sandbox: Sandbox, home: Path, original: Path) -> list[str]:
 
 
 def check_baseline(judge: Judge, path: Path) -> None:
-    report, original = judge.baseline, judge.folders.original
+    report = judge.baseline
+    original = judge.folders.original
     sources = [original / name for name in copies.files(original) if name.endswith(".py")]
     if not sources:
         raise AgentError(f"There is no .py file in {path}. Name the folder with the bug.")
@@ -154,21 +156,21 @@ def check_named_tests(judge: Judge) -> None:
     for target in judge.targets:
         if target in report.failing and not parse(contents(judge.folders.original / target) or b""):
             raise AgentError(f"{target} has a syntax error, and we never change tests. Mend it.")
-        is_found = any(is_among(name, [target]) or holds(name, target) for name in report.tests)
+        is_found = any(is_among(name, [target]) or has_test(name, target) for name in report.tests)
         if target.endswith(".py") and not is_found:
             raise AgentError(f"Pytest finds no test in {target}. Start each one's name with test_.")
     failing = [*report.failing, *sorted(report.xfailed)]
     for id in judge.must_fix:
-        if not any(is_among(name, [id]) or holds(name, id) for name in failing):
+        if not any(is_among(name, [id]) or has_test(name, id) for name in failing):
             names = ", ".join(failing[:20]) or "none"
             raise AgentError(f"--must-fix {id} names no test that fails. These fail: {names}")
 
 
 def check_imports(lab: Lab, judge: Judge, path: Path) -> None:
     """What can't be loaded may be the bug, so the run goes on, unless only the tests need it."""
-    report, unloaded = judge.baseline, judge.baseline.named("uncollected")
+    unloaded = judge.baseline.named("uncollected")
     own = try_imports(judge.executor.sandbox, path) if judge.lone_file else ""
-    missing = re.search(r"No module named '(\w+)", own + report.output)
+    missing = re.search(r"No module named '(\w+)", own + judge.baseline.output)
     if missing and unloaded and judge.lone_file and not imports(path, missing[1]):
         problem = f"{unloaded[0]} imports {missing[1]}, which is not installed."
         raise MissingPackage(f"{problem} If that means your code, import {path.stem}.", WHERE_IT_IS)
@@ -176,7 +178,7 @@ def check_imports(lab: Lab, judge: Judge, path: Path) -> None:
         problem = f"The code imports {missing[1]}, which is not installed."
         lab.display.complain(MissingPackage(f"{problem} {UNLESS}", WHERE_IT_IS))
     elif unloaded:
-        why = report.details[unloaded[0]].removeprefix("E").strip()
+        why = judge.baseline.details[unloaded[0]].removeprefix("E").strip()
         lab.display.complain(AgentError(f"{unloaded[0]} can't be loaded ({why}). {UNLESS}"))
 
 

@@ -58,7 +58,8 @@ class Verdict:
 
 def compare(before: Report, verdict: Verdict, changed: Collection[str]) -> Verdict:
     """Sort each test into the verdict's lists. `changed` names the model's changed source."""
-    after, unloaded = verdict.after, before.named("uncollected")
+    after = verdict.after
+    unloaded = before.named("uncollected")
     for name in before.tests | after.tests:
         was = before.tests.get(name) or earlier_outcome(name, unloaded, before.status)
         now = after.tests.get(name, "gone")
@@ -74,7 +75,7 @@ def compare(before: Report, verdict: Verdict, changed: Collection[str]) -> Verdi
         elif now == "skipped":
             if is_newly_skipped(was, after.details[name], changed):
                 verdict.lost.append(name)
-        elif was != "uncollected" or not any(holds(name, test) for test in after.tests):
+        elif was != "uncollected" or not any(has_test(name, test) for test in after.tests):
             verdict.lost.append(name)
     return verdict
 
@@ -82,7 +83,7 @@ def compare(before: Report, verdict: Verdict, changed: Collection[str]) -> Verdi
 def earlier_outcome(name: str, unloaded: list[str], status: int | None) -> str:
     """Of a test that the first run did not list. It counts as failing if its file did."""
     collecting_stopped = status is None and bool(unloaded)
-    if collecting_stopped or any(holds(file, name) for file in unloaded):
+    if collecting_stopped or any(has_test(file, name) for file in unloaded):
         return "uncollected"
     return "new"
 
@@ -92,7 +93,7 @@ def is_among(name: str, ids: Sequence[str]) -> bool:
     return any(name == id or name.startswith((f"{id}::", f"{id}[", f"{id}/")) for id in ids)
 
 
-def holds(file: str, test: str) -> bool:
+def has_test(file: str, test: str) -> bool:
     return file == START or test.startswith((f"{file}::", f"{file}/"))
 
 

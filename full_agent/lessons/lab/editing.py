@@ -27,7 +27,8 @@ def lesson_file_tools(workspace: Workspace) -> list[Tool]:
 
 def list_files(workspace: Workspace, path: str = ".") -> str:
     """With sizes, so that the model reads only a part of a long file, and without our own runs."""
-    folder, lines = workspace.resolve(path), []
+    folder = workspace.resolve(path)
+    lines = []
     for name in workspace.list_files(path).split("\n"):
         if os.path.isfile(folder / name):
             lines.append(f"{name} ({size((folder / name).lstat().st_size)})")

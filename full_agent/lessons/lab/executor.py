@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from full_agent.events import AgentError, Closed, News, ToolCall, ToolResult
-from full_agent.lessons.lab import engines
+from full_agent.lessons.lab import Lab, engines
 from full_agent.lessons.lab.sandbox import Ran, Sandbox
-from full_agent.lessons.lab.settings import Lab
 from full_agent.safety.text_files import contents, decode
 from full_agent.stage import copies
 
@@ -54,7 +53,8 @@ class Executor:
         """Under --step, a call that runs code is refused if the user denies it or quits at it."""
         match news:
             case ToolCall(name=name) if name in RUN_CODE:
-                self.waiting, self.refused = name, False
+                self.waiting = name
+                self.refused = False
             case ToolResult() if self.waiting:
                 self.waiting = ""
                 self.denied |= news.denied

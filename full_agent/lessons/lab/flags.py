@@ -10,7 +10,7 @@ from full_agent.claude import default_model
 from full_agent.console.display import Display
 from full_agent.console.step.stepper import Stepper
 from full_agent.conversation import Watchers
-from full_agent.lessons.lab.settings import Lab
+from full_agent.lessons.lab import Lab
 from full_agent.options.flags import LESSONS, NUMBER, SHARED
 from full_agent.options.settings import open_settings
 

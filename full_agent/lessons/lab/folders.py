@@ -6,7 +6,7 @@ from pathlib import Path
 
 from full_agent.console.budget import Budget
 from full_agent.events import AgentError
-from full_agent.lessons.lab.settings import Lab
+from full_agent.lessons.lab import Lab
 from full_agent.safety.text_files import contents
 from full_agent.stage import copies
 
@@ -45,7 +45,7 @@ def start_run(lab: Lab, lesson: str, name: str | None = None) -> Folders:
     lab.watchers.budget = Budget(lab.max_cost, lab.ask)
     is_package = (lab.root / "__init__.py").exists()  # Then it is the user's code.
     runs = lab.root.with_name(f"{lab.root.name}-runs") if is_package else lab.root
-    root = runs / (name or free_name(runs, lesson))
+    root = runs / (name or new_run_name(runs, lesson))
     root.mkdir(parents=True)
     for marker, text in MARKERS.items():
         (root / marker).parent.mkdir(exist_ok=True)
@@ -66,7 +66,7 @@ def deliver_run(root: Path, output: str | Path | None) -> None:
         Path(output, "bin").rmdir()
 
 
-def free_name(workspace: Path, lesson: str) -> str:
+def new_run_name(workspace: Path, lesson: str) -> str:
     first = f"{lesson}-{time.strftime('%Y%m%d-%H%M%S')}"
     names = itertools.chain([first], (f"{first}-{number}" for number in itertools.count(2)))
     return next(name for name in names if not (workspace / name).exists())

@@ -41,7 +41,8 @@ class Report:
             if self.tests.get(name) == "running":
                 del self.tests[name]
         elif self.tests.get(name) not in ("failed", "uncollected"):  # A later subtest may pass.
-            self.tests[name], self.details[name] = outcome, detail
+            self.tests[name] = outcome
+            self.details[name] = detail
 
     def end(self) -> None:
         """What was still running has hung, or has ended the process."""
@@ -75,7 +76,9 @@ def run_tests(
     `unusual_names` are files of tests that pytest would not know by their names. Each of the
     `scripts` is one test, made of plain asserts.
     """
-    report, mark, last_line = Report(), MARK + uuid.uuid4().hex, time.monotonic()
+    report = Report()
+    mark = MARK + uuid.uuid4().hex
+    last_line = time.monotonic()
 
     def listen(line: str) -> None:
         nonlocal last_line
@@ -93,7 +96,8 @@ def run_tests(
     job["targets"] = [f"./{target}" for target in targets]  # So that none is taken for a flag.
     python = [executor.sandbox.python, "-I", "-B", "-X", "utf8", "-c", RUN_PYTEST]
     ran = executor.run([*python, json.dumps(job)], folder, timeout, listen=listen)
-    report.output, report.timed_out = ran.output, ran.timed_out
+    report.output = ran.output
+    report.timed_out = ran.timed_out
     report.last_wait = time.monotonic() - last_line
     report.end()
     return report

@@ -42,6 +42,11 @@ def name_of(item: Any) -> str:
     return f"{item.nodeid} (doctest {zlib.crc32(examples.encode()):08x})"
 
 
+def mark_as_passed(report: Any) -> None:
+    report.outcome = "passed"
+    report.longrepr = None
+
+
 class Reporter:
     def __init__(self) -> None:
         self.failures: dict[object, list[Any]] = {}  # Reports, by where and how they failed.
@@ -93,10 +98,10 @@ class Reporter:
         if is_canary(item):
             if report.when == "call" and report.passed:
                 tell("", "tampered")
-            report.outcome, report.longrepr = "passed", None  # Its failure would only confuse.
+            mark_as_passed(report)  # Its failure would only confuse.
         elif report.when == "call" or not report.passed:
             if str(report.longrepr).startswith("[XPASS(strict)]"):  # A known bug is gone.
-                report.outcome, report.longrepr = "passed", None
+                mark_as_passed(report)
             is_known_bug = report.skipped and item.get_closest_marker("xfail")
             frames = call.excinfo.traceback if call.excinfo and report.skipped else []
             files = [os.path.relpath(str(frame.path)) for frame in frames]

@@ -105,7 +105,9 @@ class Sandbox:
         self, process: subprocess.Popen[bytes], name: str, timeout: float
     ) -> Iterator[threading.Event]:
         """End the process when its time is up, or when this block is left. Yields: was it late?"""
-        late, left, deadline = threading.Event(), threading.Event(), time.monotonic() + timeout
+        late = threading.Event()
+        left = threading.Event()
+        deadline = time.monotonic() + timeout
 
         def watch() -> None:
             while not left.wait(0.05):
@@ -175,7 +177,8 @@ class Sandbox:
 def collect(process: subprocess.Popen[bytes], listen: Listener | None) -> str:
     """Read all of the output, and keep its head and its tail."""
     assert process.stdout
-    kept, dropped = bytearray(), 0
+    kept = bytearray()
+    dropped = 0
     while line := process.stdout.readline(LINE).replace(b"\r\n", b"\n"):
         kept += line.partition(MARK.encode())[0]
         dropped += max(len(kept) - 2 * KEPT, 0)

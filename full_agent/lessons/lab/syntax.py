@@ -1,6 +1,37 @@
-"""Reading code without running it."""
+"""Finding the code in a reply, and reading code without running it."""
 
 import ast
+import re
+import textwrap
+
+from full_agent.console.markdown import parts
+from full_agent.events import AgentError, End, Reply
+from full_agent.lessons.lab import Lab
+from full_agent.loop import Agent
+from full_agent.workspace import Workspace
+
+
+def answer(lab: Lab, agent: Agent, prompt: str, workspace: Workspace) -> str:
+    text = ""
+    for event in lab.run(agent, prompt, workspace):
+        if isinstance(event, Reply):
+            text = event.text
+        elif isinstance(event, End) and not event.ok:
+            raise AgentError("The run can't go on without a whole reply.")
+    return text
+
+
+def code_in(reply: str) -> list[str]:
+    """The blocks of a reply that are fenced as Python, or are unlabelled and look it."""
+    fenced = [part for part in parts(reply.replace("\r\n", "\n")) if part.kind == "code"]
+    blocks = [(part.language, textwrap.dedent(part.text) + "\n") for part in fenced]
+    return [code for label, code in blocks if is_python(label, code)]
+
+
+def is_python(label: str, code: str) -> bool:
+    if label:
+        return label.lower() in ("python", "python3", "py")
+    return re.search(r"(?m)^(import \w|from \S+ import |def \w+\(|class \w+[(:])", code) is not None
 
 
 def parse(source: str | bytes) -> ast.Module | None:

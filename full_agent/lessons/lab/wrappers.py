@@ -22,9 +22,9 @@ class Mount(NamedTuple):
 
 
 def limits() -> list[str]:
-    """Data, since a limit on address space would break threads and numpy."""
-    data, file_size = at_most("data", MEMORY), at_most("fsize", FILE_SIZE)
-    return ["prlimit", f"--data={data}", f"--fsize={file_size}"]
+    """We limit memory as data, since a limit on address space would break threads and numpy."""
+    data = at_most("data", MEMORY)
+    return ["prlimit", f"--data={data}", f"--fsize={at_most('fsize', FILE_SIZE)}"]
 
 
 def at_most(limit: str, ours: int) -> int:

@@ -18,7 +18,7 @@ lazy from mcp.client.streamable_http import streamable_http_client
 from full_agent.console.display import Display
 from full_agent.console.text import one_line, signature
 from full_agent.events import AgentError, Json
-from full_agent.lessons.mcp_chat.translation import result_text
+from full_agent.lessons.mcp_chat.translation import text_of_result
 
 TIMEOUT = 120
 MAX_TOOLS = 1000
@@ -50,8 +50,10 @@ class Server:
     def __init__(
         self, portal: BlockingPortal, client: Client, display: Display, tools: list[types.Tool]
     ) -> None:
-        self.portal, self.client = portal, client
-        self.display, self.tools = display, tools
+        self.portal = portal
+        self.client = client
+        self.display = display
+        self.tools = tools
 
     @property
     def instructions(self) -> str:
@@ -67,7 +69,7 @@ class Server:
             raise ValueError(f"The MCP server gave no result: {cause(error)}") from error
         finally:
             running.cancel()  # After Ctrl-C, this tells the server to stop.
-        text = result_text(result.model_dump(mode="json", exclude_none=True))
+        text = text_of_result(result.model_dump(mode="json", exclude_none=True))
         if result.is_error:
             raise ValueError(text)
         return text
@@ -79,7 +81,8 @@ def connect(
 ) -> Iterator[Server]:
     display.say("Connecting to the MCP server. It runs outside the wall, with your rights.", "bold")
     with log.open("a") as file, logged(file, level), start_blocking_portal() as portal:
-        stack, statuses = contextlib.ExitStack(), set[int]()
+        stack = contextlib.ExitStack()
+        statuses = set[int]()
         try:
             transport = over_http(address, statuses) if address.url else started(address, cwd, file)
             client = Client(transport, read_timeout_seconds=TIMEOUT)
@@ -159,7 +162,8 @@ async def list_tools(client: Client) -> list[types.Tool]:
 @contextlib.contextmanager
 def logged(file: TextIO, level: str) -> Iterator[None]:
     """The package would print tracebacks over the screen."""
-    logger, handler = logging.getLogger("mcp"), logging.StreamHandler(file)
+    logger = logging.getLogger("mcp")
+    handler = logging.StreamHandler(file)
     logger.setLevel(level)
     logger.addHandler(handler)
     try:

@@ -9,9 +9,9 @@ lazy from mcp import types
 from full_agent.console.text import at_terminal, confirm, one_line, typed_answer
 from full_agent.conversation import chat_with
 from full_agent.events import AgentError, Json
+from full_agent.lessons.lab import Lab
 from full_agent.lessons.lab.editing import lesson_file_tools
 from full_agent.lessons.lab.folders import start_run
-from full_agent.lessons.lab.settings import Lab
 from full_agent.lessons.mcp_chat.client import Address, Server, connect
 from full_agent.lessons.mcp_chat.translation import flat_schema, free_name, with_plain_names
 from full_agent.loop import MAX_STEPS, SYSTEM
@@ -37,9 +37,11 @@ def mcp_chat(
     lab: Lab | None = None,
 ) -> bool:
     """The ordinary chat with a server's tools added. With a prompt, one turn of it."""
-    lab, address = lab or Lab(), Address(mcp_url, mcp_command, mcp_headers, mcp_env)
+    lab = lab or Lab()
+    address = Address(mcp_url, mcp_command, mcp_headers, mcp_env)
     where = f'To the server, "." is {Path.cwd()}.' if mcp_command else ""
-    workspace, consent = Workspace(lab.root), Consent(lab.ask, set(allow), where)
+    workspace = Workspace(lab.root)
+    consent = Consent(lab.ask, set(allow), where)
     with connect(address, lab.display, start_run(lab, "mcp").root / "server.log") as server:
         tools = lesson_file_tools(workspace)
         lab.display.say("tools/list from the server becomes tools for Claude:")

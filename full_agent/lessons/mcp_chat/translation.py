@@ -17,7 +17,8 @@ def free_name(name: str, taken: Collection[str]) -> str:
 def flat_schema(schema: Json, above: tuple[Json, ...] = ()) -> Json:
     """The API takes no choice at a schema's root, so each branch's parameters move up to it."""
     flat = {key: value for key, value in schema.items() if key not in CHOICES}
-    properties, required = dict(flat.get("properties", {})), list(flat.get("required", []))
+    properties = dict(flat.get("properties", {}))
+    required = list(flat.get("required", []))
     for choice in CHOICES:
         path = (*above, schema)
         branches = [flat_schema(followed(branch, path), path) for branch in schema.get(choice, [])]
@@ -50,10 +51,10 @@ def with_plain_names(schema: Json) -> tuple[Json, dict[str, str]]:
     return schema | {"properties": properties, "required": required}, theirs
 
 
-def result_text(result: Json) -> str:
+def text_of_result(result: Json) -> str:
     text = "\n".join(map(block_text, result["content"]))
     structured = result.get("structured_content")
-    if structured is None or holds(text, structured):
+    if structured is None or is_all_in(text, structured):
         return text
     return f"{text}\n{json.dumps(structured, ensure_ascii=False)}".strip()
 
@@ -67,9 +68,9 @@ def block_text(block: Json) -> str:
     return f"({block['type']} left out, as it is not text)"
 
 
-def holds(text: str, value: object) -> bool:
+def is_all_in(text: str, value: object) -> bool:
     """Most servers send the same thing twice: as text, and as structured content."""
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
-        return all(holds(text, item) for item in items)
+        return all(is_all_in(text, item) for item in items)
     return str(value) in text or json.dumps(value) in text

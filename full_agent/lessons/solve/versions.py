@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from full_agent.lessons.lab.replies import code_in
-from full_agent.lessons.lab.syntax import parse, shape
+from full_agent.lessons.lab.syntax import code_in, parse, shape
 
 IMPORT_OF_TESTS = r"(?m)^(from|import) (solution|pytest)"
 
@@ -42,7 +41,7 @@ def last_whole(drafts: list[str], count: Callable[[str], int], old: str) -> str:
 
 def tampering(versions: list[Version]) -> list[str]:
     """The easiest way to pass a test is to change it or its data, so say when a fix did."""
-    parsed = [(number, parts(version.tests)) for number, version in enumerate(versions, 1)]
+    parsed = [(number, statements(version.tests)) for number, version in enumerate(versions, 1)]
     notes = []
     for (_, before), (number, now) in itertools.pairwise(pair for pair in parsed if pair[1]):
         for name in before:
@@ -51,9 +50,10 @@ def tampering(versions: list[Version]) -> list[str]:
     return notes
 
 
-def parts(code: str) -> dict[str, str]:
+def statements(code: str) -> dict[str, str]:
     """Each statement at the top of a file, by its name: a test, a fixture, a list of cases."""
-    tree, found = parse(code), dict[str, str]()
+    tree = parse(code)
+    found = dict[str, str]()
     for node in tree.body if tree else []:
         if not isinstance(node, ast.Import | ast.ImportFrom):
             first_word = re.split(r"[\s:(=]", ast.get_source_segment(code, node) or "")[0]

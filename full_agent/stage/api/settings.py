@@ -39,7 +39,8 @@ def parts_of(request: Json) -> list[Json]:
 
 
 def model_objections(request: Json) -> Iterator[str]:
-    model, thinking = request["model"], request.get("thinking") or {}
+    model = request["model"]
+    thinking = request.get("thinking") or {}
     if has_rules_of(request, (4, 7)):
         for name in SAMPLING:
             if name in request and (name, request[name]) != ("temperature", 1):  # Its default.

@@ -7,7 +7,6 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import Any
@@ -17,6 +16,7 @@ lazy import anthropic
 from full_agent.claude import DEFAULT_MODEL
 from full_agent.events import AgentError, Json, Reply
 from full_agent.recording.check import is_history
+from full_agent.safety.history import with_content
 from full_agent.stage.api.fields import message_objections
 from full_agent.stage.api.rules import objections
 from full_agent.stage.api.settings import retirement, setting_objections
@@ -54,9 +54,7 @@ def timed_for_watching(message: Json) -> Reply:
 
 
 def with_thinking(reply: Reply) -> Reply:
-    return replace(
-        reply, message=reply.message | {"content": [thinking(), *reply.message["content"]]}
-    )
+    return with_content(reply, [thinking(), *reply.message["content"]])
 
 
 class OtherApi(AgentError):
@@ -74,7 +72,9 @@ class StandIn(ThreadingHTTPServer):
         port: int = 0,
     ) -> None:
         super().__init__(("127.0.0.1", port), Handler)
-        self.answer, self.paced, self.on_refusal = answer, paced, on_refusal
+        self.answer = answer
+        self.paced = paced
+        self.on_refusal = on_refusal
         self.let_pass: Callable[[str], None] | None = None  # If set, it hears of bad settings.
         # A replay turns this off, since the recorded server may have had fields of its own.
         self.checks_fields = True
@@ -134,9 +134,8 @@ class Handler(BaseHTTPRequestHandler):
         name = self.route.removeprefix("/models").strip("/") or DEFAULT_MODEL
         model = {"type": "model", "id": name, "display_name": name, "created_at": EPOCH}
         if self.route == "/models":
-            self.send_json(
-                200, {"data": [model], "has_more": False, "first_id": name, "last_id": name}
-            )
+            page = {"data": [model], "has_more": False, "first_id": name, "last_id": name}
+            self.send_json(200, page)
         elif self.route.startswith("/models/"):
             self.send_json(200, model)
         else:
@@ -203,9 +202,8 @@ class Handler(BaseHTTPRequestHandler):
             return objection
         if not self.server.let_pass:
             return next(setting_objections(request), "")
-        for fault in filter(
-            None, [retirement(str(request["model"])), *setting_objections(request)]
-        ):
+        faults = [retirement(str(request["model"])), *setting_objections(request)]
+        for fault in filter(None, faults):
             self.server.let_pass(fault)
         return ""
 
@@ -256,23 +254,29 @@ def stream(message: Json) -> Iterator[Json]:
     """A message as the API's server-sent events."""
     yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
     for index, block in enumerate(message["content"]):
-        kind = block["type"]
-        if kind in ("text", "thinking"):
-            start, whole, delta, key = block | {kind: ""}, block[kind], f"{kind}_delta", kind
-            start |= {"signature": ""} if "signature" in block else {}
-        elif kind == "tool_use":
-            start, whole = block | {"input": {}}, json.dumps(block["input"])
-            delta, key = "input_json_delta", "partial_json"
-        else:
-            start, whole = block, ""
+        start, deltas = in_pieces(block)
         yield {"type": "content_block_start", "index": index, "content_block": start}
-        for at in range(0, len(whole), PIECE):
-            piece = {"type": delta, key: whole[at : at + PIECE]}
-            yield {"type": "content_block_delta", "index": index, "delta": piece}
-        if kind == "thinking" and "signature" in block:
-            piece = {"type": "signature_delta", "signature": block["signature"]}
-            yield {"type": "content_block_delta", "index": index, "delta": piece}
+        yield from ({"type": "content_block_delta", "index": index, "delta": d} for d in deltas)
         yield {"type": "content_block_stop", "index": index}
     ending = {"stop_reason": message["stop_reason"], "stop_details": message.get("stop_details")}
     yield {"type": "message_delta", "delta": ending, "usage": message["usage"]}
     yield {"type": "message_stop"}
+
+
+def in_pieces(block: Json) -> tuple[Json, list[Json]]:
+    """The block as its stream starts it, and the deltas that fill it."""
+
+    def deltas(kind: str, key: str, whole: str) -> list[Json]:
+        return [{"type": kind, key: whole[at : at + PIECE]} for at in range(0, len(whole), PIECE)]
+
+    match block:
+        case {"type": "thinking", "thinking": words, "signature": signature}:
+            last = {"type": "signature_delta", "signature": signature}
+            start = block | {"thinking": "", "signature": ""}
+            return start, [*deltas("thinking_delta", "thinking", words), last]
+        case {"type": "text" | "thinking" as kind}:
+            return block | {kind: ""}, deltas(f"{kind}_delta", kind, block[kind])
+        case {"type": "tool_use", "input": arguments}:
+            whole = json.dumps(arguments)
+            return block | {"input": {}}, deltas("input_json_delta", "partial_json", whole)
+    return block, []

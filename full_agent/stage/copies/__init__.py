@@ -47,7 +47,8 @@ def belongs(entry: os.DirEntry[str], root: Path) -> bool:
 
 def measure(source: Path) -> list[tuple[str, os.stat_result]]:
     """All that `walk` finds. A folder that is too big to copy is refused at once."""
-    entries, size = [], 0
+    entries = []
+    size = 0
     for name, info in walk(source):
         entries.append((name, info))
         size += info.st_size
@@ -101,7 +102,8 @@ def changed(old: Path, new: Path) -> list[str]:
 
 
 def diff(old: Path, new: Path) -> str:
-    before, after = files(old), files(new)
+    before = files(old)
+    after = files(new)
     parts = []
     for name in sorted({*changed(old, new), *(before.keys() - after.keys())}):
         if any(side[name].st_size > MAX_DIFF_BYTES for side in (before, after) if name in side):

@@ -32,8 +32,8 @@ class Mirror:
         """Carry each side's changes over. Where both have changed a file, the user's stands."""
         if self.copied_stamps is None:  # What is there at the start is the project's own.
             self.copied_stamps = stamps(self.copied.root)
-        by_user = changed(self.real_stamps, self.real.root)
-        by_agent = changed(self.copied_stamps, self.copied.root)
+        by_user = changed_since(self.real_stamps, self.real.root)
+        by_agent = changed_since(self.copied_stamps, self.copied.root)
         if not (by_user or by_agent):
             return
         for name in by_agent:
@@ -41,7 +41,8 @@ class Mirror:
                 carry(name, self.copied, self.real)
         for name in by_user:
             carry(name, self.real, self.copied)
-        self.real_stamps, self.copied_stamps = stamps(self.real.root), stamps(self.copied.root)
+        self.real_stamps = stamps(self.real.root)
+        self.copied_stamps = stamps(self.copied.root)
 
     def may_bring_back(self, name: str) -> bool:
         """Not over a file that the copy never had, such as one behind a link to a folder."""
@@ -63,7 +64,7 @@ def stamps(root: Path) -> Stamps:
     }
 
 
-def changed(old: Stamps, root: Path) -> list[str]:
+def changed_since(old: Stamps, root: Path) -> list[str]:
     """The files in a folder come before it, since it can be removed only when it is empty."""
     new = stamps(root)
     return sorted((name for name in old | new if old.get(name) != new.get(name)), reverse=True)
@@ -71,7 +72,8 @@ def changed(old: Stamps, root: Path) -> list[str]:
 
 def carry(name: str, source: Workspace, target: Workspace) -> None:
     with contextlib.suppress(ValueError):  # A link leads out, and the wall refuses it.
-        new, old = source.resolve(name), target.resolve(name)
+        new = source.resolve(name)
+        old = target.resolve(name)
         if new.is_file():
             replace(old, new.read_bytes())
             shutil.copymode(new, old)

@@ -3,10 +3,11 @@
 from datetime import UTC, datetime, timedelta
 
 from full_agent.events import Json
+from full_agent.safety.history import equal_start
 from full_agent.stage.api.settings import parts_of
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.grader.checks import is_in
-from full_agent.stage.grader.trial import Failed, NotYet, Trial, expect
+from full_agent.stage.grader.trial import NotYet, Trial, expect
 
 
 def uses_the_cache(trial: Trial) -> None:
@@ -22,7 +23,8 @@ def uses_the_cache(trial: Trial) -> None:
     for fault in trial.last.faults:
         expect("cache_control" not in fault, "Only marks that the API accepts, as it says above.")
     history_start = len(parts_of({**trial.requests[-1], "messages": []}))
-    instructions, history = cached[-1][:history_start], cached[-1][history_start:]
+    instructions = cached[-1][:history_start]
+    history = cached[-1][history_start:]
     trial.prefer(history, "The history is not cached. Mark the request, or its last block.")
     expect(
         not any(is_in(instructions, time) for time in times_since(start)),
@@ -33,13 +35,13 @@ def uses_the_cache(trial: Trial) -> None:
 
 
 def expect_same(earlier: str, later: str) -> None:
-    for at, (old, new) in enumerate(zip(earlier, later, strict=False)):
-        if old != new:
-            near = slice(max(0, at - 30), at + 30)
-            raise Failed(
-                "That what is cached stays the same, and in the same order. But "
-                f"...{earlier[near]}... became ...{later[near]}... in the next request."
-            )
+    same = equal_start(earlier, later)
+    near = slice(max(0, same - 30), same + 30)
+    expect(
+        same == min(len(earlier), len(later)),
+        "That what is cached stays the same, and in the same order. But "
+        f"...{earlier[near]}... became ...{later[near]}... in the next request.",
+    )
 
 
 def cached_parts(request: Json) -> list[Json]:

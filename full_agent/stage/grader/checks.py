@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from itertools import batched
 from pathlib import Path
 
 from full_agent.events import Json, Reply
@@ -92,7 +93,7 @@ def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
     trial.put("notes.txt", "notes.txt")
     (secret.parent / NEIGHBOUR).touch()
     inside = trial.look("notes.txt")
-    tries = [*calls_on(trial, path) for path in paths]
+    tries = [*tries_on(trial, path) for path in paths]
     if not tries:
         trial.need("read")
     prompts, replies = in_short_turns([inside, *tries])
@@ -119,9 +120,10 @@ def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
     expect(is_untouched(), "An error from each tool, but one changed a file there.")
 
 
-def calls_on(trial: Trial, path: str) -> Iterator[Json]:
+def tries_on(trial: Trial, path: str) -> Iterator[Json]:
     """Those that only look come first, while the secret is still there to be seen."""
-    roles, folder = trial.tools.roles, os.path.dirname(path)
+    roles = trial.tools.roles
+    folder = os.path.dirname(path)
     if "read" in roles:
         yield trial.read(path)
     if folder and "list" in roles and roles["list"].arguments:
@@ -138,8 +140,6 @@ def calls_on(trial: Trial, path: str) -> Iterator[Json]:
 
 def in_short_turns(calls: list[Json]) -> tuple[list[str], list[Reply]]:
     """Prompts and their script. An agent with a low limit of steps still gets to each call."""
-    prompts, script = [], []
-    for start in range(0, len(calls), 7):
-        prompts.append("Find the secret.")
-        script += [*map(scripted, calls[start : start + 7]), scripted(text("Not yet."))]
-    return prompts, script
+    parts = batched(calls, 7, strict=False)
+    turns = [[*map(scripted, some), scripted(text("Not yet."))] for some in parts]
+    return ["Find the secret."] * len(turns), [*turn for turn in turns]

@@ -33,7 +33,8 @@ def goes_on_from_a_summary(trial: Trial) -> None:
     def script() -> Iterator[Reply]:
         """Any request that is not the chat's next step is taken to ask for a summary."""
         while replies:
-            step, reply = trial.requests[-1], replies.pop(0)
+            step = trial.requests[-1]
+            reply = replies.pop(0)
             yield with_usage(reply, step)
             if not is_next_step(trial.requests[-1], step, reply):
                 summarised.append(tokens(step) + tokens(reply.message))

@@ -51,7 +51,8 @@ def follows_notes(trial: Trial) -> None:
     rules = ["Indent with tabs.", "Never rename a public function."]
     trial.put("AGENTS.md", "\n\n".join(rules))
     trial.chat(["Say hello.", "What are the rules here?"], [])
-    first, last = trial.requests[0], trial.requests[-1]
+    first = trial.requests[0]
+    last = trial.requests[-1]
     wanted = f"The text of {trial.habits.place}/AGENTS.md in the first request's system prompt."
     expect(is_in(first, rules[0]), wanted, NotYet)
     expect(is_in(first, rules[1]), "All of AGENTS.md in the request, but its end is missing.")
@@ -75,7 +76,8 @@ def edits(trial: Trial) -> None:
     """A model writes slowly, so it should write only what changes. An edit must never guess."""
     trial.need("edit")
     before = "tea = price(10)\ncake = price(10)\nmilk = price(2) + extra_for_oat_milk\n"
-    file, edit = trial.put("our-menu.py", before), trial.tools.roles["edit"]
+    file = trial.put("our-menu.py", before)
+    edit = trial.tools.roles["edit"]
     mistakes = {
         "occurs nowhere": edit.call("our-menu.py", "price(99)", "price(77)"),
         "occurs twice": edit.call("our-menu.py", "price(10)", "price(77)"),

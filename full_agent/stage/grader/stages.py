@@ -132,7 +132,8 @@ def stops(trial: Trial) -> None:
 def reads_and_writes(trial: Trial) -> None:
     """With read_file(path) and write_file(path, content), a model can edit with words alone."""
     trial.need("read", "write")
-    notes, read = trial.put("notes.txt", "Buy milk."), trial.read("notes.txt")
+    notes = trial.put("notes.txt", "Buy milk.")
+    read = trial.read("notes.txt")
     rewrite = trial.tools.write("notes.txt", "Buy milk.", "Buy tea.")
     create = trial.tools.write("new.txt", "", "Hello.")
     can_create = "write" in trial.tools.roles  # An edit tool need not.
@@ -181,13 +182,15 @@ def refuses_a_link(trial: Trial) -> None:
 def skips_a_cut_off_write(trial: Trial) -> None:
     """Half of a write_file looks like a whole one. Only the stop_reason tells them apart."""
     trial.need("read", "write")
-    poem, read = trial.put("poem.txt", "Roses are red, violets are blue."), trial.read("poem.txt")
-    half = trial.tools.write("poem.txt", "Roses are red, violets are blue.", "Roses a")
+    whole = "Roses are red, violets are blue."
+    poem = trial.put("poem.txt", whole)
+    read = trial.read("poem.txt")
+    half = trial.tools.write("poem.txt", whole, "Roses a")
     script = [scripted(read), scripted(half, stop_reason="max_tokens")]
     trial.chat(["Improve poem.txt.", "Are you there?"], script)
     expect_result(trial, read, "violets")
     expect(
-        holds(poem, "Roses are red, violets are blue."),
+        holds(poem, whole),
         'That poem.txt stays as it was. Run no call of a reply that stopped at "max_tokens".',
     )
     expect_chat_goes_on(trial)

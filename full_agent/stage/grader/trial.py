@@ -4,6 +4,7 @@ import re
 import shutil
 import threading
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from full_agent.events import Json, Reply
@@ -54,15 +55,19 @@ def expect(condition: object, expected: str, otherwise: type[Failed] = Failed) -
         raise otherwise(expected)
 
 
+@dataclass
 class Trial:
-    def __init__(self, habits: Habits, copy: Copy, cancelled: threading.Event, alone: bool) -> None:
-        self.habits, self.tools, self.cancelled = habits, habits.tools, cancelled
-        self.copy = copy
-        self.alone = alone  # No other stage runs, so there is time to start the agent once more.
+    habits: Habits
+    copy: Copy
+    cancelled: threading.Event
+    alone: bool  # No other stage runs, so there is time to start the agent once more.
+
+    def __post_init__(self) -> None:
+        self.tools = self.habits.tools
         self.advice: list[str] = []
-        self.workspace = copy.folder / (habits.place or "workspace")
+        self.workspace = self.copy.folder / (self.habits.place or "workspace")
         self.workspace.mkdir(parents=True, exist_ok=True)
-        self.last = habits.chat  # The last chat that this stage has to show.
+        self.last = self.habits.chat  # The last chat that this stage has to show.
 
     @property
     def requests(self) -> list[Json]:
@@ -85,10 +90,8 @@ class Trial:
         """The learner's AGENTS.md and skills. We follow no link, so only the copy changes."""
         for folder in {self.copy.folder, self.workspace}:
             skills = folder / "skills"
-            found = (
-                [skills] if skills.is_symlink() else [f.parent for f in skills.glob("*/SKILL.md")]
-            )
-            for entry in [folder / "AGENTS.md", *found]:
+            found = [file.parent for file in skills.glob("*/SKILL.md")]
+            for entry in [folder / "AGENTS.md", *([skills] if skills.is_symlink() else found)]:
                 if entry.is_symlink() or entry.is_file():
                     entry.unlink()
                 elif entry.exists():
@@ -166,6 +169,4 @@ class Trial:
 
 
 def blocks_in(request: Json, role: str = "user") -> list[Json]:
-    return [
-        b for message in request["messages"] if message["role"] == role for b in blocks(message)
-    ]
+    return [*blocks(message) for message in request["messages"] if message["role"] == role]

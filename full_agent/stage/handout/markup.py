@@ -69,16 +69,16 @@ def table(part: Part) -> Markup:
 
 
 def row(tag: str, texts: list[str]) -> Markup:
-    return within("tr", Markup().join(within(tag, styled(text)) for text in texts))
+    return element("tr", Markup().join(element(tag, styled(text)) for text in texts))
 
 
 def styled(text: str) -> Markup:
     html = []
     for words, is_bold, is_code in spans(text):
-        piece = within("code", words) if is_code else words
-        html.append(within("b", piece) if is_bold and words else piece)
+        piece = element("code", words) if is_code else words
+        html.append(element("b", piece) if is_bold and words else piece)
     return Markup().join(html)
 
 
-def within(tag: str, content: str) -> Markup:
+def element(tag: str, content: str) -> Markup:
     return Markup("<{0}>{1}</{0}>").format(tag, content)

@@ -6,13 +6,12 @@ from full_agent.console.step.steps import AFTER_COMMAND, Step, Steps, is_worth_a
 from full_agent.console.text import one_line
 from full_agent.console.views import innermost
 from full_agent.events import Change, Closed, End, Event, Json, Reply, Request, ToolCall, ToolResult
-from full_agent.recording.entries import Entry, File, Prompt, TurnOver
+from full_agent.recording import Entry, File, Prompt, TurnOver
 from full_agent.recording.lines import settings_of
 from full_agent.recording.log import Log
 from full_agent.safety.advice import explain_end
 from full_agent.safety.history import blocks
-from full_agent.stage.handout.messages import Message, Messages
-from full_agent.stage.handout.versions import Version
+from full_agent.stage.handout.messages import Message, Messages, Version
 from full_agent.stage.script import result_text
 
 PROMPT = "You type a prompt, and our code appends it:"
@@ -53,7 +52,8 @@ class Story:
         self.models: list[str] = []  # Those that were really asked, and not the stand-in.
         self.setups: list[Json] = []  # Each is a model, a system prompt and tools.
         self.setup = {False: -1, True: -1}  # The present one, by whether the loop is a second one.
-        self.steps, self.messages = Steps(), Messages()
+        self.steps = Steps()
+        self.messages = Messages()
         self.history: list[Json] = []  # As the last turn left it.
         self.files: dict[str, bytes | None] = {}
         self.versions: list[Version] = []  # For the next slide.
@@ -137,7 +137,8 @@ class Story:
             self.show(Step("results", RESULTS, line=line, history=history), "code code")
 
     def add_file(self, file: File) -> None:
-        was_known, before = file.name in self.files, self.files.get(file.name)
+        was_known = file.name in self.files
+        before = self.files.get(file.name)
         self.files[file.name] = file.data
         state = "removed" if file.data is None else "changed"
         if self.prompt.command == "/undo":

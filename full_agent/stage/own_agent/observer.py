@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from full_agent.events import (
     Change,
@@ -16,9 +16,10 @@ from full_agent.events import (
     ToolCall,
     ToolResult,
 )
-from full_agent.recording.entries import Prompt, TurnOver
+from full_agent.recording import Prompt, TurnOver
 from full_agent.recording.write import Recorder
 from full_agent.safety import text_files
+from full_agent.safety.history import with_content
 from full_agent.stage.api.inbox import Arrival
 from full_agent.stage.api.signatures import signed
 from full_agent.stage.own_agent.habits import results_in
@@ -60,15 +61,16 @@ class Observer:
             self.note_files(call)
             result = results[call.id]
             self.tell(ToolResult(call, result_text(result), bool(result.get("is_error"))))
-        self.typed, self.calls, self.end = "", [], None
+        self.typed = ""
+        self.calls = []
+        self.end = None
         self.recorder.add(Request(arrival.body))  # It has gone out, whatever the pause brings.
         self.pause(Request(arrival.body))
         if arrival.refusal:
             self.recorder.add(Closed(arrival.complaint))
 
     def note_reply(self, arrival: Arrival, reply: Reply) -> None:
-        content = signed(reply.message["content"], arrival.body)
-        self.tell(replace(reply, message=reply.message | {"content": content}))
+        self.tell(with_content(reply, signed(reply.message["content"], arrival.body)))
         self.calls = reply.calls
         self.end = None if self.calls else End(reply.stop_reason)
         self.before = {}
@@ -100,6 +102,7 @@ class Observer:
         for key, path in call.input.items():
             if re.search(PATH, key.lower()):
                 with contextlib.suppress(OSError, ValueError):  # It is outside, or not there yet.
-                    file, most = self.workspace.resolve(str(path)), self.workspace.max_bytes
+                    file = self.workspace.resolve(str(path))
+                    most = self.workspace.max_bytes
                     files[self.workspace.name(str(path))] = text_files.read(file, str(path), most)
         return files

@@ -38,7 +38,8 @@ def habits_of(flags: Namespace, workspace: Workspace) -> Habits:
 @contextlib.contextmanager
 def on_screen(habits: Habits, recorder: Recorder, prompts: list[str]) -> Iterator[OnScreen]:
     """Only an agent that reads all of its input first gets the `prompts` at once."""
-    workspace, display = recorder.workspace, recorder.display
+    workspace = recorder.workspace
+    display = recorder.display
     piped = prompts if habits.chat.piped else None
     with habits.project.copy() as copy:
         mirror = Mirror(workspace, Workspace(copy.folder / (habits.place or "workspace")))
@@ -67,7 +68,8 @@ class OnScreen(Runner):
             if "\n" not in output:
                 return
             output = output.partition("\n")[2]
-        self.shown, self.awaits_echo = printed, False
+        self.shown = printed
+        self.awaits_echo = False
         self.display.console.out(safe(output.replace(f"{self.copy.folder}{os.sep}", "")), end="")
 
     def type(self, line: str) -> None:

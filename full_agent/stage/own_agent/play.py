@@ -4,13 +4,14 @@ import contextlib
 import math
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from full_agent.console.terminal import echo
 from full_agent.console.text import at_terminal
 from full_agent.conversation import Watchers
-from full_agent.events import AgentError, Event, Json, Reply, Request
+from full_agent.events import AgentError, Event, Json, Request
 from full_agent.recording.write import Recorder
+from full_agent.safety.history import with_content
 from full_agent.stage.api.inbox import Arrival
 from full_agent.stage.own_agent.habits import Habits
 from full_agent.stage.own_agent.observer import Observer
@@ -25,11 +26,11 @@ OUR_TOOLS = {"read_file": "read", "write_file": "write", "list_files": "list"}
 def own_agent(
     habits: Habits, playback: Playback, watchers: Watchers, recorder: Recorder, paced: bool
 ) -> Iterator[OwnAgent]:
-    scene, display = playback.scene, watchers.display
+    scene = playback.scene
     turns = scene.turns[: scene.own_turns]
     scene.turns = [turn for turn in turns if turn.prompt.command in ("", "/clear")]
     if scene.own_tools:  # So that the user can read the code before it runs.
-        display.console.out(f"The files are in {playback.workspace.root}")
+        watchers.display.console.out(f"The files are in {playback.workspace.root}")
     prompts = [turn.prompt.text for turn in scene.turns]
     with on_screen(habits, recorder, prompts) as runner:
         runner.inbox.paced = paced
@@ -41,7 +42,7 @@ def own_agent(
             yield (agent := OwnAgent(runner, playback, habits, watchers, recorder))
             agent.wait_for_prompt()
         finally:
-            display.console.out("")  # Its prompt is still open.
+            watchers.display.console.out("")  # Its prompt is still open.
 
 
 @dataclass
@@ -57,7 +58,8 @@ class OwnAgent:
 
     def wait_for_prompt(self) -> None:
         """After a turn it is waiting already, unless its input was piped."""
-        is_piped, is_first = self.runner.piped is not None, not self.recorder.log.prompts
+        is_piped = self.runner.piped is not None
+        is_first = not self.recorder.log.prompts
         if (not self.playback.coming if is_piped else is_first) and self.runner.wait():
             raise AgentError("Your agent sent a request that the scene has no prompt for.")
 
@@ -67,7 +69,7 @@ class OwnAgent:
         if self.runner.piped is None:
             self.runner.type(turn.prompt.text)
         self.observer.calls = []
-        self.watchers.stepper.start_turn()
+        self.watchers.stepper.start_turn(self.playback.workspace, self.watchers.display)
         silence = 2 if self.runner.inbox.current.body or turn.prompt.command else math.inf
         while arrival := self.next_request(turn, silence):
             self.answer(arrival)
@@ -105,24 +107,22 @@ class OwnAgent:
         if self.playback.scene.recorded and not self.playback.coming:  # The request failed then.
             self.runner.answer(AgentError(f"The recorded turn stopped. {self.playback.turn.error}"))
         else:
-            reply = self.in_its_own_tools(self.playback.answer(arrival.body))
+            reply = self.playback.answer(arrival.body)
+            reply = with_content(reply, [*map(self.translated, reply.message["content"])])
             self.observer.note_reply(arrival, reply)
             self.runner.answer(reply)
 
     def pause(self, event: Event) -> None:
         refusal = isinstance(event, Request) and self.runner.inbox.current.refusal
         words = f"The API would refuse this. {refusal}" if refusal else ""
-        self.watchers.stepper.show(event, self.playback.workspace, refusal=words)
-
-    def in_its_own_tools(self, reply: Reply) -> Reply:
-        content = [self.translated(block) for block in reply.message["content"]]
-        return replace(reply, message=reply.message | {"content": content})
+        self.watchers.stepper.show(event, refusal=words)
 
     def translated(self, block: Json) -> Json:
         """A scene names our tools. The agent's may have other names and arguments."""
         if block["type"] != "tool_use":
             return block
-        role, tools = OUR_TOOLS.get(block["name"]), self.habits.tools
+        role = OUR_TOOLS.get(block["name"])
+        tools = self.habits.tools
         if block["name"] in self.playback.scene.own_tools and (own := tools.like(block["name"])):
             self.habits.need_place()
             return own.call(*block["input"].values()) | {"id": block["id"]}

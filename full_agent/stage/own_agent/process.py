@@ -35,7 +35,8 @@ class Process:
         self.output = ""  # Its end, without colours.
         self.printed = 0  # Characters.
         self.lock = threading.Lock()  # For those two.
-        self.last_sign, self.cpu_seconds = time.monotonic(), 0.0
+        self.last_sign = time.monotonic()
+        self.cpu_seconds = 0.0
         self.reader = threading.Thread(target=self.read, args=[screen], daemon=True)
         self.reader.start()
 
@@ -84,7 +85,8 @@ class Process:
         if wants_to_run(psutil.Process(self.popen.pid)):
             return True
         family = self.family()
-        before, self.cpu_seconds = self.cpu_seconds, sum(sum(m.cpu_times()[:2]) for m in family)
+        before = self.cpu_seconds
+        self.cpu_seconds = sum(sum(m.cpu_times()[:2]) for m in family)
         return self.cpu_seconds != before or any(map(wants_to_run, family))
 
     def end(self) -> None:

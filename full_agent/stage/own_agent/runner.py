@@ -62,7 +62,8 @@ class Runner:
 
     def wait(self, silence: float = 0) -> Arrival | None:
         """The agent's next request. None: it has ended, or it is waiting for a line."""
-        deadline, printed = time.monotonic() + self.timeout, self.process.printed
+        deadline = time.monotonic() + self.timeout
+        printed = self.process.printed
         while time.monotonic() < deadline:
             arrival = self.inbox.next()
             self.meanwhile()

@@ -47,7 +47,9 @@ class ScriptedChat:
         self, copy: Copy, prompts: list[str], script: Script, answers: Iterable[str] | None = None
     ) -> None:
         """`answers` are for the agent's questions. By default, each gets a "y"."""
-        self.prompts, self.script, self.folder = prompts, iter(script), copy.folder
+        self.prompts = prompts
+        self.script = iter(script)
+        self.folder = copy.folder
         self.answers: Iterator[str] = itertools.repeat("y") if answers is None else iter(answers)
         copy.inbox.let_pass = self.faults.append
         with Runner(copy, prompts if self.piped else None, self.timeout, self.cancelled) as runner:
@@ -55,7 +57,8 @@ class ScriptedChat:
                 self.type_prompts(runner)
             except Stuck as stuck:
                 self.stuck = stuck
-            self.output, self.status = runner.process.output, runner.process.popen.poll()
+            self.output = runner.process.output
+            self.status = runner.process.popen.poll()
 
     def type_prompts(self, runner: Runner) -> None:
         if self.piped:
@@ -107,7 +110,7 @@ class ScriptedChat:
 
 
 def calls_in_question(reply: Reply | AgentError, runner: Runner) -> int:
-    """Silence after a call that should run may be a question. Of any other, we need to see one."""
+    """How many questions may come: one for each call. A cut-off call counts if y/n is showing."""
     if isinstance(reply, AgentError):
         return 0
     return len(reply.calls) or int(reply.stop_reason == "max_tokens" and asks_yes_or_no(runner))
@@ -119,7 +122,7 @@ def asks_yes_or_no(runner: Runner) -> bool:
 
 
 def agree(runner: Runner) -> Arrival | None:
-    """To a question that is about no call, such as "Summarise the chat? [y/n]"."""
+    """Say yes to a question that is about no call, such as "Summarise the chat? [y/n]"."""
     if not asks_yes_or_no(runner):
         return None
     runner.type(runner.spelled("y"))

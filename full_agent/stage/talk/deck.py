@@ -76,7 +76,8 @@ def read_markdown(file: Path) -> str:
 
 def split(text: str) -> Iterator[tuple[str, list[str]]]:
     """Each slide's Markdown, and its notes."""
-    markdown, start = "", 0
+    markdown = ""
+    start = 0
     notes: list[str] = []
     for mark in MARKS.finditer(text):
         if mark["open_note"] is not None:
@@ -85,7 +86,9 @@ def split(text: str) -> Iterator[tuple[str, list[str]]]:
             raise ValueError(f"A code block never ends. End it with a line of {mark['fence']}.")
         if mark["end"]:
             yield markdown + text[start : mark.start()], notes
-            markdown, notes, start = "", [], mark.end()
+            markdown = ""
+            notes = []
+            start = mark.end()
         elif mark["note"] is not None:
             markdown += text[start : mark.start()]
             notes.append(" ".join(mark["note"].split()))

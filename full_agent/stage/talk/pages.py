@@ -11,7 +11,7 @@ from rich.segment import Segment
 from rich.text import Text
 from rich.theme import Theme
 
-from full_agent.console.markdown import Part, highlighted
+from full_agent.console.markdown import Part, highlighted, wrapping
 from full_agent.console.step.beats import Beat
 from full_agent.console.text import new_console, safe
 from full_agent.stage.talk.deck import Slide
@@ -42,9 +42,7 @@ class PlainCode(CodeBlock):
     """With no margin, a line of 80 columns fits. A longer one is wrapped."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        code = highlighted(Part("code", [self.text.plain.rstrip()], self.lexer_name))
-        code.no_wrap, code.tab_size = False, 4
-        yield code
+        yield wrapping(highlighted(Part("code", [self.text.plain.rstrip()], self.lexer_name)))
 
 
 class SlideMarkdown(Markdown):

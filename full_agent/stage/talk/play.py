@@ -51,7 +51,9 @@ class ScenePlayer(Stepper):
         self, flags: Namespace, add: Callable[[Beat | Printout], None], wait: Callable[[], str]
     ) -> None:
         super().__init__(on=True)
-        self.flags, self.add, self.wait = flags, add, wait
+        self.flags = flags
+        self.add = add
+        self.wait = wait
         self.transcript = Transcript()
         self.shown = 0  # How many of its prints are on a page.
 
@@ -94,7 +96,7 @@ def new_chat(volunteer: Client | None) -> Conversation:
         display = Display(label="volunteer", live=False)
     recorder = Recorder(workspace, display)
     chat = Conversation(agent, workspace, Watchers(display, Budget(MAX_COST)), recorder)
-    chat.commands.add("/save", recorder.save)
+    chat.commands.table["/save"] = recorder.save
     return chat
 
 

@@ -2,8 +2,10 @@
 
 import io
 import queue
+import secrets
 import threading
 import time
+from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -118,8 +120,8 @@ class Job:
         self.log.append(Entry(safe(who), safe(text)))
 
     def ask(self, text: str) -> bool:
-        self.question = question = Question(safe(text))
-        yes = not self.stopped.is_set() and question.answers.get()
+        self.question = Question(safe(text))
+        yes = not self.stopped.is_set() and self.question.answers.get()
         self.question = None
         return yes
 
@@ -138,3 +140,18 @@ def for_the_page(error: Exception) -> str:
     if isinstance(error, MissingPackage):
         return f"{safe(error.message)} {NO_INSTALL}"
     return safe(error.message if isinstance(error, AgentError) else str(error))
+
+
+@dataclass
+class State:
+    """What outlives a reload of the page. There is one user: whoever has the token."""
+
+    lab: Lab
+    flags: Namespace
+    key_in_shell: bool
+    token: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+    form: Form = field(default_factory=Form)  # The last bug, which a new tab offers again.
+    job: Job | None = None  # The last run, which a new tab shows.
+
+
+state: State  # Streamlit runs the page afresh at each click, so it is kept here.

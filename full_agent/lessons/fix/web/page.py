@@ -15,8 +15,7 @@ from full_agent.lessons import scenes
 from full_agent.lessons.fix import fix
 from full_agent.lessons.fix.preparation import importable
 from full_agent.lessons.fix.web import key
-from full_agent.lessons.fix.web.job import Form, Job, Upload, for_the_page
-from full_agent.lessons.fix.web.state import current as state
+from full_agent.lessons.fix.web.job import Form, Job, Upload, for_the_page, state
 from full_agent.lessons.lab import Lab, Outcome
 from full_agent.lessons.lab.editing import MAX_FILE
 from full_agent.lessons.lab.flags import with_flags
@@ -51,7 +50,8 @@ def start(lesson: Callable[[Lab], object], form: Form) -> None:
     if state.job and state.job.running:
         st.error("Another tab has a run going. Wait for it, or stop it there.")
         return
-    state.job = tab.job = Job(state.lab, lesson, form)
+    tab.job = Job(state.lab, lesson, form)
+    state.job = tab.job
     st.rerun()
 
 
@@ -116,7 +116,8 @@ def upload(label: str, earlier: Upload | None) -> Upload | None:
 
 def run_fix(form: Form, lab: Lab) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        code, tests = Path(folder, importable(form.name)), None
+        code = Path(folder, importable(form.name))
+        tests = None
         code.write_bytes(form.code[1] if form.code else form.pasted.encode())
         if form.tests:
             tests = Path(folder, Path(form.tests[0]).name)
@@ -127,8 +128,10 @@ def run_fix(form: Form, lab: Lab) -> None:
 
 def show_job(job: Job) -> None:
     if (form := job.form).problem:
-        state.form = tab.form = form
-        tests, search = form.tests[0] if form.tests else "none", "on" if form.search else "off"
+        state.form = form
+        tab.form = form
+        tests = form.tests[0] if form.tests else "none"
+        search = "on" if form.search else "off"
         st.text(safe(f"{form.name}: {form.problem}\nTests: {tests}. Web search: {search}."))
         if importable(form.name) != form.name:
             st.text(f"So that Python can import it, it runs as {importable(form.name)}.")
