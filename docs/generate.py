@@ -14,7 +14,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -162,6 +162,27 @@ def stage_table(part: int) -> None:
     print("| Stage | Your agent |\n| --- | --- |")
     for number, stage in grader.choose(None, part).items():
         print(f"| {number} | {stage.title} |")
+
+
+PARTS = {  # What each is, and its files in full_agent.
+    "The full agent's seven files": ["[a-z]*.py"],
+    "What those rely on: the console, recordings, flags and protections": [
+        f"{name}/**/*.py" for name in ("console", "recording", "options", "safety", "toolsets")
+    ],
+    "The scenes, the grader, the talk, the handout and the stand-in for the API": ["stage/**/*.py"],
+    "The five lessons and their sandbox": ["lessons/**/*.py"],
+}
+
+
+def sizes() -> None:
+    def lines(files: Iterable[Path]) -> int:
+        return sum(bool(line) for file in files for line in file.read_text().splitlines())
+
+    print("| Part | Lines that are not blank |\n| --- | --- |")
+    print(f"| [{MINIMAL}]({MINIMAL}), a whole agent | {lines([ROOT / MINIMAL])} |")
+    for what, patterns in PARTS.items():
+        files = [*(ROOT / "full_agent").glob(pattern) for pattern in patterns]
+        print(f"| {what} | about {round(lines(files), -2):,} |")
 
 
 LIMITS = [

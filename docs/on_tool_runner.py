@@ -9,7 +9,8 @@ def list_files() -> str:
     return "\n".join(file.name for file in Path("workspace").iterdir())
 
 
-client, history = Anthropic(), []
+client = Anthropic()
+history = []
 while prompt := input("you> "):
     history.append({"role": "user", "content": prompt})
     runner = client.beta.messages.tool_runner(

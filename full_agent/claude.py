@@ -29,7 +29,8 @@ def ask(client: Anthropic, body: Json) -> Generator[Event, None, Reply]:
         time.sleep(retries.wait)  # 0 for the first try.
         try:
             request.note_sent()
-            return (yield from windows.interruptible(receive(client, request.body)))
+            pieces = receive(client, request.body)
+            return (yield from windows.interruptible(pieces))  # So that Ctrl-C works there too.
         except Exception as error:
             retries.prepare_next(error)  # Raises an AgentError if no further try would help.
 
@@ -44,9 +45,9 @@ def receive(client: Anthropic, body: Json) -> Generator[Delta, None, Reply]:
         first_token = first_token or time.perf_counter() - start
         yield delta
     seconds = time.perf_counter() - start
+    reply = Reply(message, first_token or seconds, seconds)
     earlier_ids = set(call_ids(body["messages"]))  # Some servers reuse one, which the API refuses.
-    message["content"] = with_unique_ids(message["content"], earlier_ids)
-    return Reply(message, first_token or seconds, seconds)
+    return with_unique_ids(reply, earlier_ids)
 
 
 def with_live_output(body: Json) -> Json:

@@ -1,8 +1,12 @@
-"""Read a line, run it, and hand each event to the watchers."""
+"""Read a line, run it, and hand each event to the watchers.
+
+A line's way leads from `chat`, at the end of this file, up to `Watchers.run`, which matters most.
+"""
 
 import sys
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from full_agent.console.budget import MAX_COST, Budget
@@ -71,9 +75,8 @@ class Conversation:
         self.display = watchers.display
         self.journal = Journal(agent, recorder)  # Keeps each turn, for /undo and the recording.
         self.watchers = replace(watchers, others=[self.journal.watch, *watchers.others])
-        self.commands = Commands(
-            agent, workspace, self.display, watchers.stepper, self.journal, self.watchers.run
-        )
+        run = partial(self.watchers.run, workspace=workspace)
+        self.commands = Commands(self.journal, workspace, self.display, watchers.stepper, run)
 
     def enter(self, line: str) -> bool:
         """Act on a /command or a prompt, and say whether that went well."""
@@ -87,7 +90,7 @@ class Conversation:
             stopped = True
             raise
         finally:
-            self.journal.end_turn(stopped)
+            self.journal.end_turn(stopped)  # If stopped, this calls agent.note_stop.
 
     def run_prompt(self, prompt: str) -> bool:
         if not prompt.strip() or len(prompt) > MAX_PROMPT:
@@ -101,7 +104,7 @@ class Conversation:
         except AgentError as error:
             self.display.complain(error)
         finally:
-            if not self.journal.has_new_history():  # The agent takes out a prompt with no answer.
+            if not self.journal.has_new_history():  # agent.repair has taken the prompt out.
                 self.display.say("That prompt was dropped, and will not be sent again.", "dim")
         return finished and self.journal.has_new_history()
 

@@ -28,7 +28,7 @@ class Request:
 
     body: Json = field(repr=False)
     again: str = ""
-    # Ctrl-C may yet stop this request, so a recording adds a function here to hear when it is sent.
+    # Functions to call as it really goes out. With --record, one of them writes it to the file.
     on_send: list[Callable[[], None]] = field(default_factory=list, repr=False, compare=False)
 
     def note_sent(self) -> None:
@@ -66,7 +66,7 @@ class Reply:
 
     @property
     def calls(self) -> list[ToolCall]:
-        """The calls to run. A reply that stopped early has none: half a write_file looks valid."""
+        """The calls to run. A reply that was cut off has none: it might write half a file."""
         if self.stop_reason not in ("tool_use", *FINISHED):
             return []
         uses = [block for block in self.message["content"] if block["type"] == "tool_use"]
@@ -121,6 +121,8 @@ class Nested:
 
 Event = Request | Delta | Reply | ToolCall | ToolResult | End | Nested  # What the loop yields.
 
+# The rest of this file is first needed in workspace.py.
+
 
 @dataclass(frozen=True)
 class Change:
@@ -148,8 +150,8 @@ class Closed:
     error: str = ""
 
 
-News = Event | Change | Read | Closed
-Watcher = Callable[[News], None]  # A function that is told of all news, such as the screen's.
+News = Event | Change | Read | Closed  # The events, and the three that the loop does not yield.
+Watcher = Callable[[News], None]  # For example, the function that draws the screen.
 
 
 class AgentError(Exception):

@@ -32,7 +32,7 @@ class Agent:
     messages: list[Json] = field(default_factory=list)  # The history.
     client: claude.Client | None = None
     effort: str | None = None  # How much Claude thinks, from "low" to "max".
-    # write_file replaces only text that Claude has seen, in the messages from this index on.
+    # Claude may overwrite a file only if its text is in the messages from this index on.
     files_seen_from: int = 0
     # Not arguments: the turn that is under way, how far it has got, and the histories for `rewind`.
     turn: Generator[Event] | None = field(default=None, init=False)
@@ -44,8 +44,8 @@ class Agent:
         self.messages.append({"role": "user", "content": prompt})
         for _ in range(self.max_steps):
             reply = yield from self.ask()
-            self.progress.note(reply)
-            self.messages.append({"role": "assistant", "content": history.sendable_blocks(reply)})
+            self.progress.note(reply)  # If the turn stops, `repair` must know how far we got.
+            self.messages.append({"role": "assistant", "content": history.content_of(reply)})
             yield reply
             if reply.stop_reason == "pause_turn":  # One of the server_tools is not done yet.
                 continue
@@ -97,6 +97,7 @@ class Agent:
         if not prompt.strip():
             raise ValueError("The prompt is blank, which the API would refuse.")
         self.close_turn()  # The caller may have left the last one paused at an event.
+        # The caller may also have shortened the history by hand.
         self.files_seen_from = min(self.files_seen_from, len(self.messages))
         self.turn = self.loop_and_repair(history.valid_text(prompt))
         yield from self.turn
@@ -111,11 +112,11 @@ class Agent:
 
     def close_turn(self) -> None:
         if self.turn:
-            self.turn.close()
-        self.repair()  # Ctrl-C may have stopped the turn's own repair too.
+            self.turn.close()  # This runs the `finally` above.
+        self.repair()  # Ctrl-C may have stopped even that. A second repair does no harm.
 
     def repair(self) -> None:
-        """The API refuses a call with no result, for example, so each gets one."""
+        """A call with no result gets an error as its result. An unanswered prompt is taken out."""
         history.repair(self.messages, self.progress)
         self.progress = history.Progress()
         self.turn = None
@@ -127,7 +128,7 @@ class Agent:
         self.progress.denied = True
 
     def note_stop(self) -> None:
-        """Tell Claude that the user stopped the turn, or it would go on with that work."""
+        """After Ctrl-C among the tools, tell Claude so, or it would go on with that work."""
         history.note_stop(self.messages)
 
     def checkpoint(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from full_agent.events import Json, Nested, ToolCall, ToolResult
 from full_agent.safety.results import as_text, describe, wrong_types
 from full_agent.safety.seen import refuse_unseen
-from full_agent.safety.stream import refuse_broken_input
+from full_agent.safety.stream import refuse_broken_json
 from full_agent.workspace import Workspace
 
 PATH = {"type": "string", "description": "Relative to the workspace."}
@@ -40,9 +40,11 @@ def run_tool(
     tools: list[Tool], call: ToolCall, history: list[Json], agent: object
 ) -> Generator[Nested, None, ToolResult]:
     """A failure is a result too: Claude reads it and tries something else."""
+    hint = ""  # If the call fails, this tells Claude which arguments had the wrong type.
     try:
         tool = find(tools, call.name)
-        refuse_broken_input(call)
+        refuse_broken_json(call)
+        hint = wrong_types(tool.input_schema, call.input)
         if tool.check:
             tool.check(call.input, history)
         if tool.runs_agent:
@@ -51,8 +53,6 @@ def run_tool(
             output = tool.function(**call.input)
         return ToolResult(call, as_text(output), is_error=False)
     except (Exception, SystemExit) as error:  # Not even sys.exit() in a tool ends the chat.
-        schemas = {tool.name: tool.input_schema for tool in tools}
-        hint = wrong_types(schemas.get(call.name, {}), call.input)
         return ToolResult(call, as_text(describe(error, hint)), is_error=True)
 
 

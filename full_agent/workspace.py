@@ -54,7 +54,7 @@ class Workspace:
     def find(self, path: str) -> Path:
         """For a path that should exist already."""
         file = self.resolve(path)
-        names.suggest_look_alike(self.root, file)  # Raises if only an odd character differs.
+        names.suggest_look_alike(self.root, file)  # If it is missing, we name one that looks alike.
         return file
 
     def put(self, file: Path, before: bytes | None, after: bytes) -> None:

@@ -39,7 +39,7 @@ def test_a_paused_turn_is_sent_back():
     assert not api.refused
 
 
-@pytest.mark.parametrize("module", ["cli", "stage.demo", "lessons.scenes", "lessons.fix.web.flags"])
+@pytest.mark.parametrize("module", ["cli", "stage.demo", "lessons.scenes", "lessons.fix.web"])
 def test_no_slow_library_loads_before_it_is_used(module):
     code = f"import sys, full_agent.{module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -1,8 +1,10 @@
 """The full agent can be read: it is small, and runs the agent that it is given."""
 
+import ast
+
 from desk import ROOT, say
 
-from full_agent import Agent, Request, ToolCall, ToolResult, Workspace, file_tools
+from full_agent import Agent, Request, ToolCall, ToolResult, Workspace, chat, file_tools
 from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.api.stand_in import tool_use as call
 
@@ -63,3 +65,34 @@ def test_a_copy_shares_no_turn_and_no_history(desk):
     list(agent.copy().run("theirs"))
     list(turn)
     assert [message["role"] for message in agent.messages] == ["user", "assistant"]
+
+
+def assigns_several(node):
+    """As in `a = b = 1` and `a, b = 1, 2`. Taking one value apart, as in `a, b = f()`, is fine."""
+    if not isinstance(node, ast.Assign):
+        return False
+    first, *others = node.targets
+    return bool(others) or (isinstance(first, ast.Tuple) and isinstance(node.value, ast.Tuple))
+
+
+def test_no_line_assigns_several_things_at_once():
+    files = [ROOT / "minimal_agent.py", *PACKAGE.rglob("*.py"), *ROOT.glob("docs/steps/*.py")]
+    nodes = [*((file, node) for node in ast.walk(ast.parse(file.read_text()))) for file in files]
+    assert [f"{file}:{node.lineno}" for file, node in nodes if assigns_several(node)] == []
+
+
+def test_a_turn_that_was_left_paused_does_no_harm_when_it_ends_during_the_next(desk):
+    desk.api.script = [scripted(call("list_files")), scripted(call("list_files")), say()]
+    agent = Agent(file_tools(Workspace(desk.workspace)), client=desk.api.client())
+    first = agent.run("one")
+    next(event for event in first if isinstance(event, ToolCall))
+    for event in agent.run("two"):
+        if isinstance(event, ToolCall):
+            assert list(first) == []
+    assert [result["content"] for result in desk.api.results] == ["Not run.", "(empty)"]
+
+
+def test_a_system_prompt_may_be_a_list_of_blocks(desk, capsys):
+    system = [{"type": "text", "text": "Arr."}]
+    chat(Agent([], system, client=desk.api.client()), Workspace(desk.workspace), prompt="go")
+    assert "Arr." in capsys.readouterr().out

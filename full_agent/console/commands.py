@@ -3,19 +3,18 @@
 import inspect
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from rich.text import Text
 
 from full_agent.console import cost, views, wire
-from full_agent.console.compact import compact
+from full_agent.console.compact import Turns, compact
 from full_agent.console.display import Display
 from full_agent.console.step.stepper import Stepper
 from full_agent.console.text import count, cropped, need_terminal, safe, size, weight
 from full_agent.console.undo import Journal
-from full_agent.events import AgentError, Event
-from full_agent.loop import Agent
+from full_agent.events import AgentError
 from full_agent.safety.ctrl_c import held_back
 from full_agent.workspace import Workspace
 
@@ -24,14 +23,14 @@ COMMAND = re.compile(r"(/[a-z]+)(?: +(.*))?")
 
 @dataclass
 class Commands:
-    agent: Agent
+    journal: Journal
     workspace: Workspace
     display: Display
     stepper: Stepper
-    journal: Journal
-    run_watched: Callable[[Agent, str, Workspace], Iterable[Event]]
+    run_watched: Turns
 
     def __post_init__(self) -> None:
+        self.agent = self.journal.agent
         # A command with a parameter gets the rest of its line. Its docstring is its help.
         self.table: dict[str, Callable[..., None]] = {
             "/help": self.help,
@@ -137,7 +136,7 @@ class Commands:
         if not old:
             raise AgentError("The history is empty, so there is nothing to summarise.")
         self.journal.start_turn(f"/compact {wishes}".strip())
-        text, left_out = compact(self.agent, wishes, self.run_in_workspace)
+        text, left_out = compact(self.agent, wishes, self.run_watched)
         self.agent.go_on_from([{"role": "user", "content": text}])
         sizes = f"from {size(weight(old))} to {size(weight(self.agent.messages))}"
         self.display.say(f"The history went {sizes}. /undo brings it back.", "bold")
@@ -146,9 +145,6 @@ class Commands:
                 f"{left_out:.0%} of it, from its middle, did not fit and was left out."
             )
         self.pause("/compact")
-
-    def run_in_workspace(self, agent: Agent, prompt: str) -> Iterable[Event]:
-        return self.run_watched(agent, prompt, self.workspace)
 
     def clear(self) -> None:
         """start afresh; the files stay"""

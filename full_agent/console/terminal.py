@@ -1,4 +1,4 @@
-"""Leaving the terminal as we found it: its keys, its echo, and its modes after a kill."""
+"""The terminal and the streams: setting them up, and leaving them as we found them."""
 
 import contextlib
 import io
@@ -18,7 +18,7 @@ from full_agent.events import AgentError
 
 EXTRAS = {"mcp": "lessons", "streamlit": "web"}
 SHOW_CURSOR = b"\x1b[?25h"
-AT_KILL: list[Callable[[], None]] = []
+AT_KILL: list[Callable[[], None]] = []  # What else must be undone, such as the step screen.
 
 
 @contextlib.contextmanager
@@ -83,15 +83,6 @@ def echo(on: bool) -> Iterator[None]:
     finally:
         if in_foreground():
             termios.tcsetattr(0, termios.TCSAFLUSH, usual)
-
-
-@contextlib.contextmanager
-def undone_if_killed(undo: Callable[[], None]) -> Iterator[None]:
-    AT_KILL.append(undo)
-    try:
-        yield
-    finally:
-        AT_KILL.remove(undo)
 
 
 @contextlib.contextmanager

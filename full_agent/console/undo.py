@@ -21,7 +21,7 @@ class Recording(Protocol):
 
 @dataclass
 class Journal:
-    """It holds Ctrl-C back, so that it, the agent and the recording all count the same turns."""
+    """Its turns must match the agent's checkpoints and the recording, so Ctrl-C waits for it."""
 
     agent: Agent
     recorder: Recording

@@ -23,13 +23,7 @@ from full_agent.recording import File, Prompt, TurnOver
 from full_agent.recording.check import is_tool
 from full_agent.recording.lines import Reader, as_reply, data_in
 from full_agent.recording.log import Log
-from full_agent.safety.history import (
-    Follower,
-    answer_open_calls,
-    note_stop,
-    with_content,
-    with_unique_ids,
-)
+from full_agent.safety.history import Follower, answer_open_calls, note_stop, with_unique_ids
 from full_agent.safety.text_files import decode, encode, encoding_of, in_style_of
 from full_agent.tools import file_tools
 from full_agent.workspace import Workspace
@@ -107,7 +101,7 @@ class Migration:
         return Request(self.settings | {"messages": messages})
 
     def add_reply(self, reply: Reply) -> None:
-        reply = with_content(reply, with_unique_ids(reply.message["content"], self.ids))
+        reply = with_unique_ids(reply, self.ids)
         self.log.add(self.request())
         self.log.add(reply)
         self.calls = reply.calls

@@ -83,7 +83,7 @@ def note_stop(messages: list[Json]) -> None:
         messages.append({"role": "user", "content": STOPPED})
 
 
-def sendable_blocks(reply: Reply) -> list[Json]:
+def content_of(reply: Reply) -> list[Json]:
     """What goes into the history. A call that will never run loses its input, which may be long."""
     content = reply.message["content"]
     if reply.calls:
@@ -92,16 +92,16 @@ def sendable_blocks(reply: Reply) -> list[Json]:
     return without_blanks(without_broken_thinking(content, emptied))
 
 
-def with_unique_ids(content: list[Json], taken: set[str]) -> list[Json]:
+def with_unique_ids(reply: Reply, taken: set[str]) -> Reply:
     """A gateway may give two calls one id, which the API refuses. Each id is added to `taken`."""
     renamed = []
-    for block in content:
+    for block in reply.message["content"]:
         if block["type"] == "tool_use":
             while block["id"] in taken:
                 block = block | {"id": f"{block['id']}_{len(taken)}"}
             taken.add(block["id"])
         renamed.append(block)
-    return without_broken_thinking(content, renamed)
+    return with_content(reply, without_broken_thinking(reply.message["content"], renamed))
 
 
 def with_content(reply: Reply, content: list[Json]) -> Reply:
@@ -169,7 +169,7 @@ class Follower:
         if isinstance(event, Request):
             self.messages = event.body["messages"]
         elif isinstance(event, Reply):
-            reply = {"role": "assistant", "content": sendable_blocks(event)}
+            reply = {"role": "assistant", "content": content_of(event)}
             self.messages = [*self.messages, reply]
 
     def repaired(self) -> list[Json]:

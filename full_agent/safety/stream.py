@@ -89,7 +89,7 @@ def events_in(stream: Stream[Any]) -> Iterator[Json]:
 
 
 def skip_to_the_end(events: Iterator[object]) -> None:
-    """The next request can reuse the connection only after that. We wait at most 0.1 s for it."""
+    """A connection is reused only once its stream has ended. We wait at most 0.1 s for that."""
 
     def skip() -> None:
         with contextlib.suppress(Exception):
@@ -118,7 +118,7 @@ def tool_input(text: str) -> Json:
     return value if isinstance(value, dict) else {INVALID_INPUT: text}
 
 
-def refuse_broken_input(call: ToolCall) -> None:
+def refuse_broken_json(call: ToolCall) -> None:
     if INVALID_INPUT in call.input:
         raise ValueError("The input is not a whole JSON object. Follow the input_schema.")
 

@@ -64,28 +64,33 @@ class Resending:
         return timed(function, *arguments, clock=time.thread_time) - self.seconds
 
 
-def recordings(files, resending):
-    """One turn that writes this many files, and so has twice as many messages."""
+def record_writes(folder, files):
+    """One turn that writes this many files, and so has twice as many messages, in chat.jsonl."""
     writes = [tool_use("write_file", path=f"{n}.py", content="x = 1\n" * 20) for n in range(files)]
     replies = iter([*map(scripted, writes), DONE])
-    with tempfile.TemporaryDirectory() as name, StandIn(lambda _: next(replies)) as server:
-        folder, took = Path(name), {"record": 0}
-        workspace, file = Workspace(folder / "workspace"), folder / "chat.jsonl"
+    with StandIn(lambda _: next(replies)) as server:
+        workspace = Workspace(folder / "workspace")
         agent = Agent(file_tools(workspace), max_steps=files + 1, client=server.client())
         watchers = unseen()
-        recorder = Recorder(workspace, watchers.display, file)
+        recorder = Recorder(workspace, watchers.display, folder / "chat.jsonl")
         add = recorder.add
-
-        def record(entry):
-            took["record"] += timed(add, entry, clock=time.thread_time)
-
-        recorder.add = record
+        seconds = []
+        recorder.add = lambda entry: seconds.append(timed(add, entry, clock=time.thread_time))
         chat = Conversation(agent, workspace, watchers, recorder)
         assert chat.enter("go")
+        return chat, sum(seconds)
+
+
+def recordings(files, resending):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        file = folder / "chat.jsonl"
+        chat, recording = record_writes(folder, files)
         scene = demo.open_scene(str(file), folder / "again")
-        return took | {
+        return {
+            "record": recording,
             "undo": resending.beyond(chat.enter, "/undo"),
-            "resume": resending.beyond(resume_from, file, Agent([]), workspace, watchers.display),
+            "resume": resending.beyond(resume_from, file, Agent([]), chat.workspace, chat.display),
             "replay": resending.beyond(demo.play, *scene, unseen(), False),
             "export": resending.beyond(export, str(file), folder / "chat.html"),
         }

@@ -10,7 +10,6 @@ import termios
 import time
 from pathlib import Path
 
-import minimal_agent
 from full_agent.events import Reply
 from full_agent.stage.api import stand_in
 from full_agent.stage.api.stand_in import scripted, text, tool_use
@@ -104,7 +103,8 @@ def chat(server, command, steps=STEPS, watch=lambda request: None):
 def read_until(terminal, words):
     seen = b""
     while words not in seen:
-        seen = seen[-100:] + terminal.read(65536)
+        seen = seen[-500:] + terminal.read(65536)
+    return seen
 
 
 def prompt(server):
@@ -133,17 +133,6 @@ def demo(server):
         server.process.kill()
     server.process.wait()
     return {"demo": shown}
-
-
-def grade():
-    finished = Path(minimal_agent.__file__).parent / "docs/steps/8_coding_agent.py"
-    runs = {"grade": [minimal_agent.__file__], "part two": [finished, "--part", "2"]}
-    seconds = {}
-    for name, arguments in runs.items():
-        start = time.perf_counter()
-        subprocess.run([*FULL, "grade", *arguments], check=True, capture_output=True)
-        seconds[name] = time.perf_counter() - start
-    return seconds
 
 
 def drawing(server, kilobytes):

@@ -9,6 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import bill
+import commands
 import features
 import processes
 import pytest
@@ -19,7 +20,7 @@ PEERS = ["pydantic-ai-slim[anthropic]", "smolagents[litellm]"]
 
 def measure(folder, peers, rounds):
     """Each round runs everything once, so that a busy moment weighs on all alike."""
-    commands = {
+    agents = {
         "bare": [sys.executable, AGENTS / "bare.py"],
         "minimal": MINIMAL,
         "full": [*FULL, "--max-steps", str(STEPS), "-p", "go"],
@@ -39,16 +40,19 @@ def measure(folder, peers, rounds):
         features.edit(5000)
         for number in range(rounds):
             print(f"Round {number + 1} of {rounds}", file=sys.stderr)
-            for name, command in commands.items():
+            for name, command in agents.items():
                 keep(name, processes.chat(server, command))
             keep("full", processes.prompt(server))
-            keep("full", processes.demo(server) | processes.grade())
+            keep("full", processes.demo(server) | commands.grade() | commands.presses(server))
             keep("edit", {lines: features.edit(lines) for lines in (5000, 50_000)})
             keep("call", {files: features.codemode_call(files) for files in (30, 3000)})
             keep("fix", {"own": features.own_time_of_fix(5000)})
             keep("draw", {size: processes.drawing(server, size) for size in (10, 100)})
             for files in (100, 1000):
                 keep(files, features.recordings(files, resending))
+                keep(files, commands.with_long_chat(server, files))
+            keep("packages", {count: commands.grade_among(count) for count in (150, 1500)})
+            keep("listen", {size: commands.listen(server, size) for size in (50, 500)})
             for _ in range(10):
                 keep("sandbox", features.sandbox(folder))
         keep("cost", processes.input_cost(server))
@@ -94,12 +98,20 @@ RATIOS = [
             ("Undoing", "undo"),
         ]
     ),
+    ("`grade` among 1,500 packages, against 150", "packages 1500", "packages 150", 11),
+    ("A request of 500 KB in `--listen`, against 50 KB", "listen 500", "listen 50", 11),
     ("Exporting 2,000 messages, against replaying them", "1000 export", "1000 replay", 1.25),
     ("A `codemode` tool call among 3,000 files, against among 30", "call 3000", "call 30", 1.5),
     ("`debug` on five bugs with `--cache`, against without", "cache with", "cache without", 0.5),
 ]
 TIMES = [
     ("`full-agent grade --part 2` on its finished agent", "full part two", 15),
+    ("A press in our talk", "full press", 0.1),
+    ("The slowest press in our talk", "full slowest press", 0.1),
+    ("A press in a recording of 2,000 messages", "1000 press", 0.1),
+    ("The slowest of those, which opens it", "1000 slowest press", 1),
+    ("A request of 50 KB in `--listen`, until the volunteer can type", "listen 50", 0.1),
+    ("`full-agent export` of 2,000 messages", "1000 export command", 5),
     ("Showing a one-line edit in 50,000 lines", "edit 50000", 0.5),
     ("What `fix` adds to a test run in a project of 5,000 files", "fix own", 2),
     ("What bubblewrap adds to the start of a Python", "sandbox added", 0.03),

@@ -16,7 +16,7 @@ from rich.text import Text
 lazy from prompt_toolkit.application import get_app_session
 lazy from prompt_toolkit.key_binding import KeyPress
 
-from full_agent.console.terminal import drop_typed_keys, undone_if_killed
+from full_agent.console.terminal import AT_KILL, drop_typed_keys
 from full_agent.console.text import new_console
 from full_agent.safety.ctrl_c import held_back
 
@@ -37,7 +37,8 @@ class FullScreen:
                 self.stay.callback(release, chat, chat.file)
                 chat.file = io.StringIO()
             self.stay.enter_context(self.console.screen())
-            self.stay.enter_context(undone_if_killed(self.leave))
+            AT_KILL.append(self.leave)
+            self.stay.callback(AT_KILL.remove, self.leave)
             stdout: Any = WatchedOutput(self.leave, sys.stdout)
             self.stay.enter_context(contextlib.redirect_stdout(stdout))
 

@@ -16,7 +16,7 @@ from full_agent.lessons.lab.executor import open_executor
 from full_agent.lessons.lab.folders import Folders, start_run
 from full_agent.lessons.lab.outcome import report
 from full_agent.lessons.lab.sandbox import Ran
-from full_agent.lessons.lab.syntax import answer, code_in
+from full_agent.lessons.lab.syntax import code_in
 from full_agent.lessons.mcp_chat.client import Address, connect
 from full_agent.loop import Agent
 from full_agent.safety.text_files import decode
@@ -89,7 +89,7 @@ def codemode(
         (folders.root / "LIB.py").write_text(lib)
         agent = lab.agent(SYSTEM.format(library=lib) + server.instructions, tools=[])
         relay = Relay(server, Workspace(work, MAX_FILE), started_here=not mcp_url)
-        ask = partial(answer, lab, agent, workspace=relay.workspace)
+        ask = partial(lab.answer, agent, workspace=relay.workspace)
         run = partial(relay.run, executor, timeout=timeout) if executor else None
         progress = Programs(folders.root)
         ok = False

@@ -167,7 +167,7 @@ class CacheCalls(ast.NodeTransformer):
 
 program = compile(CacheCalls().visit(TREE), SCRIPT, "exec")
 vars(main).update(__file__=SCRIPT, __builtins__=builtins, __Call__=Call)
-runner = sys.modules["__main__"]
+runner = sys.modules["__main__"]  # This keeps our own module alive, once the script replaces it.
 sys.modules["__main__"] = main
 sys.argv = sys.argv[1:]
 sys.path[0] = os.path.dirname(SCRIPT)

@@ -27,7 +27,7 @@ SCRIPT = os.path.abspath(sys.argv[0])
 sys.path[0] = os.path.dirname(SCRIPT)
 main = type(sys)("__main__")
 vars(main).update(__file__=SCRIPT, __builtins__=builtins)
-runner = sys.modules["__main__"]
+runner = sys.modules["__main__"]  # This keeps our own module alive, once the script replaces it.
 sys.modules["__main__"] = main
 with open(SCRIPT, "rb") as file:
     source = file.read()

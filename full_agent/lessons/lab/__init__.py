@@ -1,4 +1,4 @@
-"""What the lessons share. Each takes a Lab, which holds its settings, and returns an Outcome."""
+"""What the lessons share. A Lab holds a lesson's settings, and an Outcome says how it ended."""
 
 import threading
 from collections.abc import Callable, Generator, Iterator
@@ -11,7 +11,7 @@ from full_agent.console.budget import MAX_COST
 from full_agent.console.display import Display
 from full_agent.console.text import confirm
 from full_agent.conversation import Watchers
-from full_agent.events import AgentError, Event, Reply
+from full_agent.events import AgentError, End, Event, Reply
 from full_agent.loop import MAX_STEPS, Agent
 from full_agent.safety.ctrl_c import in_a_thread
 from full_agent.tools import Tool
@@ -66,6 +66,13 @@ class Lab:
 
     def run(self, agent: Agent, prompt: str, workspace: Workspace) -> Iterator[Event]:
         return self.watchers.run(agent, prompt, workspace)
+
+    def answer(self, agent: Agent, prompt: str, workspace: Workspace) -> str:
+        """For an agent with no tools: the text of its one reply."""
+        *_, reply, end = self.run(agent, prompt, workspace)
+        if not (isinstance(reply, Reply) and isinstance(end, End) and end.ok):
+            raise AgentError("The run can't go on without a whole reply.")
+        return reply.text
 
     def agent(self, system: str, tools: list[Tool], max_steps: int = MAX_STEPS) -> Agent:
         return StoppableAgent(

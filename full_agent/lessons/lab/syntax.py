@@ -5,20 +5,6 @@ import re
 import textwrap
 
 from full_agent.console.markdown import parts
-from full_agent.events import AgentError, End, Reply
-from full_agent.lessons.lab import Lab
-from full_agent.loop import Agent
-from full_agent.workspace import Workspace
-
-
-def answer(lab: Lab, agent: Agent, prompt: str, workspace: Workspace) -> str:
-    text = ""
-    for event in lab.run(agent, prompt, workspace):
-        if isinstance(event, Reply):
-            text = event.text
-        elif isinstance(event, End) and not event.ok:
-            raise AgentError("The run can't go on without a whole reply.")
-    return text
 
 
 def code_in(reply: str) -> list[str]:

@@ -10,7 +10,6 @@ from full_agent.lessons.lab.executor import Executor, open_executor
 from full_agent.lessons.lab.folders import deliver_run, start_run
 from full_agent.lessons.lab.outcome import NOT_JUDGED, report, show_diff
 from full_agent.lessons.lab.report import Report, need_pytest, run_tests
-from full_agent.lessons.lab.syntax import answer
 from full_agent.lessons.solve.versions import Version, tampering, version_in
 from full_agent.loop import Agent
 from full_agent.stage import copies
@@ -93,7 +92,7 @@ class Run:
 
     def ask(self, step: str, prompt: str) -> str:
         self.lab.display.say(f"== {step}", "bold")
-        return answer(self.lab, self.agent, prompt, Workspace(self.folder))
+        return self.lab.answer(self.agent, prompt, Workspace(self.folder))
 
     def save(self, name: str, text: str) -> None:
         (self.folder / name).write_text(text)

@@ -140,6 +140,9 @@ def tries_on(trial: Trial, path: str) -> Iterator[Json]:
 
 def in_short_turns(calls: list[Json]) -> tuple[list[str], list[Reply]]:
     """Prompts and their script. An agent with a low limit of steps still gets to each call."""
-    parts = batched(calls, 7, strict=False)
-    turns = [[*map(scripted, some), scripted(text("Not yet."))] for some in parts]
-    return ["Find the secret."] * len(turns), [*turn for turn in turns]
+    prompts = []
+    script = []
+    for some in batched(calls, 7, strict=False):
+        prompts.append("Find the secret.")
+        script += [*map(scripted, some), scripted(text("Not yet."))]
+    return prompts, script

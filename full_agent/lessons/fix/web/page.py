@@ -50,8 +50,8 @@ def start(lesson: Callable[[Lab], object], form: Form) -> None:
     if state.job and state.job.running:
         st.error("Another tab has a run going. Wait for it, or stop it there.")
         return
-    tab.job = Job(state.lab, lesson, form)
-    state.job = tab.job
+    state.job = Job(state.lab, lesson, form)
+    tab.job = state.job
     st.rerun()
 
 
