@@ -33,6 +33,7 @@ def grade_among(packages):
     """An agent in JavaScript, whose node_modules has this many packages of 20 files each."""
     with tempfile.TemporaryDirectory() as project:
         shutil.copy(ROOT / "tests/agents/on_fetch.mjs", project)
+        Path(project, "workspace").mkdir()
         for number in range(packages):
             package = Path(project, f"node_modules/package-{number}")
             package.mkdir(parents=True)

@@ -28,11 +28,16 @@ def link_all(paths: Paths) -> None:
 
 def link_node_modules(real: Path, new: Path, paths: Paths) -> None:
     new.mkdir()
-    for entry in real.iterdir():
+    target = paths.in_copy(os.path.realpath(real))
+    for entry in list(os.scandir(real)):
         if entry.name.startswith("@") or entry.name == ".bin":
-            link_node_modules(entry, new / entry.name, paths)
-        elif not entry.name.startswith("."):  # The others are caches, which get written to.
-            link(entry, new / entry.name, paths)
+            link_node_modules(real / entry.name, new / entry.name, paths)
+        elif entry.name.startswith("."):
+            continue  # These are caches, which get written to.
+        elif entry.is_dir(follow_symlinks=False):  # Thousands are, so we spare each a `link`.
+            os.symlink(f"{target}/{entry.name}", new / entry.name, target_is_directory=True)
+        else:
+            link(real / entry.name, new / entry.name, paths)
 
 
 def link_python_environment(real: Path, new: Path, paths: Paths) -> None:

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from full_agent.stage.api.inbox import Inbox
 from full_agent.stage.copies import dotenv_files, packages
 from full_agent.stage.copies.paths import Paths
 
+ONE_AT_A_TIME = threading.Lock()  # Copies that are made side by side take longer in all.
 NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts")
 SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rb|php|sh|java|exs|lua|pl)$")
 
@@ -41,11 +43,12 @@ class Project:
         temporary = tempfile.TemporaryDirectory(copies.SCRATCH, ignore_cleanup_errors=True)
         with temporary as top, Inbox() as inbox:
             folder = Path(top, "project").resolve()
-            left_out = self.copy_files(folder)
-            dotenvs = list(filter(dotenv_files.is_dotenv, left_out))
-            paths = Paths(self.root, folder, [e for e in left_out if e not in dotenvs])
-            paths.change_in_files()
-            packages.link_all(paths)
+            with ONE_AT_A_TIME:
+                left_out = self.copy_files(folder)
+                dotenvs = list(filter(dotenv_files.is_dotenv, left_out))
+                paths = Paths(self.root, folder, [e for e in left_out if e not in dotenvs])
+                paths.change_in_files()
+                packages.link_all(paths)
             settings = dotenv_files.write_all(dotenvs, paths, inbox.settings())
             environment = settings | shell_in_copy(inbox.environment(), paths)
             environment |= packages.python_settings(folder, environment)
@@ -57,10 +60,13 @@ class Project:
             copies.copy(self.root, folder / self.root.name)
             return []
         copies.copy(self.root, folder, without=self.emptied)
-        names = [inner.relative_to(folder) for inner, _, _ in folder.walk()]
-        copied = [name for name in names if name.as_posix() != self.emptied]
-        entries = [*(self.root / name).iterdir() for name in copied]
-        return [e for e in entries if not os.path.lexists(folder / e.relative_to(self.root))]
+        left_out = []
+        for inner, folders, files in folder.walk():
+            name = inner.relative_to(folder)
+            if name.as_posix() != self.emptied:
+                missing = set(os.listdir(self.root / name)) - {*folders, *files}
+                left_out += [self.root / name / entry for entry in sorted(missing)]
+        return left_out
 
 
 def shell_in_copy(shell: dict[str, str], paths: Paths) -> dict[str, str]:
