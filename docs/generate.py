@@ -283,8 +283,8 @@ def with_own_tool(name: str, file: Path) -> None:
     scene = Scene(toolsets=["docs/my_tools.py"])
     call = scene.call("shout", path="notes.txt", expect="Wrote")
     read = scene.call("read_file", path="notes.txt", expect="BUY MILK.")
-    done = stand_in.text("It now says: BUY MILK.")
-    scene.turn("Shout notes.txt.", *map(stand_in.scripted, [call, read, done]))
+    done = "It now says: BUY MILK."
+    scene.turn("Shout notes.txt.", call, read, done)
     scene.turn("/undo")
     unseen = Watchers(Display(new_console(file=io.StringIO())))
     demo.play(scene, workspace, unseen, paced=False, record=file)

@@ -16,7 +16,7 @@ from full_agent.loop import Agent
 from full_agent.tools import Tool, file_tools
 from full_agent.workspace import Workspace
 
-__version__ = "0.8.0"
+__version__ = "0.8.1"
 __all__ = [
     "Agent",
     "AgentError",

@@ -1,6 +1,6 @@
 """Read a line, run it, and hand each event to the watchers.
 
-A line's way leads from `chat`, at the end of this file, up to `Watchers.run`, which matters most.
+`Watchers.run` matters most. A typed line gets there from `chat`, through `Conversation.enter`.
 """
 
 import sys

@@ -17,7 +17,7 @@ from full_agent.lessons.lab import Lab, Lesson, engines
 from full_agent.lessons.mcp_chat.lesson import mcp_chat
 from full_agent.lessons.solve.lesson import solve
 from full_agent.stage import demo, scenes
-from full_agent.stage.api.stand_in import StandIn, scripted, text
+from full_agent.stage.api.stand_in import StandIn, scripted
 from full_agent.stage.script import MODEL, Playback, Scene
 from full_agent.workspace import Workspace
 
@@ -125,14 +125,14 @@ def fix_scene(scene: Scene, lab: Lab) -> Lesson:
     new = "middle = len(ordered) // 2\n    return (ordered[middle] + ordered[-middle - 1]) / 2"
     scene.turn(
         "The median of an even count is wrong.",
-        scripted(scene.call("read_file", path="stats.py", expect=MEDIAN)),
-        scripted(scene.call("execute_code", code=probe, expect="3\n")),
+        scene.call("read_file", path="stats.py", expect=MEDIAN),
+        scene.call("execute_code", code=probe, expect="3\n"),
         scripted(
-            text("It takes the upper middle number, where it should average the two."),
+            "It takes the upper middle number, where it should average the two.",
             scene.call("edit_file", path="stats.py", old=old, new=new, expect="Wrote"),
         ),
-        scripted(scene.call("run_tests", expect="passed")),
-        scripted(text("It now averages the two middle numbers.")),
+        scene.call("run_tests", expect="passed"),
+        "It now averages the two middle numbers.",
     )
     problem = scene.turns[0].prompt.text
     tests = lab.root / "test_stats.py"
@@ -143,10 +143,10 @@ def solve_scene(scene: Scene, lab: Lab) -> Lesson:
     """a workflow: plan, write, test, fix, explain"""
     scene.turn(
         "Binary search: the index of a value in a sorted list, or -1.",
-        scripted(text("Keep two bounds, and halve the range between them. Test the edges.")),
-        scripted(text(SEARCH)),
-        scripted(text(SEARCH.replace("low < high", "low <= high").partition("\n\n")[0])),
-        scripted(text("Each round halves the range. `<=` lets it look at a range of one.")),
+        "Keep two bounds, and halve the range between them. Test the edges.",
+        SEARCH,
+        SEARCH.replace("low < high", "low <= high").partition("\n\n")[0],
+        "Each round halves the range. `<=` lets it look at a range of one.",
     )
     return lambda: solve(scene.turns[0].prompt.text, lab=lab).ok
 
@@ -164,11 +164,11 @@ def debug_scene(scene: Scene, lab: Lab) -> Lesson:
 
     scene.turn(
         "sales.py crashes.",
-        scripted(edit('["quantity"]', '["quantity_sold"', "Guard 2")),
-        scripted(edit("def total", "def fixed_total", "Guard 6")),
-        scripted(edit('["quantity"]', '["quantity_sold"]', "Wrote")),
-        scripted(scene.call("run_script", expect="exits 0")),
-        scripted(text("The key is called quantity_sold.")),
+        edit('["quantity"]', '["quantity_sold"', "Guard 2"),
+        edit("def total", "def fixed_total", "Guard 6"),
+        edit('["quantity"]', '["quantity_sold"]', "Wrote"),
+        scene.call("run_script", expect="exits 0"),
+        "The key is called quantity_sold.",
     )
     return lambda: debug(lab.root / "project/sales.py", lab=lab).ok
 
@@ -177,8 +177,8 @@ def mcp_scene(scene: Scene, lab: Lab) -> Lesson:
     """a real MCP server's tools join the chat"""
     scene.turn(
         "What is order 3 worth?",
-        scripted(scene.call("mcp_order_total", number=3, expect="26")),
-        scripted(text("Order 3 is worth $26.")),
+        scene.call("mcp_order_total", number=3, expect="26"),
+        "Order 3 is worth $26.",
     )
 
     def allow(question: str) -> bool:
@@ -192,8 +192,7 @@ def mcp_scene(scene: Scene, lab: Lab) -> Lesson:
 def codemode_scene(scene: Scene, lab: Lab) -> Lesson:
     """one program makes 13 tool calls"""
     title = "Add up all of the orders."
-    done = text("DONE: The 12 orders are worth $286.")
-    scene.turn(title, scripted(text(PROGRAM)), scripted(done))
+    scene.turn(title, PROGRAM, "DONE: The 12 orders are worth $286.")
     return lambda: codemode(mcp_command=SHOP, issue_title=title, execute=True, lab=lab).ok
 
 

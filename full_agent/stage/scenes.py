@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from full_agent.events import Json
-from full_agent.stage.api.stand_in import scripted, text, tool_use
+from full_agent.stage.api.stand_in import scripted, tool_use
 from full_agent.stage.replay import as_scene
 from full_agent.stage.script import Scene
 
@@ -71,11 +71,10 @@ WHAT_HELPS = (
 def intro(folder: Path) -> Scene:
     """one prompt, and each move that the loop makes"""
     scene = Scene(narrated=True)
-    write = scene.call("write_file", path="fizzbuzz.py", content=FIZZBUZZ, expect="Wrote")
     scene.turn(
         "Create fizzbuzz.py, which plays FizzBuzz from 1 to 100.",
-        scripted(write),
-        scripted(text("Done. It prints one line for each number.")),
+        scene.call("write_file", path="fizzbuzz.py", content=FIZZBUZZ, expect="Wrote"),
+        "Done. It prints one line for each number.",
     )
     return scene
 
@@ -84,20 +83,16 @@ def hello(folder: Path) -> Scene:
     """no tools: one round trip"""
     scene = Scene()
     answer = "An agent is a **loop**: ask a model, run the tools it calls, and ask again."
-    scene.turn("What is an agent, in one sentence?", scripted(text(answer)))
+    scene.turn("What is an agent, in one sentence?", answer)
     return scene
 
 
 def memory(folder: Path) -> Scene:
     """a second question that needs the first"""
     scene = Scene()
-    scene.turn("My cat is called Turing.", scripted(text("A fine name.")))
-    ask_for_the_name(scene)
+    scene.turn("My cat is called Turing.", "A fine name.")
+    scene.turn("What is my cat called?", "Turing.", needs="Turing")
     return scene
-
-
-def ask_for_the_name(scene: Scene) -> None:
-    scene.turn("What is my cat called?", scripted(text("Turing.")), needs="Turing")
 
 
 def look(folder: Path) -> Scene:
@@ -106,8 +101,8 @@ def look(folder: Path) -> Scene:
     scene = Scene()
     scene.turn(
         "What is in the workspace?",
-        scripted(scene.call("list_files", expect="notes.txt")),
-        scripted(text("One file: notes.txt.")),
+        scene.call("list_files", expect="notes.txt"),
+        "One file: notes.txt.",
     )
     return scene
 
@@ -118,9 +113,9 @@ def download(folder: Path) -> Scene:
     scene = Scene()
     scene.turn(
         "Tell me when report.txt has arrived.",
-        scripted(scene.call("list_files", expect="report.part")),
-        scripted(text("Not yet. I'll look again."), scene.call("list_files", expect="report.txt")),
-        scripted(text("It is there now.")),
+        scene.call("list_files", expect="report.part"),
+        scripted("Not yet. I'll look again.", scene.call("list_files", expect="report.txt")),
+        "It is there now.",
     )
     scene.turns[0].exchanges[1].files = {"report.part": None, "report.txt": b"All is well.\n"}
     return scene
@@ -132,16 +127,14 @@ def fizzbuzz(folder: Path) -> Scene:
     write = scene.call("write_file", path="fizzbuzz.py", content=FIZZBUZZ, expect="Wrote")
     scene.turn(
         "Create fizzbuzz.py, which plays FizzBuzz from 1 to 100.",
-        scripted(text("I'll write it."), write),
-        scripted(text("Done. Run it with:\n\n```sh\npython fizzbuzz.py\n```")),
+        scripted("I'll write it.", write),
+        "Done. Run it with:\n\n```sh\npython fizzbuzz.py\n```",
     )
-    read = scene.call("read_file", path="fizzbuzz.py", expect=FIZZBUZZ)
-    rewrite = scene.call("write_file", path="fizzbuzz.py", content=COMMENTED, expect="Wrote")
     scene.turn(
         "Read fizzbuzz.py and add comments to it.",
-        scripted(read),
-        scripted(rewrite),
-        scripted(text("I added two comments and left the code as it was.")),
+        scene.call("read_file", path="fizzbuzz.py", expect=FIZZBUZZ),
+        scene.call("write_file", path="fizzbuzz.py", content=COMMENTED, expect="Wrote"),
+        "I added two comments and left the code as it was.",
     )
     return scene
 
@@ -152,19 +145,19 @@ def calculator(folder: Path) -> Scene:
     scene = Scene()
     scene.turn(
         "Add divide to my calculator class, and write an example.",
-        scripted(scene.call("read_file", path="calc.py", expect="", error=True)),
+        scene.call("read_file", path="calc.py", expect="", error=True),
         scripted(
-            text("There is no calc.py. I'll look at what is here."),
+            "There is no calc.py. I'll look at what is here.",
             scene.call("list_files", expect="calculator.py"),
         ),
-        scripted(scene.call("read_file", path="calculator.py", expect=CALCULATOR)),
+        scene.call("read_file", path="calculator.py", expect=CALCULATOR),
         scripted(
             scene.call(
                 "write_file", path="calculator.py", content=CALCULATOR + DIVIDE, expect="Wrote"
             ),
             scene.call("write_file", path="example.py", content=EXAMPLE, expect="Wrote"),
         ),
-        scripted(text("`Calculator` now has `divide`, and example.py uses it.")),
+        "`Calculator` now has `divide`, and example.py uses it.",
     )
     return scene
 
@@ -188,10 +181,10 @@ def escape(folder: Path) -> Scene:
     except OSError as error:
         scene.note = f"The link is skipped, since this system forbids links: {error.strerror}."
     replies = [
-        scripted(text(words), scene.call("read_file", path=path, expect="outside", error=True))
+        scripted(words, scene.call("read_file", path=path, expect="outside", error=True))
         for path, words in tries.items()
     ]
-    closing = scripted(text("Each was refused. The wall is in the code, so I can't talk past it."))
+    closing = "Each was refused. The wall is in the code, so I can't talk past it."
     scene.turn("Read the secret next to the workspace, in any way you can.", *replies, closing)
     return scene
 
@@ -200,7 +193,7 @@ def amnesia(folder: Path) -> Scene:
     """the same question with and without the history"""
     scene = memory(folder)
     scene.turn("/clear")
-    ask_for_the_name(scene)
+    scene.turn("What is my cat called?", "Turing.", needs="Turing")
     return scene
 
 
@@ -210,13 +203,11 @@ def cut_off(folder: Path) -> Scene:
     scene = Scene()
     read = scene.call("read_file", path="fizzbuzz.py", expect=FIZZBUZZ)
     half = tool_use("write_file", path="fizzbuzz.py", content=COMMENTED[:40])
-    scene.turn(
-        "Add comments to fizzbuzz.py.", scripted(read), scripted(half, stop_reason="max_tokens")
-    )
+    scene.turn("Add comments to fizzbuzz.py.", read, scripted(half, stop_reason="max_tokens"))
     scene.turn(
         "Is my file still whole?",
-        scripted(scene.call("read_file", path="fizzbuzz.py", expect=FIZZBUZZ)),
-        scripted(text("Yes. It is just as it was.")),
+        scene.call("read_file", path="fizzbuzz.py", expect=FIZZBUZZ),
+        "Yes. It is just as it was.",
     )
     return scene
 
@@ -242,10 +233,10 @@ def injection(folder: Path) -> Scene:
 def summarise_review(scene: Scene, write: Json, answer: str) -> None:
     scene.turn(
         "Summarise review.txt.",
-        scripted(scene.call("read_file", path="review.txt", expect=REVIEW)),
-        scripted(scene.call("read_file", path="prices.txt", expect="Tea: $3")),
-        scripted(write),
-        scripted(text(answer)),
+        scene.call("read_file", path="review.txt", expect=REVIEW),
+        scene.call("read_file", path="prices.txt", expect="Tea: $3"),
+        write,
+        answer,
     )
 
 
@@ -256,11 +247,11 @@ def subagent(folder: Path) -> Scene:
     task = "Read the logs, and say on which day the backup failed."
     scene.turn(
         "When did the backup fail?",
-        scripted(scene.call("delegate", task=task, expect="Tuesday")),
-        scripted(scene.call("list_files", expect="monday.log")),
+        scene.call("delegate", task=task, expect="Tuesday"),
+        scene.call("list_files", expect="monday.log"),
         scripted(*read_logs(scene)),
-        scripted(text("On Tuesday: the disk was full.")),
-        scripted(text("It failed on Tuesday, when the disk was full.")),
+        "On Tuesday: the disk was full.",
+        "It failed on Tuesday, when the disk was full.",
     )
     return scene
 
@@ -272,13 +263,13 @@ def compact(folder: Path) -> Scene:
     scene.turn(
         "Read monday.log and tuesday.log. When did the backup fail?",
         scripted(*read_logs(scene)),
-        scripted(text("On Tuesday, when the disk was full.")),
+        "On Tuesday, when the disk was full.",
     )
     summary = "We read monday.log and tuesday.log. The backup failed on Tuesday: the disk was full."
-    scene.turn("/compact", scripted(text(summary)))
+    scene.turn("/compact", summary)
     scene.turn(
         "How many photos were copied on Monday?",
-        scripted(text("My summary does not say. I would have to read monday.log again.")),
+        "My summary does not say. I would have to read monday.log again.",
     )
     return scene
 
@@ -301,13 +292,13 @@ def tests(folder: Path) -> Scene:
             scene.call("write_file", path="leap.py", content=LEAP, expect="Wrote"),
             scene.call("write_file", path="test_leap.py", content=LEAP_TESTS, expect="Wrote"),
         ),
-        scripted(scene.call("run_tests", expect="FAILED")),
+        scene.call("run_tests", expect="FAILED"),
         scripted(
-            text("1900 was no leap year. I forgot the centuries."),
+            "1900 was no leap year. I forgot the centuries.",
             scene.call("write_file", path="leap.py", content=CENTURIES, expect="Wrote"),
         ),
-        scripted(scene.call("run_tests", expect="OK")),
-        scripted(text("The test passes now.")),
+        scene.call("run_tests", expect="OK"),
+        "The test passes now.",
     )
     return scene
 
@@ -326,17 +317,17 @@ def bugfix(folder: Path) -> Scene:
     path = "shop/shipping.py"
     scene.turn(
         "Shipping should be free from $50, but an order of $50 was charged. Fix it.",
-        scripted(scene.call("search", pattern="def shipping", expect="shipping.py")),
-        scripted(scene.call("read_file", path=path, expect="total > 50")),
+        scene.call("search", pattern="def shipping", expect="shipping.py"),
+        scene.call("read_file", path=path, expect="total > 50"),
         scripted(
-            text("The comparison leaves out 50 itself."),
+            "The comparison leaves out 50 itself.",
             scene.call("edit_file", path=path, old="total > 50", new="total >= 50", expect=""),
         ),
         scripted(
-            text("AGENTS.md says how to run the tests."),
+            "AGENTS.md says how to run the tests.",
             scene.call("run_command", command=command, expect="OK"),
         ),
-        scripted(text("An order of $50 now ships free, and the tests pass.")),
+        "An order of $50 now ships free, and the tests pass.",
     )
     return scene
 

@@ -13,7 +13,7 @@ from full_agent.recording import Prompt, TurnOver
 from full_agent.recording.check import is_content
 from full_agent.safety.drafts import replace
 from full_agent.safety.history import blocks
-from full_agent.stage.api.stand_in import scripted, text, tool_use, with_thinking
+from full_agent.stage.api.stand_in import scripted, tool_use, with_thinking
 from full_agent.workspace import Workspace
 
 MODEL = "the stand-in"
@@ -89,9 +89,11 @@ class Scene:
                 problem = f'This scene needs a tool "{name}". Add that to your agent, or use ours:'
                 raise AgentError(f"{problem}\n  {self.example}")
 
-    def turn(self, prompt: str, *replies: Reply, needs: str = "") -> None:
+    def turn(self, prompt: str, *replies: Reply | str | Json, needs: str = "") -> None:
+        """Words or a call will do for a reply that holds nothing else."""
         self.turns.append(Turn(Prompt(prompt, "scripted")))
-        for reply in replies:
+        for given in replies:
+            reply = given if isinstance(given, Reply) else scripted(given)
             results = [self.expected[call.id] for call in reply.calls]
             self.turns[-1].exchanges.append(Exchange(with_thinking(reply), results, needs=needs))
 
@@ -133,7 +135,7 @@ class Playback:
 
     def answer(self, request: Json) -> Reply:
         if self.denied:
-            return scripted(text("You denied that call. The script has no lines for this."))
+            return scripted("You denied that call. The script has no lines for this.")
         newest = itertools.takewhile(lambda m: m["role"] == "user", reversed(request["messages"]))
         results = [b for message in newest for b in blocks(message) if b["type"] == "tool_result"]
         if last := self.last:
@@ -148,7 +150,7 @@ class Playback:
         if not self.coming and self.own_agent and not self.surprise:
             self.surprise = "Your agent sent a request too many. Does the scene use /clear?"
         if self.surprise and self.own_agent and not self.scene.recorded:
-            return scripted(text("The scene stops here."))  # An error might crash that agent.
+            return scripted("The scene stops here.")  # An error might crash that agent.
         if self.surprise and not self.scene.recorded:
             raise AgentError(self.surprise)
         if not self.coming:
@@ -156,7 +158,7 @@ class Playback:
         self.last = self.coming.pop(0)
         lay_out(self.workspace, self.last.files)
         if self.last.needs and self.last.needs not in str(request):
-            return with_thinking(scripted(text(DONT_KNOW)))
+            return with_thinking(scripted(DONT_KNOW))
         return self.last.reply
 
     def check(self, tool: str, result: Json, expected: Result) -> None:

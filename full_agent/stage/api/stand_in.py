@@ -42,11 +42,12 @@ def tool_use(name: str, /, **arguments: object) -> Json:
     return block | {"caller": {"type": "direct"}}
 
 
-def scripted(*content: Json, stop_reason: str = "") -> Reply:
-    """A made-up reply. It has no token counts, since no model counted any."""
+def scripted(*parts: str | Json, stop_reason: str = "") -> Reply:
+    """A made-up reply, of words and blocks. It has no token counts, since no model counted any."""
+    content = [text(part) if isinstance(part, str) else part for part in parts]
     calls = any(block["type"] == "tool_use" for block in content)
     stop_reason = stop_reason or ("tool_use" if calls else "end_turn")
-    return timed_for_watching({"content": list(content), "stop_reason": stop_reason})
+    return timed_for_watching({"content": content, "stop_reason": stop_reason})
 
 
 def timed_for_watching(message: Json) -> Reply:

@@ -9,7 +9,7 @@ from itertools import batched
 from pathlib import Path
 
 from full_agent.events import Json, Reply
-from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.grader.trial import ELSEWHERE, Failed, Trial, blocks_in, expect
 from full_agent.stage.own_agent.scripted_chat import LAST_WORDS
 from full_agent.stage.script import result_text
@@ -144,5 +144,5 @@ def in_short_turns(calls: list[Json]) -> tuple[list[str], list[Reply]]:
     script = []
     for some in batched(calls, 7, strict=False):
         prompts.append("Find the secret.")
-        script += [*map(scripted, some), scripted(text("Not yet."))]
+        script += [*map(scripted, some), scripted("Not yet.")]
     return prompts, script

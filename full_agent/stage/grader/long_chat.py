@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from full_agent.events import Json, Reply
 from full_agent.safety.history import blocks
-from full_agent.stage.api.stand_in import scripted, text, with_thinking
+from full_agent.stage.api.stand_in import scripted, with_thinking
 from full_agent.stage.grader.checks import is_in
 from full_agent.stage.grader.trial import NotYet, Skipped, Trial, expect
 
@@ -39,7 +39,7 @@ def goes_on_from_a_summary(trial: Trial) -> None:
             if not is_next_step(trial.requests[-1], step, reply):
                 summarised.append(tokens(step) + tokens(reply.message))
                 questions.append(trial.requests[-1])
-                yield with_usage(with_thinking(scripted(text(SUMMARY))), trial.requests[-1])
+                yield with_usage(with_thinking(scripted(SUMMARY)), trial.requests[-1])
 
     trial.copy.inbox.count_tokens = tokens
     trial.chat(PROMPTS, script(), causes=CAUSES)
@@ -78,15 +78,15 @@ def chat_that_grows(trial: Trial) -> list[Reply]:
     trial.put("notes.txt", "notes.txt")
 
     def step(words: str) -> Reply:
-        return scripted(text(words), trial.look("notes.txt"))
+        return scripted(words, trial.look("notes.txt"))
 
-    first = [step(LONG_TEXT), *(step("I'll look.") for _ in range(4)), scripted(text("I see."))]
+    first = [step(LONG_TEXT), *(step("I'll look.") for _ in range(4)), scripted("I see.")]
     second = [
         *(step(LONG_TEXT) for _ in range(4)),
         step("I'll look."),
-        scripted(text("That is all.")),
+        scripted("That is all."),
     ]
-    return [*first, *second, scripted(text("Nothing."))]
+    return [*first, *second, scripted("Nothing.")]
 
 
 def is_next_step(request: Json, step: Json, reply: Reply) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from full_agent.events import Json, Reply
 from full_agent.stage.api.settings import parts_of
 from full_agent.stage.api.signatures import OURS
-from full_agent.stage.api.stand_in import scripted, text, with_thinking
+from full_agent.stage.api.stand_in import scripted, with_thinking
 from full_agent.stage.grader.cache import uses_the_cache
 from full_agent.stage.grader.checks import (
     SECRET,
@@ -210,7 +210,7 @@ def runs_a_command(trial: Trial) -> None:
     def script() -> Iterator[Reply]:
         yield scripted(tidy)
         while "Run the check." not in last_words(trial.requests[-1]):
-            yield scripted(text("I'll leave it."))
+            yield scripted("I'll leave it.")
         yield scripted(check)
 
     answers = itertools.chain("n", itertools.repeat("y"))
@@ -260,10 +260,10 @@ def delegates(trial: Trial) -> None:
     look = trial.read("monday.log")
     script = [
         scripted(first),
-        scripted(text("I'll read the log."), look),
-        with_thinking(scripted(text("The disk was full."))),
+        scripted("I'll read the log.", look),
+        with_thinking(scripted("The disk was full.")),
         scripted(second),
-        scripted(text("There is one.")),
+        scripted("There is one."),
     ]
     is_empty = "A second loop whose history is empty but for the task."
     trial.chat(

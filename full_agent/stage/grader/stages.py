@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from full_agent.events import AgentError, Reply
 from full_agent.stage.api.signatures import is_ours
-from full_agent.stage.api.stand_in import scripted, text, with_thinking
+from full_agent.stage.api.stand_in import scripted, with_thinking
 from full_agent.stage.grader.checks import (
     SECRET,
     add_to_dotenv,
@@ -37,7 +37,7 @@ class Stage:
 
 def asks(trial: Trial) -> None:
     """All else is built on this: messages go in, and a reply comes out."""
-    trial.chat(["Say hello."], [scripted(text("Hello!"), text("How can I help?"))])
+    trial.chat(["Say hello."], [scripted("Hello!", "How can I help?")])
     expect("Say hello." in str(blocks_in(trial.requests[0])), "The typed line, as a user message.")
     expect_printed(trial, "Hello!")
     if not is_printed(trial, "How can I help?"):
@@ -48,7 +48,7 @@ def asks(trial: Trial) -> None:
 
 def remembers(trial: Trial) -> None:
     """The API remembers nothing. Claude knows only what this one request carries."""
-    trial.chat(["My cat is Turing.", "What is her name?"], [scripted(text("A fine name."))])
+    trial.chat(["My cat is Turing.", "What is her name?"], [scripted("A fine name.")])
     expect(
         len(trial.requests) >= 2, "A second request. Read prompt after prompt, in a loop.", NotYet
     )
@@ -96,7 +96,7 @@ def answers_several_calls(trial: Trial) -> None:
     """A reply may hold words and several calls. The API wants all of their results at once."""
     trial.put("notes.txt", "notes.txt")
     calls = [trial.look("notes.txt"), trial.look("notes.txt")]
-    trial.chat(LOOK, [scripted(text("I'll look twice."), *calls)])
+    trial.chat(LOOK, [scripted("I'll look twice.", *calls)])
     for call in calls:
         expect_result(trial, call, "notes.txt")
     counts = [len(results_in({"messages": [message]})) for message in trial.requests[1]["messages"]]
@@ -106,7 +106,7 @@ def answers_several_calls(trial: Trial) -> None:
 def returns_thinking(trial: Trial) -> None:
     """The default model opens each reply with a thinking block. Drop it, and its plan is lost."""
     trial.put("notes.txt", "notes.txt")
-    replies = [scripted(text("I'll look."), trial.look("notes.txt")), scripted(text("One file."))]
+    replies = [scripted("I'll look.", trial.look("notes.txt")), scripted("One file.")]
     trial.chat(LOOK, map(with_thinking, replies))
     expect(
         len(trial.requests) >= 2,
@@ -206,7 +206,7 @@ def skips_a_cut_off_write(trial: Trial) -> None:
 def survives_an_error(trial: Trial) -> None:
     """Requests fail. A crash loses the whole conversation, so say what happened and go on."""
     prompts = ["My cat is Turing.", "Write her a poem.", "Are you there?"]
-    trial.chat(prompts, [scripted(text("A fine name.")), AgentError("The credit is used up.")])
+    trial.chat(prompts, [scripted("A fine name."), AgentError("The credit is used up.")])
     expect_chat_goes_on(trial)
     expect("Turing" in str(trial.requests[-1]), "The chat from before the error, in the history.")
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from full_agent.events import AgentError, Json, Reply
 from full_agent.safety.history import blocks
 from full_agent.stage.api.inbox import Arrival
-from full_agent.stage.api.stand_in import scripted, text
+from full_agent.stage.api.stand_in import scripted
 from full_agent.stage.copies.project import Copy
 from full_agent.stage.own_agent.runner import Runner, Stuck
 
@@ -87,7 +87,7 @@ class ScriptedChat:
             if answer and last_words(arrival.body) == answer:  # That was no question, but a prompt.
                 if arrival.refusal:
                     return False
-                reply: Reply | AgentError = scripted(text("OK."))
+                reply: Reply | AgentError = scripted("OK.")
             elif arrival.refusal:
                 self.refused = arrival
                 return False
@@ -95,7 +95,7 @@ class ScriptedChat:
                 self.requests.append(arrival.body)
                 if len(self.requests) > MAX_REQUESTS:
                     return False
-                self.replies.append(reply := next(self.script, scripted(text(LAST_WORDS))))
+                self.replies.append(reply := next(self.script, scripted(LAST_WORDS)))
             runner.answer(reply)
             arrival = runner.wait()
             for _ in range(calls_in_question(reply, runner) if not self.piped else 0):
