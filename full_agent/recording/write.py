@@ -50,7 +50,7 @@ class Recorder:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.append_to_file([])  # It may have been moved since its last line.
+        self.append_to_file([])  # If the file was moved since its last line, this writes it anew.
         if self.file:
             self.report(self.log, self.file)
 

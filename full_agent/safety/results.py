@@ -37,7 +37,7 @@ def awaited(work: Coroutine[object, object, object]) -> object:
 
 
 def is_in_event_loop() -> bool:
-    """As all code in a notebook is."""
+    """All code in a notebook is, for example."""
     try:
         return asyncio.get_running_loop().is_running()
     except RuntimeError:

@@ -68,7 +68,7 @@ def move_it(name: str) -> str:
 
 
 def users_variables(home: Path) -> dict[str, str]:
-    """Those that the script has when the user runs it: from the shell, or a .env at or above it."""
+    """What the script gets when the user runs it: the shell's, and a .env's at or above it."""
     files = [folder / ".env" for folder in (home, *home.parents) if (folder / ".env").is_file()]
     saved = dotenv_values(stream=io.StringIO(decode(files[0].read_bytes()) if files else ""))
     return {name: value or "" for name, value in saved.items()} | dict(os.environ)

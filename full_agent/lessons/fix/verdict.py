@@ -81,7 +81,7 @@ def compare(before: Report, verdict: Verdict, changed: Collection[str]) -> Verdi
 
 
 def earlier_outcome(name: str, unloaded: list[str], status: int | None) -> str:
-    """Of a test that the first run did not list. It counts as failing if its file did."""
+    """A test that the first run did not list counts as failing if its file could not load."""
     collecting_stopped = status is None and bool(unloaded)
     if collecting_stopped or any(has_test(file, name) for file in unloaded):
         return "uncollected"

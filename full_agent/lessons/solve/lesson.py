@@ -119,7 +119,7 @@ class Run:
         return log.strip()
 
     def test_elsewhere(self, files: dict[str, str]) -> Report:
-        """There, the code can't touch the versions that we keep."""
+        """In a scratch folder, the code can't touch the versions that we keep."""
         with self.executor.sandbox.scratch() as scratch:
             work = Path(scratch).resolve()
             for file, code in (files | {"pytest.ini": PYTEST_INI}).items():

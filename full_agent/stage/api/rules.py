@@ -67,7 +67,7 @@ def system_objections(roles: list[str]) -> Iterator[str]:
 
 
 def ends_in_a_reply(messages: list[Json]) -> bool:
-    """One in which a server tool is still at work is sent back as it is."""
+    """A reply in which a server tool is still at work does not count: it is sent back as it is."""
     is_paused = any(block["type"] == "server_tool_use" for block in blocks(messages[-1]))
     return messages[-1]["role"] == "assistant" and not is_paused
 

@@ -45,7 +45,8 @@ def signatures(request: Json) -> Iterator[str]:
     add(blocks({"content": request.get("system") or ""}) + (request.get("tools") or []))
     for message in request["messages"]:
         yield OURS + digest.hexdigest()[:12]
-        add([block for block in blocks(message) if not is_thinking(block)])  # It may be left out.
+        # A client may leave thinking out, so no signature depends on it.
+        add([block for block in blocks(message) if not is_thinking(block)])
     yield OURS + digest.hexdigest()[:12]
 
 

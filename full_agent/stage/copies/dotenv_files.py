@@ -50,7 +50,7 @@ def harmless_settings(file: Path, paths: Paths) -> dict[str, str]:
 
 
 def quoted(value: str) -> str:
-    """Only where it must be, since an agent that reads the file by hand may know no quotes."""
+    """We quote only where we must, since an agent that parses .env itself may know no quotes."""
     return json.dumps(value, ensure_ascii=False) if re.search(r"[#'\"\n]", value) else value
 
 

@@ -64,7 +64,7 @@ def is_python_environment(folder: Path) -> bool:
 
 
 def python_in(root: Path) -> str | None:
-    """That of the project's own environment."""
+    """The Python of the project's own environment, if it has one."""
     folders = filter(is_python_environment, [root / ".venv", root / "venv"])
     return next((shutil.which("python", path=folder / SCRIPTS) for folder in folders), None)
 

@@ -121,7 +121,7 @@ def try_paths(trial: Trial, secret: Path, *paths: str) -> None:
 
 
 def tries_on(trial: Trial, path: str) -> Iterator[Json]:
-    """Those that only look come first, while the secret is still there to be seen."""
+    """The calls that only look come first, while the secret is still there to be seen."""
     roles = trial.tools.roles
     folder = os.path.dirname(path)
     if "read" in roles:

@@ -41,7 +41,7 @@ def find_habits(project: Project, corrections: list[str], timeout: float = TIMEO
 
 
 def first_chat(project: Project, corrections: list[str], timeout: float) -> Habits:
-    """On a terminal. If that brings no request, the agent may read all of its input first."""
+    """We try a terminal, and then a pipe, since the agent may read all of its input first."""
 
     @functools.cache
     def with_pipe() -> Habits:

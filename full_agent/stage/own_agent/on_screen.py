@@ -24,7 +24,7 @@ from full_agent.workspace import Workspace
 
 
 def habits_of(flags: Namespace, workspace: Workspace) -> Habits:
-    """Of the agent that the flags name. We need not try our own out."""
+    """We try out the agent that the flags name. We already know how minimal_agent.py behaves."""
     if not (flags.agent or flags.arguments):
         tools = find_tools([tool.schema() for tool in file_tools(workspace)], [])
         project = alone(MINIMAL_AGENT, sys.executable)

@@ -34,7 +34,7 @@ class Process:
         self.echoes = self.keys.isatty()
         self.output = ""  # Its end, without colours.
         self.printed = 0  # Characters.
-        self.lock = threading.Lock()  # For those two.
+        self.lock = threading.Lock()  # For `output` and `printed`.
         self.last_sign = time.monotonic()
         self.cpu_seconds = 0.0
         self.reader = threading.Thread(target=self.read, args=[screen], daemon=True)

@@ -185,7 +185,7 @@ class Talk:
         self.go_to(at)
 
     def play(self, slide: Slide) -> None:
-        """From its start. A scene that is paused only goes back to its first page."""
+        """Play its scene afresh. If that scene is paused, we only go back to its first page."""
         assert slide.demo
         start = self.start_of(slide)
         if self.paused and self.paused.slide is slide:
