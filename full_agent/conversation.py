@@ -140,7 +140,9 @@ def chat_with(
         if agent.messages:
             recorder.start_from(agent.messages)
         conversation = Conversation(agent, workspace, watchers, recorder)
-        conversation.commands.table["/save"] = recorder.save
+        conversation.commands.table["/save"] = (
+            recorder.save
+        )  # Not built in: a replay must not save.
         all_well = enter_typed_lines(conversation) if prompt is None else conversation.enter(prompt)
     return all_well and not recorder.failed
 

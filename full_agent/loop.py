@@ -44,7 +44,7 @@ class Agent:
         self.messages.append({"role": "user", "content": prompt})
         for _ in range(self.max_steps):
             reply = yield from self.ask()
-            self.progress.note(reply)  # If the turn stops, `repair` must know how far we got.
+            self.progress.note(reply)  # Only for `repair`, in case the turn stops early.
             self.messages.append({"role": "assistant", "content": history.content_of(reply)})
             yield reply
             if reply.stop_reason == "pause_turn":  # One of the server_tools is not done yet.
@@ -128,11 +128,12 @@ class Agent:
         self.progress.denied = True
 
     def note_stop(self) -> None:
-        """After Ctrl-C among the tools, tell Claude so, or it would go on with that work."""
+        """If Ctrl-C left results with no reply, tell Claude, or it would go on with that work."""
         history.note_stop(self.messages)
 
     def checkpoint(self) -> None:
-        self.checkpoints.append(list(self.messages))
+        """Keep the history, as it would be if the turn stopped here."""
+        self.checkpoints.append(history.Follower(self.messages, self.progress).repaired())
 
     def rewind(self) -> None:
         """Go back to the last checkpoint, if there is one."""
@@ -146,12 +147,16 @@ class Agent:
         self.go_on_from([])
 
     def go_on_from(self, messages: list[Json]) -> None:
+        self.close_turn()
         self.messages[:] = messages
         self.files_seen_from = len(messages)  # The files may have changed since those messages.
 
     def copy(self, **changes: Any) -> Self:
         """A second agent, such as a sub-agent. It shares nothing of this one's turn."""
+        if unknown := [name for name in changes if not hasattr(self, name)]:
+            raise TypeError(f"An Agent has no field {unknown[0]}.")
         other = copy.copy(self)
+        other.tools = list(self.tools)
         other.messages = list(self.messages)
         other.turn = None
         other.progress = history.Progress()

@@ -171,3 +171,8 @@ def test_effort_is_sent_only_if_it_is_given(desk):
 def test_the_highest_efforts_get_room_to_think(desk, command, flags, tokens):
     desk.run(*command, *flags.split(), script=[failure(400, "Enough.")], fails="Enough.")
     assert desk.api.requests[0]["max_tokens"] == tokens
+
+
+def test_raw_says_so_if_no_reply_came(desk):
+    ran = desk.run(script=[failure(400, "No.")], typed="go\n/raw\n", fails="400")
+    assert "No whole reply came." in ran

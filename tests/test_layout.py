@@ -2,6 +2,7 @@
 
 import ast
 
+import pytest
 from desk import ROOT, say
 
 from full_agent import Agent, Request, ToolCall, ToolResult, Workspace, chat, file_tools
@@ -96,3 +97,37 @@ def test_a_system_prompt_may_be_a_list_of_blocks(desk, capsys):
     system = [{"type": "text", "text": "Arr."}]
     chat(Agent([], system, client=desk.api.client()), Workspace(desk.workspace), prompt="go")
     assert "Arr." in capsys.readouterr().out
+
+
+def at_the_result_of_a_write(desk, act):
+    """Runs one turn, and returns the agent."""
+    desk.api.script = [scripted(call("write_file", path="a", content=""))]
+    agent = Agent(file_tools(Workspace(desk.workspace)), client=desk.api.client())
+    agent.checkpoint()
+    for event in agent.run("one"):
+        if isinstance(event, ToolResult):
+            act(agent)
+    return agent
+
+
+@pytest.mark.parametrize("act", [Agent.rewind, Agent.clear])
+def test_going_back_in_mid_turn_ends_that_turn(desk, act):
+    assert at_the_result_of_a_write(desk, act).messages == []
+
+
+def test_a_checkpoint_in_mid_turn_holds_the_results_so_far(desk):
+    agent = at_the_result_of_a_write(desk, Agent.checkpoint)
+    agent.rewind()
+    list(agent.run("two"))
+    assert [result["content"] for result in desk.api.results] == ["Wrote a."]
+
+
+def test_a_copy_has_its_own_list_of_tools(desk):
+    agent = Agent(file_tools(Workspace(desk.workspace)))
+    agent.copy().tools.clear()
+    assert len(agent.tools) == 3
+
+
+def test_a_copy_refuses_a_misspelt_field():
+    with pytest.raises(TypeError, match="sytem"):
+        Agent([]).copy(sytem="Arr.")

@@ -100,7 +100,8 @@ class Commands:
             display.console.out(safe(json.dumps(whole, indent=2, ensure_ascii=False)))
             return
         width, height = display.console.size
-        answer = wire.on_one_screen(reply and wire.of_reply(reply), width, height // 3)
+        came = wire.of_reply(reply) if reply else "No whole reply came."
+        answer = wire.on_one_screen(came, width, height // 3)
         server = self.agent.connect().base_url.copy_with(userinfo=b"")
         display.say(f"POST {str(server).rstrip('/')}/v1/messages", "bold")
         display.console.print(

@@ -64,7 +64,7 @@ SHARED: dict[str, dict[str, Any]] = {
         "type": dollars,
         "default": MAX_COST,
         "metavar": "USD",
-        "help": f"ask before spending more than this on a prompt ({MAX_COST:g})",
+        "help": f"ask before spending more than this on a prompt or a lesson ({MAX_COST:g})",
     },
     "--quiet": SWITCH | {"help": "only the conversation, and one line a call"},
     "--step": SWITCH | {"help": "pause at each move of the loop"},
