@@ -140,9 +140,7 @@ def chat_with(
         if agent.messages:
             recorder.start_from(agent.messages)
         conversation = Conversation(agent, workspace, watchers, recorder)
-        conversation.commands.table["/save"] = (
-            recorder.save
-        )  # Not built in: a replay must not save.
+        conversation.commands.table["/save"] = recorder.save  # A replay must not have this one.
         all_well = enter_typed_lines(conversation) if prompt is None else conversation.enter(prompt)
     return all_well and not recorder.failed
 
